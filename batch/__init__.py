@@ -1,0 +1,1 @@
+"""Clustering, profiles and forecasting: arrays in, named results out."""

@@ -1,0 +1,68 @@
+"""Smart-meter readings in, household clusters and day-ahead load forecasts out."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from loadkin.api.backtest import backtest as backtest
+    from loadkin.api.cluster import cluster as cluster
+    from loadkin.api.demo import demo as demo
+    from loadkin.api.forecast import forecast as forecast
+    from loadkin.api.importing import import_readings as import_readings
+    from loadkin.api.importing import read as read
+    from loadkin.api.profiles import profiles as profiles
+    from loadkin.api.replay import replay as replay
+    from loadkin.api.run import run as run
+    from loadkin.api.serve import serve as serve
+    from loadkin.api.simulate import simulate as simulate
+    from loadkin.api.store import compact as compact
+    from loadkin.api.store import export as export
+    from loadkin.api.store import init as init
+    from loadkin.api.weather import weather as weather
+    from loadkin.batch.clustering.estimator import TwoStageClustering as TwoStageClustering
+    from loadkin.batch.clustering.kmedoids import KMedoids as KMedoids
+    from loadkin.batch.clustering.wer import wer_distances as wer_distances
+    from loadkin.batch.energies import wavelet_energies as wavelet_energies
+    from loadkin.errors import LoadkinError as LoadkinError
+    from loadkin.settings.clustering import ClusterSettings as ClusterSettings
+    from loadkin.settings.forecasting import ForecastSettings as ForecastSettings
+    from loadkin.settings.reading import ReadSettings as ReadSettings
+    from loadkin.settings.streaming import StreamSettings as StreamSettings
+
+# Names load on first use, so that the command starts without NumPy, scikit-learn or Faust.
+_HOMES = {
+    "ClusterSettings": "settings.clustering",
+    "ForecastSettings": "settings.forecasting",
+    "KMedoids": "batch.clustering.kmedoids",
+    "LoadkinError": "errors",
+    "ReadSettings": "settings.reading",
+    "StreamSettings": "settings.streaming",
+    "TwoStageClustering": "batch.clustering.estimator",
+    "backtest": "api.backtest",
+    "cluster": "api.cluster",
+    "compact": "api.store",
+    "demo": "api.demo",
+    "export": "api.store",
+    "forecast": "api.forecast",
+    "import_readings": "api.importing",
+    "init": "api.store",
+    "profiles": "api.profiles",
+    "read": "api.importing",
+    "replay": "api.replay",
+    "run": "api.run",
+    "serve": "api.serve",
+    "simulate": "api.simulate",
+    "wavelet_energies": "batch.energies",
+    "weather": "api.weather",
+    "wer_distances": "batch.clustering.wer",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'loadkin' has no attribute {name!r}")
+    return getattr(import_module(f"loadkin.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted(_HOMES)

@@ -1,0 +1,1 @@
+"""What each command does, as Python calls that take and return data frames."""

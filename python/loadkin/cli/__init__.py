@@ -1,0 +1,59 @@
+"""The `loadkin` command. Each subcommand imports its work only when it runs."""
+
+import logging
+import os
+import sys
+
+from cyclopts import App
+from cyclopts.config import Env
+
+from loadkin.errors import LoadkinError
+
+_COMMANDS = {
+    "demo": ("demo:demo", "Simulate households, stream them, cluster and forecast."),
+    "run": ("run:run", "Go from meter files to clusters, a forecast and a report."),
+    "init": ("store:init", "Make a store."),
+    "import": ("importing:import_", "Add readings from files and account for every row."),
+    "weather": ("weather:weather", "Add temperatures, observed or forecast."),
+    "export": ("store:export", "Write out the stored readings."),
+    "cluster": ("cluster:cluster", "Recluster the active meters."),
+    "forecast": ("forecast:forecast", "Forecast the next local day."),
+    "backtest": ("backtest:backtest", "Forecast past days and score the result."),
+    "profiles": ("profiles:profiles", "Segment households by daily shape, and validate the segments."),
+    "serve": ("serve:serve", "Run the live service."),
+    "dashboard": ("dashboard:dashboard", "Show a store's dashboard without taking readings."),
+    "replay": ("replay:replay", "Stream files in time order to agents, a broker or a service."),
+    "simulate": ("simulate:simulate", "Make a realistic population of households."),
+    "compact": ("store:compact", "Merge a store's small files and delete replaced ones."),
+}
+
+
+def _version() -> str:
+    from importlib.metadata import version
+
+    return version("loadkin")
+
+
+app = App(
+    name="loadkin",
+    help="Smart-meter readings in, household clusters and day-ahead load forecasts out.",
+    help_format="plaintext",
+    version=_version,
+    config=Env("LOADKIN_", command=False),
+    result_action="return_value",
+)
+for _place, (_name, (_target, _summary)) in enumerate(_COMMANDS.items()):
+    app.command(f"loadkin.cli.{_target}", name=_name, help=_summary, sort_key=_place)
+
+
+def main() -> None:
+    logging.basicConfig(format="%(message)s", level=logging.WARNING)
+    logging.getLogger("loadkin").setLevel(logging.INFO)
+    try:
+        app()
+    except BrokenPipeError:
+        # The reader has gone, as after `| head`; Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
+    except (LoadkinError, OSError) as error:
+        sys.exit(f"error: {error}")

@@ -1,0 +1,1 @@
+"""Readings in one canonical form: the clock, the readers and the store."""

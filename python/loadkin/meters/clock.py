@@ -1,0 +1,139 @@
+"""The store's time grid, and local days on it.
+
+A slot is an interval's number, counted from 1970 in UTC. A day is a local date's number, counted from
+1970-01-01, so that day 4 is a Monday. Ranges are `first` to `stop`, without `stop`.
+"""
+
+import re
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time, timedelta
+from functools import cached_property, lru_cache
+from typing import TypeVar
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+import numpy as np
+
+from loadkin.arrays import Int32s, Int64s
+from loadkin.errors import SettingError
+
+Count = TypeVar("Count", int, Int64s)
+
+MINUTES = (5, 10, 15, 20, 30, 60)
+_EPOCH = date(1970, 1, 1).toordinal()
+
+
+def day_number(day: date) -> int:
+    return day.toordinal() - _EPOCH
+
+
+def day_date(day: int) -> date:
+    return date.fromordinal(int(day) + _EPOCH)
+
+
+def week_of(day: Count) -> Count:
+    """The calendar week, Monday to Sunday, that holds `day`."""
+    return (day + 3) // 7
+
+
+def monday_of(week: Count) -> Count:
+    return 7 * week - 3
+
+
+def parse_minutes(interval: str) -> int:
+    """The minutes in an interval such as `30min` or `1h`."""
+    found = re.fullmatch(r"(\d+) *(m|min|minutes?|h|hours?)", interval.strip().lower())
+    if not found:
+        raise SettingError(f"The interval {interval!r} is not a duration such as 15min, 30min or 1h.")
+    return int(found[1]) * (60 if found[2].startswith("h") else 1)
+
+
+def zone_named(name: str) -> ZoneInfo:
+    try:
+        return ZoneInfo(name)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise SettingError(f"Unknown time zone {name!r}: give an IANA name such as Europe/London.") from None
+
+
+@dataclass(frozen=True)
+class Clock:
+    timezone: str
+    minutes: int
+
+    def __post_init__(self) -> None:
+        if self.minutes not in MINUTES:
+            choices = ", ".join(map(str, MINUTES))
+            raise SettingError(f"The interval must be one of {choices} minutes, not {self.minutes}.")
+        if self._phase_in(month=7) != self.phase:
+            raise SettingError(f"Clocks in {self.timezone} change by less than an interval: use 30min.")
+
+    @cached_property
+    def zone(self) -> ZoneInfo:
+        return zone_named(self.timezone)
+
+    @cached_property
+    def phase(self) -> int:
+        """Seconds from the epoch to slot 0: not zero where midnight is off UTC's grid, as in hourly India."""
+        return self._phase_in(month=1)
+
+    def _phase_in(self, month: int) -> int:
+        return int(datetime(2025, month, 1, tzinfo=self.zone).timestamp()) % self.step
+
+    @property
+    def step(self) -> int:
+        """Seconds in an interval."""
+        return 60 * self.minutes
+
+    @property
+    def slots_per_day(self) -> int:
+        """Intervals in a day without a clock change."""
+        return 1440 // self.minutes
+
+    def slot_at(self, micros: Count) -> Count:
+        """The slot that holds an instant, given in microseconds since the epoch."""
+        return (micros - self.phase * 10**6) // (self.step * 10**6)
+
+    def micros(self, slot: Count) -> Count:
+        """A slot's start in microseconds since the epoch."""
+        return (slot * self.step + self.phase) * 10**6
+
+    def time(self, slot: int) -> datetime:
+        """A slot's start in UTC."""
+        return datetime(1970, 1, 1, tzinfo=UTC) + timedelta(microseconds=self.micros(int(slot)))
+
+    def day_of(self, slot: int) -> int:
+        return day_number(self.time(slot).astimezone(self.zone).date())
+
+    def midnight(self, day: int) -> int:
+        """The first slot of a local day."""
+        return _midnight(self, int(day))
+
+    def time_of_day(self, first: int, stop: int) -> Int32s:
+        """Each slot's place on the local clock face, from 0 to `slots_per_day - 1`."""
+        days = range(self.day_of(first), self.day_of(max(first, stop - 1)) + 1)
+        skipped = first - self.midnight(days[0])
+        return np.concatenate([_clock_face(self, day) for day in days])[skipped : skipped + stop - first]
+
+    def wall_slots(self, first_day: int, stop_day: int) -> Int64s:
+        """Days x times of day: the slot at each local time.
+
+        A repeated time gives its first slot, and a skipped time -1, which precedes every real slot.
+        """
+        slots = np.full((stop_day - first_day, self.slots_per_day), -1, np.int64)
+        for row, day in zip(slots, range(first_day, stop_day), strict=True):
+            times, places = np.unique(_clock_face(self, day), return_index=True)
+            row[times] = self.midnight(day) + places
+        return slots
+
+
+@lru_cache(maxsize=1 << 14)
+def _midnight(clock: Clock, day: int) -> int:
+    return clock.slot_at(int(datetime.combine(day_date(day), time(), clock.zone).timestamp()) * 10**6)
+
+
+@lru_cache(maxsize=1 << 12)
+def _clock_face(clock: Clock, day: int) -> Int32s:
+    slots = range(clock.midnight(day), clock.midnight(day + 1))
+    if len(slots) == clock.slots_per_day:
+        return np.arange(len(slots), dtype=np.int32)
+    local = (clock.time(slot).astimezone(clock.zone) for slot in slots)
+    return np.array([(60 * at.hour + at.minute) // clock.minutes for at in local], np.int32)

@@ -1,0 +1,1 @@
+"""Settings, declared once for the command line, the environment and Python. Imports stay light."""

@@ -1,0 +1,13 @@
+//! The numerical kernels of loadkin. Results never depend on the number of threads.
+
+pub mod daily;
+pub mod energies;
+mod error;
+mod matrix;
+pub mod pam;
+pub mod runs;
+pub mod sums;
+pub mod wer;
+
+pub use error::{Error, Result, require};
+pub use matrix::Matrix;

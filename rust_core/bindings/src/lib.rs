@@ -1,0 +1,21 @@
+//! Python bindings. Each one borrows its arrays, releases the GIL and calls one kernel.
+
+use pyo3::prelude::*;
+
+mod arrays;
+mod daily;
+mod energies;
+mod pam;
+mod runs;
+mod sums;
+mod wer;
+
+#[pymodule]
+fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    daily::register(module)?;
+    energies::register(module)?;
+    pam::register(module)?;
+    runs::register(module)?;
+    sums::register(module)?;
+    wer::register(module)
+}

@@ -1,0 +1,1 @@
+"""The Faust app: agents, household state and triggers."""
