@@ -1,0 +1,25 @@
+"""`loadkin import`."""
+
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from loadkin.cli.options import StoreOption, flat
+from loadkin.settings.reading import ReadSettings
+
+FilesArgument = Annotated[list[str], Parameter(help="Files, folders or glob patterns.", negative=())]
+ReadOptions = Annotated[ReadSettings | None, flat("What the files do not say")]
+
+
+def import_(
+    files: FilesArgument,
+    /,
+    *,
+    store: StoreOption,
+    dry_run: Annotated[bool, Parameter(help="Show how the files would be read, and store nothing.")] = False,
+    reading: ReadOptions = None,
+) -> None:
+    """Add readings from files and account for every row. The files are stored whole or not at all."""
+    from loadkin.api.importing import import_readings
+
+    print(import_readings(files, store, reading, dry_run=dry_run))
