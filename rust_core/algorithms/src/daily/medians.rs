@@ -1,0 +1,109 @@
+//! Medians by Batcher's merge exchange (Knuth, TAOCP 5.2.2, algorithm M). A sorting network has no
+//! branches, so it sorts the days of many times of day at once, one in each SIMD lane.
+
+use pulp::{Arch, Simd, WithSimd};
+use rayon::prelude::*;
+
+use super::{METERS_PER_TASK, Selection};
+use crate::{Error, Matrix, Result, require};
+
+const LANES: usize = 16;
+/// The network grows as n log^2 n. This is 179 years.
+const MOST_DAYS: usize = 1 << 16;
+
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+struct Lanes([f32; LANES]);
+
+/// Meters x times of day: the median over days, or NaN where no day has a reading.
+pub fn daily_medians(kwh: Matrix<f32>, columns: Matrix<i64>) -> Result<Vec<f32>> {
+    require(columns.rows() <= MOST_DAYS, Error::Shape, "a median spans at most 65,536 days")?;
+    let days = Selection::new(columns, kwh.columns());
+    let mut medians = vec![f32::NAN; kwh.rows() * days.width()];
+    if medians.is_empty() || days.len() == 0 {
+        return Ok(medians);
+    }
+    let network = merge_exchange(days.len());
+    medians.par_chunks_mut(METERS_PER_TASK * days.width()).enumerate().for_each(|(task, out)| {
+        Arch::new().dispatch(Task { kwh, first: task * METERS_PER_TASK, days: &days, network: &network, out })
+    });
+    Ok(medians)
+}
+
+fn merge_exchange(n: usize) -> Vec<[u16; 2]> {
+    let mut pairs = Vec::new();
+    let top = n.next_power_of_two() / 2;
+    let mut p = top;
+    while p > 0 {
+        let (mut q, mut r, mut d) = (top, 0, p);
+        while d > 0 {
+            pairs.extend((0..n - d).filter(|i| i & p == r).map(|i| [i as u16, (i + d) as u16]));
+            (d, q, r) = (q - p, q / 2, p);
+        }
+        p /= 2;
+    }
+    pairs
+}
+
+struct Task<'a> {
+    kwh: Matrix<'a, f32>,
+    first: usize,
+    days: &'a Selection<'a>,
+    network: &'a [[u16; 2]],
+    out: &'a mut [f32],
+}
+
+impl WithSimd for Task<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, _: S) {
+        let (count, width) = (self.days.len(), self.days.width());
+        let mut spare = vec![0.0; width];
+        // For each group of LANES times of day, its days.
+        let mut table = vec![Lanes([0.0; LANES]); width.div_ceil(LANES) * count];
+        for (meter, out) in (self.first..).zip(self.out.chunks_mut(width)) {
+            for day in 0..count {
+                let (whole, rest) = self.days.get(self.kwh.row(meter), day, &mut spare).as_chunks::<LANES>();
+                for (group, values) in whole.iter().enumerate() {
+                    table[group * count + day].0 = *values;
+                }
+                if !rest.is_empty() {
+                    table[whole.len() * count + day].0[..rest.len()].copy_from_slice(rest);
+                }
+            }
+            for (days, out) in table.chunks_mut(count).zip(out.chunks_mut(LANES)) {
+                let present = sort(days, self.network);
+                for (lane, (median, present)) in out.iter_mut().zip(present).enumerate() {
+                    if present > 0 {
+                        let at = |rank: u32| days[rank as usize].0[lane];
+                        *median = at((present - 1) / 2).midpoint(at(present / 2));
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// Sorts each lane with its gaps last, and counts its readings.
+#[inline(always)]
+fn sort(days: &mut [Lanes], network: &[[u16; 2]]) -> [u32; LANES] {
+    let mut present = [0; LANES];
+    for day in days.iter_mut() {
+        for (value, present) in day.0.iter_mut().zip(&mut present) {
+            *present += u32::from(!value.is_nan());
+            *value = if *value < f32::INFINITY { *value } else { f32::INFINITY };
+        }
+    }
+    for &[i, j] in network {
+        let (a, b) = (days[usize::from(i)].0, days[usize::from(j)].0);
+        let (mut low, mut high) = (a, b);
+        for lane in 0..LANES {
+            low[lane] = if a[lane] < b[lane] { a[lane] } else { b[lane] };
+            high[lane] = if a[lane] > b[lane] { a[lane] } else { b[lane] };
+        }
+        days[usize::from(i)].0 = low;
+        days[usize::from(j)].0 = high;
+    }
+    present
+}

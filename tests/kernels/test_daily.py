@@ -1,0 +1,54 @@
+import warnings
+
+import numpy as np
+import pytest
+
+from loadkin import _core
+from loadkin.errors import ArrayError
+
+
+def sample(days, width, meters=35):
+    """Readings with ties, export and gaps; columns with a clock change and ends outside; what they pick."""
+    rng = np.random.default_rng(days)
+    kwh = rng.normal(0.2, 0.3, (meters, days * width)).round(2).astype(np.float32)
+    kwh[rng.random(kwh.shape) < np.linspace(0, 1, meters)[:, None]] = np.nan
+    columns = np.arange(days * width).reshape(days, width) - 3
+    columns[days // 2 :, width // 2 :] += 5
+    inside = (columns >= 0) & (columns < kwh.shape[1])
+    return kwh, columns, np.where(inside, kwh[:, np.where(inside, columns, 0)], np.nan)
+
+
+@pytest.mark.parametrize("width", [1, 24, 48])
+def test_medians_agree_with_numpy(width):
+    for days in [*range(1, 35), 64, 129, 365]:
+        kwh, columns, picked = sample(days, width)
+        with warnings.catch_warnings(action="ignore"):
+            expected = np.nanmedian(picked, axis=1)
+        np.testing.assert_array_equal(_core.daily_medians(kwh, columns), expected)
+
+
+@pytest.mark.parametrize(("days", "width"), [(1, 3), (14, 24), (28, 48), (9, 100)])
+def test_means_agree_with_numpy(days, width):
+    kwh, columns, picked = sample(days, width)
+    means, sums, counts = _core.daily_means(kwh, columns)
+    with warnings.catch_warnings(action="ignore"):
+        np.testing.assert_allclose(means, np.nanmean(picked, axis=1), atol=1e-6)
+    np.testing.assert_allclose(sums, np.nansum(picked, axis=2), atol=1e-5)
+    np.testing.assert_array_equal(counts, np.isfinite(picked).sum(axis=2))
+
+
+@pytest.mark.parametrize("readings", [(0, 8), (2, 0), (2, 8)])
+@pytest.mark.parametrize("days", [(0, 4), (3, 0), (3, 4)])
+@pytest.mark.parametrize("column", [np.iinfo(np.int64).min, np.iinfo(np.int64).max])
+def test_nothing_to_pick_gives_gaps(readings, days, column):
+    kwh, columns = np.ones(readings, np.float32), np.full(days, column)
+    means, _, counts = _core.daily_means(kwh, columns)
+    for profile in (means, _core.daily_medians(kwh, columns)):
+        np.testing.assert_array_equal(profile, np.full((readings[0], days[1]), np.nan, "f4"), strict=True)
+    assert not counts.any()
+
+
+@pytest.mark.parametrize("kernel", [_core.daily_medians, _core.daily_means])
+def test_a_transposed_matrix_is_refused(kernel):
+    with pytest.raises(ArrayError):
+        kernel(np.ones((4, 4), np.float32, order="F"), np.arange(4).reshape(2, 2))
