@@ -23,14 +23,36 @@ def daily_medians(kwh: Float32s, columns: Int64s) -> Float32s:
 def daily_means(kwh: Float32s, columns: Int64s) -> tuple[Float32s, Float32s, Int32s]:
     """The mean for each time of day, and each day's sum and count of readings (meters x days)."""
 
-def group_sums(kwh: Float32s, groups: Int32s, n_groups: int) -> tuple[Float64s, Int32s]:
-    """The sum of each group's readings (groups x slots), and the gaps as rows of (meter, first column,
-    stop column). Meters of a negative group are left out of both."""
+def split_medians(kwh: Float32s, columns: Int64s, seeds: Int64s, partitions: Int64s) -> Float32s:
+    """Meters x parts x times of day. Trial `t` deals a meter's days with readings at random, by the
+    meter's seed, into `partitions[t]` equal parts, and each part gets its `daily_medians`."""
 
-def gap_sums(
-    gaps: Int32s, groups: Int32s, n_groups: int, profiles: Float32s, time_of_day: Int32s
-) -> tuple[Float64s, Float64s]:
-    """Groups x slots: the sum of the profiles of the meters in a gap, and of their absolute values."""
+def draw_readings(
+    seeds: Int64s, routines: Float32s, traits: Float32s, days: Int64s, time_of_day: Int32s, weather: Float32s
+) -> Float32s:
+    """Simulated kWh, homes x slots. The tables are those of `loadkin.batch.simulation`."""
+
+def add_by_group(totals: Float64s, kwh: Float32s, groups: Int32s) -> Int32s:
+    """Add each meter's readings to its group's row of `totals`, and return the gaps as rows of (meter,
+    first column, stop column). Meters of a negative group are left out of both."""
+
+def add_gap_profiles(
+    signed: Float64s, absolute: Float64s, gaps: Int32s, groups: Int32s, profiles: Float32s, time_of_day: Int32s
+) -> None:
+    """Add to groups x slots the profile of each meter through its gaps, and its absolute value."""
+
+_Runs = tuple[Int32s, Int64s, Int64s, Float32s | Float64s]
+
+def merge_runs(
+    parts: list[tuple[_Runs, Int64s, Int64s]], meters: int, period_slots: int, counted_from: int
+) -> tuple[
+    list[tuple[Int32s, Int64s, Int64s, Float32s | Float64s, Int64s, Int64s]], tuple[int, int, int, int, float]
+]:
+    """Resolve runs (meter, start, offsets, values), each with the precedence of its runs and, unless
+    empty, of its values. Gives the same arrays for each period, and the tally of `parts[counted_from:]`."""
+
+def paint_runs(panel: Float32s | Float64s, first: int, runs: _Runs) -> bool:
+    """Copy runs into a panel that begins at slot `first`, and say whether two readings differed."""
 
 def pam(
     points: Float32s, weights: Float64s, k: int, seed: int, start: Int64s | None = None

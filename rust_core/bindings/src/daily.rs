@@ -1,8 +1,8 @@
 use loadkin_algorithms::daily;
-use numpy::{IntoPyArray, PyArray2, PyArrayMethods, PyReadonlyArray2};
+use numpy::{IntoPyArray, PyArray2, PyArray3, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 
-use crate::arrays::{detached, matrix};
+use crate::arrays::{detached, matrix, slice};
 
 type Table<'py, T> = Bound<'py, PyArray2<T>>;
 
@@ -33,7 +33,48 @@ fn daily_means<'py>(
     ))
 }
 
+#[pyfunction]
+fn split_medians<'py>(
+    py: Python<'py>,
+    kwh: PyReadonlyArray2<'py, f32>,
+    columns: PyReadonlyArray2<'py, i64>,
+    seeds: PyReadonlyArray1<'py, i64>,
+    partitions: PyReadonlyArray1<'py, i64>,
+) -> PyResult<Bound<'py, PyArray3<f32>>> {
+    let (kwh, columns, seeds, partitions) =
+        (matrix(&kwh)?, matrix(&columns)?, slice(&seeds)?, slice(&partitions)?);
+    let medians = detached(py, || daily::split_medians(kwh, columns, seeds, partitions))?;
+    medians.into_pyarray(py).reshape([kwh.rows(), partitions.iter().sum::<i64>() as usize, columns.columns()])
+}
+
+#[pyfunction]
+fn draw_readings<'py>(
+    py: Python<'py>,
+    seeds: PyReadonlyArray1<'py, i64>,
+    routines: PyReadonlyArray2<'py, f32>,
+    traits: PyReadonlyArray2<'py, f32>,
+    days: PyReadonlyArray2<'py, i64>,
+    time_of_day: PyReadonlyArray1<'py, i32>,
+    weather: PyReadonlyArray2<'py, f32>,
+) -> PyResult<Table<'py, f32>> {
+    let homes =
+        daily::Homes { seeds: slice(&seeds)?, routines: matrix(&routines)?, traits: matrix(&traits)? };
+    let calendar = daily::Calendar {
+        days: matrix(&days)?,
+        time_of_day: slice(&time_of_day)?,
+        weather: matrix(&weather)?,
+    };
+    // NumPy's allocator asks for huge pages, so a large block is filled with fewer page faults.
+    let kwh = PyArray2::zeros(py, [homes.seeds.len(), calendar.time_of_day.len()], false);
+    let mut borrowed = kwh.readwrite();
+    let out = borrowed.as_slice_mut()?;
+    detached(py, || daily::draw_readings(out, &homes, &calendar))?;
+    Ok(kwh)
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(draw_readings, module)?)?;
+    module.add_function(wrap_pyfunction!(split_medians, module)?)?;
     module.add_function(wrap_pyfunction!(daily_medians, module)?)?;
     module.add_function(wrap_pyfunction!(daily_means, module)?)
 }

@@ -4,6 +4,7 @@
 use pulp::{Arch, Simd, WithSimd};
 use rayon::prelude::*;
 
+use super::rank::{GAP, key, value};
 use super::{METERS_PER_TASK, Selection};
 use crate::{Error, Matrix, Result, require};
 
@@ -13,7 +14,7 @@ const MOST_DAYS: usize = 1 << 16;
 
 #[derive(Clone, Copy)]
 #[repr(align(64))]
-struct Lanes([f32; LANES]);
+struct Lanes([i32; LANES]);
 
 /// Meters x times of day: the median over days, or NaN where no day has a reading.
 pub fn daily_medians(kwh: Matrix<f32>, columns: Matrix<i64>) -> Result<Vec<f32>> {
@@ -61,22 +62,22 @@ impl WithSimd for Task<'_> {
         let (count, width) = (self.days.len(), self.days.width());
         let mut spare = vec![0.0; width];
         // For each group of LANES times of day, its days.
-        let mut table = vec![Lanes([0.0; LANES]); width.div_ceil(LANES) * count];
+        let mut table = vec![Lanes([0; LANES]); width.div_ceil(LANES) * count];
         for (meter, out) in (self.first..).zip(self.out.chunks_mut(width)) {
             for day in 0..count {
                 let (whole, rest) = self.days.get(self.kwh.row(meter), day, &mut spare).as_chunks::<LANES>();
                 for (group, values) in whole.iter().enumerate() {
-                    table[group * count + day].0 = *values;
+                    put(values, &mut table[group * count + day]);
                 }
                 if !rest.is_empty() {
-                    table[whole.len() * count + day].0[..rest.len()].copy_from_slice(rest);
+                    put(rest, &mut table[whole.len() * count + day]);
                 }
             }
             for (days, out) in table.chunks_mut(count).zip(out.chunks_mut(LANES)) {
                 let present = sort(days, self.network);
                 for (lane, (median, present)) in out.iter_mut().zip(present).enumerate() {
                     if present > 0 {
-                        let at = |rank: u32| days[rank as usize].0[lane];
+                        let at = |rank: u32| value(days[rank as usize].0[lane]);
                         *median = at((present - 1) / 2).midpoint(at(present / 2));
                     }
                 }
@@ -85,25 +86,22 @@ impl WithSimd for Task<'_> {
     }
 }
 
+#[inline(always)]
+fn put(readings: &[f32], lanes: &mut Lanes) {
+    lanes.0.iter_mut().zip(readings).for_each(|(lane, &reading)| *lane = key(reading));
+}
+
 /// Sorts each lane with its gaps last, and counts its readings.
 #[inline(always)]
 fn sort(days: &mut [Lanes], network: &[[u16; 2]]) -> [u32; LANES] {
     let mut present = [0; LANES];
-    for day in days.iter_mut() {
-        for (value, present) in day.0.iter_mut().zip(&mut present) {
-            *present += u32::from(!value.is_nan());
-            *value = if *value < f32::INFINITY { *value } else { f32::INFINITY };
-        }
+    for day in days.iter() {
+        present.iter_mut().zip(day.0).for_each(|(present, key)| *present += u32::from(key != GAP));
     }
     for &[i, j] in network {
         let (a, b) = (days[usize::from(i)].0, days[usize::from(j)].0);
-        let (mut low, mut high) = (a, b);
-        for lane in 0..LANES {
-            low[lane] = if a[lane] < b[lane] { a[lane] } else { b[lane] };
-            high[lane] = if a[lane] > b[lane] { a[lane] } else { b[lane] };
-        }
-        days[usize::from(i)].0 = low;
-        days[usize::from(j)].0 = high;
+        days[usize::from(i)].0 = std::array::from_fn(|lane| a[lane].min(b[lane]));
+        days[usize::from(j)].0 = std::array::from_fn(|lane| a[lane].max(b[lane]));
     }
     present
 }
