@@ -1,12 +1,16 @@
 """Readings as computations see them: blocks of meters x time."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import Protocol
+from uuid import uuid4
 
 import numpy as np
+import polars as pl
 
-from loadkin.arrays import Float32s, Int64s
+from loadkin.arrays import Bools, Float32s, Int64s
+from loadkin.meters.buckets import buckets_of, inside
 from loadkin.meters.clock import Clock
 from loadkin.meters.runs import Runs
 
@@ -27,6 +31,17 @@ class Panel:
         """Days x times of day: the column at each local time. Kernels take one outside `kwh` as a gap."""
         return clock.wall_slots(first_day, stop_day) - self.first
 
+    def take(self, chosen: Bools) -> "Panel":
+        if chosen.all():
+            return self
+        return Panel(list(compress(self.meters, chosen)), self.first, self.kwh[chosen])
+
+    def reporting(self) -> "Panel":
+        """Without the meters that have no reading here."""
+        unsure = np.isnan(self.kwh[:, :1]).all(axis=1)
+        unsure[unsure] = np.isnan(self.kwh[unsure]).all(axis=1)
+        return self.take(~unsure)
+
     def runs(self, precedence: int) -> Runs:
         """One run a meter."""
         count, length = self.kwh.shape
@@ -38,6 +53,13 @@ class Panel:
             values=self.kwh.reshape(-1),
             precedence=np.full(count, precedence, np.int64),
         )
+
+
+@dataclass(frozen=True)
+class Latest:
+    meters: list[str]
+    stop: Int64s
+    """The slot after each meter's last reading."""
 
 
 class Readings(Protocol):
@@ -53,8 +75,73 @@ class Readings(Protocol):
     def panels(self, first: int, stop: int, meters: Sequence[str] | None = None) -> Iterator[Panel]:
         """The slots from `first` to `stop`, in blocks of bounded size.
 
-        Each meter with a reading there comes once, in an order that depends on the IDs alone.
+        Each meter with a reading there comes once, and meters are always in the same order.
         """
 
     def until(self, stop: int) -> "Readings":
         """A view in which nothing exists from slot `stop` on."""
+
+    def within(self, buckets: range) -> "Readings":
+        """A view of the meters in those hash buckets."""
+
+    @property
+    def parts(self) -> Mapping[str, range]:
+        """Named, unchanging parts and the slots that each bears on. Views differ only where their parts do."""
+
+    def latest(self) -> Latest:
+        """Where each meter's readings end. Meters that stopped weeks before the others may be left out."""
+
+
+@dataclass(frozen=True)
+class PanelReadings:
+    """`Readings` held in memory."""
+
+    clock: Clock
+    panel: Panel
+    stop: int = 1 << 40
+    name: str = field(default_factory=lambda: uuid4().hex)
+
+    @property
+    def span(self) -> range:
+        return range(self.panel.first, min(self.panel.stop, self.stop))
+
+    def panels(self, first: int, stop: int, meters: Sequence[str] | None = None) -> Iterator[Panel]:
+        held = self.panel if meters is None else self.panel.take(np.isin(self.panel.meters, meters))
+        low, high = max(first, self.span.start), min(stop, self.span.stop)
+        if low < high:
+            kwh = np.full((len(held.meters), stop - first), np.nan, np.float32)
+            kwh[:, low - first : high - first] = held.kwh[:, low - held.first : high - held.first]
+            if (panel := Panel(held.meters, first, kwh).reporting()).meters:
+                yield panel
+
+    def until(self, stop: int) -> "PanelReadings":
+        return replace(self, stop=min(stop, self.stop))
+
+    def within(self, buckets: range) -> "PanelReadings":
+        return replace(self, panel=self.panel.take(inside(buckets_of(self.panel.meters), buckets)))
+
+    @property
+    def parts(self) -> Mapping[str, range]:
+        return {self.name: range(self.panel.first, self.panel.stop)}
+
+    def latest(self) -> Latest:
+        for panel in self.panels(self.span.start, self.span.stop):
+            return Latest(panel.meters, panel.stop - np.isnan(panel.kwh[:, ::-1]).argmin(axis=1))
+        return Latest([], np.empty(0, np.int64))
+
+
+def long_frame(panel: Panel, clock: Clock) -> pl.DataFrame:
+    """A reading a row: `meter_id`, `timestamp` and `kwh`. A gap has no row."""
+    count, length = panel.kwh.shape
+    frame = pl.DataFrame(
+        {
+            "meter_id": pl.Series(panel.meters, dtype=pl.String).gather(
+                np.arange(count, dtype=np.uint32).repeat(length)
+            ),
+            "timestamp": pl.Series(np.tile(clock.micros(np.arange(panel.first, panel.stop)), count)).cast(
+                pl.Datetime("us", "UTC")
+            ),
+            "kwh": panel.kwh.reshape(-1),
+        }
+    )
+    return frame.filter(pl.col("kwh").is_not_nan())

@@ -1,11 +1,11 @@
 """The canonical form of readings on their way to the store."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from time import time_ns
 
 import numpy as np
 
-from loadkin.arrays import Float32s, Float64s, Int32s, Int64s
+from loadkin.arrays import Bools, Float32s, Float64s, Int32s, Int64s
 
 
 def now_micros() -> int:
@@ -33,6 +33,8 @@ class Runs:
     """Each run's `updated_at`, or else the time that it was received, in microseconds since the epoch."""
     wraps_at: Float64s | None = None
     """Only for cumulative registers: where each of `meters` rolls over, or NaN if that is not known."""
+    precedences: Int64s | None = None
+    """Each value's own precedence, where merged runs hold readings that came at different times."""
 
     def __len__(self) -> int:
         return len(self.meter)
@@ -40,6 +42,28 @@ class Runs:
     @property
     def stop(self) -> Int64s:
         return self.start + np.diff(self.offsets)
+
+    @property
+    def span(self) -> range:
+        return range(int(self.start.min()), int(self.stop.max())) if len(self) else range(0)
+
+    def take(self, chosen: Bools) -> "Runs":
+        """The chosen runs, and only their meters."""
+        if chosen.all():
+            return self
+        lengths = np.diff(self.offsets)
+        values = np.flatnonzero(np.repeat(chosen, lengths)) + self.offsets[0]
+        used, meter = np.unique(self.meter[chosen], return_inverse=True)
+        return Runs(
+            meters=[self.meters[index] for index in used.tolist()],
+            meter=meter.astype(np.int32),
+            start=self.start[chosen],
+            offsets=np.concatenate([[0], np.cumsum(lengths[chosen])]),
+            values=self.values[values],
+            precedence=self.precedence[chosen],
+            wraps_at=None if self.wraps_at is None else self.wraps_at[used],
+            precedences=None if self.precedences is None else self.precedences[values],
+        )
 
 
 @dataclass(frozen=True)
@@ -56,3 +80,6 @@ class Tally:
     """Lost to another value of higher precedence."""
     kwh: float = 0.0
     """The energy of the given readings, each interval counted once. Registers add nothing."""
+
+    def __add__(self, other: "Tally") -> "Tally":
+        return Tally(*(mine + theirs for mine, theirs in zip(astuple(self), astuple(other), strict=True)))

@@ -2,7 +2,7 @@
 
 use loadkin_algorithms::{Matrix, Result};
 use numpy::ndarray::Dimension;
-use numpy::{Element, PyReadonlyArray, PyReadonlyArray2, PyUntypedArrayMethods};
+use numpy::{Element, PyReadonlyArray, PyReadonlyArray2, PyReadwriteArray2, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 
 pyo3::import_exception!(loadkin.errors, ArrayError);
@@ -23,4 +23,16 @@ pub fn slice<'a, T: Element, D: Dimension>(array: &'a PyReadonlyArray<'_, T, D>)
 pub fn matrix<'a, T: Element>(array: &'a PyReadonlyArray2<'_, T>) -> PyResult<Matrix<'a, T>> {
     Matrix::new(slice(array)?, array.shape()[0], array.shape()[1])
         .map_err(|error| ArrayError::new_err(error.to_string()))
+}
+
+/// The rows of an output matrix, which must be `width` long.
+pub fn rows_mut<'a, T: Element>(
+    array: &'a mut PyReadwriteArray2<'_, T>,
+    width: usize,
+) -> PyResult<&'a mut [T]> {
+    let fits = array.is_c_contiguous() && array.shape()[1] == width;
+    match array.as_slice_mut() {
+        Ok(values) if fits => Ok(values),
+        _ => Err(ArrayError::new_err(format!("the output must be C-contiguous with {width} columns"))),
+    }
 }

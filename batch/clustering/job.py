@@ -1,0 +1,35 @@
+"""Reclustering a store, safely beside any other job that does the same."""
+
+from loadkin.batch.clustering.archive import read_clustering, save_clustering
+from loadkin.batch.clustering.recluster import recluster
+from loadkin.batch.clustering.result import Clustering
+from loadkin.batch.completeness import next_day
+from loadkin.batch.features import Features
+from loadkin.meters.store import Store
+from loadkin.meters.store.snapshot import Snapshot
+from loadkin.settings.clustering import ClusterSettings
+
+
+def cluster_store(
+    store: Store,
+    settings: ClusterSettings,
+    *,
+    readings: Snapshot | None = None,
+    origin: int | None = None,
+    features: Features | None = None,
+) -> Clustering:
+    """Cluster and store the next version.
+
+    By default that is at the start of the next day, whatever is stored. A given `origin` marks a scheduled job,
+    which is done once: a stored clustering at that origin or a later one is returned instead.
+    """
+    readings = readings or store.readings.snapshot()
+    at = store.clock.midnight(next_day(readings)) if origin is None else origin
+    while True:
+        previous = read_clustering(store)
+        if previous and origin is not None and previous.origin >= origin:
+            return previous
+        fresh = recluster(readings, at, settings, features, previous, scratch=store.scratch)
+        after = previous.version if previous else 0
+        if saved := save_clustering(store, fresh, settings, readings.version, after=after):
+            return saved

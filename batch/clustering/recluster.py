@@ -1,0 +1,174 @@
+"""Two-stage clustering of the active meters (Cugliari, Goude and Poggi 2016; Auder et al. 2018)."""
+
+import logging
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from itertools import compress
+
+import numpy as np
+
+from loadkin.arrays import Float32s, Int32s
+from loadkin.batch.clustering.chunks import Chunk, plan_chunks
+from loadkin.batch.clustering.first_stage import REFERENCE_CLUSTERS
+from loadkin.batch.clustering.result import Clustering, nearest_centre
+from loadkin.batch.clustering.rounds import reduced, run_chunks
+from loadkin.batch.clustering.super_consumers import SuperConsumers, second_stage, sum_rows
+from loadkin.batch.features import Features, Window
+from loadkin.batch.identity import match_labels
+from loadkin.batch.recent import ACTIVE_DAYS
+from loadkin.errors import NotEnoughDataError
+from loadkin.meters.buckets import buckets_of, inside
+from loadkin.meters.panel import Readings
+from loadkin.meters.store.scratch import Scratch
+from loadkin.settings.clustering import ClusterSettings
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """What the number of clusters is chosen from."""
+
+    first: int
+    curves: Float32s
+    """Super-consumers x the slots from `first` to the origin. NaN where next to no meter reported."""
+    most: int
+    partition: Callable[[int], Int32s]
+    """Each super-consumer's cluster, for any number of clusters up to `most`."""
+    before: int | None
+    """The last clustering's number. A change moves many meters, so it needs a clear gain."""
+
+
+Chooser = Callable[[Candidates], int]
+
+
+def recluster(
+    readings: Readings,
+    origin: int,
+    settings: ClusterSettings,
+    features: Features | None = None,
+    previous: Clustering | None = None,
+    *,
+    choose: Chooser | None = None,
+    scratch: Scratch | None = None,
+) -> Clustering:
+    """Cluster the meters active at `origin`, on the readings before it.
+
+    Clusters continue the IDs of `previous`. `choose` picks their number when the settings do not.
+    """
+    readings = readings.until(origin)
+    warm = previous if settings.warm_start else None
+    chunks = _chunks(readings, origin, settings, features, warm)
+    meters: list[str] = []
+    featureless: list[Float32s] = []
+
+    def parts() -> Iterator[SuperConsumers]:
+        for result in run_chunks(chunks, scratch):
+            meters.extend(result.meters)
+            featureless.append(result.featureless)
+            yield result.consumers
+
+    def led_before() -> Int32s:
+        return _looked_up(warm.led, warm.rows_of(meters)) if warm else np.zeros(len(meters), np.int32)
+
+    consumers = reduced(parts(), settings, led_before)
+    if len(meters) < settings.min_cluster_size:
+        raise NotEnoughDataError(
+            f"{len(meters)} meters reported in the {ACTIVE_DAYS} days before "
+            f"{readings.clock.time(origin):%Y-%m-%d %H:%M} UTC, and a cluster needs "
+            f"{settings.min_cluster_size} (--min-cluster-size)."
+        )
+    old = (
+        _looked_up(previous.labels, previous.rows_of(meters))
+        if previous
+        else np.full(len(meters), -1, np.int32)
+    )
+    shapes = np.concatenate(featureless)
+    placed = consumers.labels < 0
+    if placed.all():
+        consumers = _as_one(consumers, shapes)
+
+    stage = second_stage(consumers, settings)
+    carried = _majority(consumers, old) if warm and (old[consumers.labels >= 0] >= 0).any() else None
+    before = len(warm.ids) if warm else None
+    candidates = Candidates(
+        chunks[0].slots.start, consumers.curves, stage.most, lambda k: stage.partition(k, carried), before
+    )
+    wanted = settings.clusters or (choose(candidates) if choose else REFERENCE_CLUSTERS)
+    if settings.clusters and stage.most < wanted:
+        log.warning(
+            "Made %d clusters, not %d: each needs %d meters that have features.",
+            *(stage.most, wanted, settings.min_cluster_size),
+        )
+    partition = candidates.partition(wanted)
+
+    centres = sum_rows(consumers.shapes, partition) / np.bincount(partition, consumers.sizes)[:, None]
+    labels = partition[consumers.labels]
+    labels[placed] = nearest_centre(shapes, centres.astype(np.float32))
+    ids = match_labels(old, labels, previous.next_id if previous else 0)
+    labels = ids[labels]
+    if warm:
+        # With no features there is no evidence for a move.
+        labels = np.where(placed & np.isin(old, ids), old, labels)
+    if scratch and len(chunks) > 1:
+        for chunk in chunks:
+            scratch.delete(chunk.name)
+    order = np.argsort(ids)
+    return Clustering(
+        origin=origin,
+        meters=meters,
+        labels=labels,
+        previous=old,
+        placed=placed,
+        led=consumers.led,
+        ids=ids[order],
+        centres=centres[order].astype(np.float32),
+        distances=stage.between(partition)[np.ix_(order, order)],
+        min_size=settings.min_cluster_size,
+        next_id=max(int(ids.max()) + 1, previous.next_id if previous else 0),
+    )
+
+
+def _chunks(
+    readings: Readings,
+    origin: int,
+    settings: ClusterSettings,
+    features: Features | None,
+    warm: Clustering | None,
+) -> list[Chunk]:
+    window = Window.before(origin, readings, settings)
+    plan = plan_chunks(readings, origin, settings.chunk_size)
+    medoids = sorted(compress(warm.meters, warm.led > 0)) if warm else []
+    medoid_buckets, feature_buckets = buckets_of(medoids), buckets_of(features.meters if features else [])
+    return [
+        Chunk(
+            readings=readings.within(buckets),
+            buckets=buckets,
+            origin=origin,
+            window=window,
+            settings=settings,
+            medoids=list(compress(medoids, inside(medoid_buckets, buckets))),
+            features=features and features.take(inside(feature_buckets, buckets)),
+            alone=len(plan) == 1,
+        )
+        for buckets in plan
+    ]
+
+
+def _looked_up(values: Int32s, rows: Int32s) -> Int32s:
+    return np.append(values, np.int32(-1))[rows]
+
+
+def _majority(consumers: SuperConsumers, old: Int32s) -> Int32s:
+    """For each super-consumer, the cluster that most of its meters were in, or -1 if all are new."""
+    voters = (consumers.labels >= 0) & (old >= 0)
+    ids, votes_for = np.unique(old[voters], return_inverse=True)
+    votes = np.zeros((len(consumers), len(ids)), np.int64)
+    np.add.at(votes, (consumers.labels[voters], votes_for), 1)
+    return np.where(votes.any(axis=1), votes.argmax(axis=1), -1).astype(np.int32)
+
+
+def _as_one(consumers: SuperConsumers, shapes: Float32s) -> SuperConsumers:
+    """All meters are flat, so nothing tells them apart."""
+    curves, total = np.zeros((1, consumers.curves.shape[1]), np.float32), shapes.sum(axis=0, keepdims=True)
+    return replace(consumers, curves=curves, shapes=total, labels=np.zeros_like(consumers.labels))

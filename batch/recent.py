@@ -1,0 +1,82 @@
+"""The meters that are active at an origin, and how each has run lately."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from loadkin import _core
+from loadkin.arrays import Float32s, Int32s
+from loadkin.batch.spikes import without_spikes
+from loadkin.meters.panel import Readings
+
+ACTIVE_DAYS = 14
+
+
+@dataclass(frozen=True)
+class Recent:
+    origin: int
+    meters: list[str]
+    """Those that reported in the 14 days before the origin, in the order of the readings."""
+    profiles: Float32s
+    """Meters x times of day: mean kWh over those days, with no gaps."""
+
+    @cached_property
+    def rows(self) -> dict[str, int]:
+        return dict(zip(self.meters, range(len(self.meters)), strict=True))
+
+    def rows_of(self, meters: list[str]) -> Int32s:
+        """Each meter's row here, or -1."""
+        return np.array([self.rows.get(meter, -1) for meter in meters], np.int32)
+
+
+def read_recent(readings: Readings, origin: int) -> Recent:
+    clock = readings.clock
+    first = origin - ACTIVE_DAYS * clock.slots_per_day
+    columns = clock.wall_slots(clock.day_of(first), clock.day_of(origin - 1) + 1) - first
+    meters: list[str] = []
+    blocks = []
+    for panel in readings.until(origin).panels(first, origin):
+        meters += panel.meters
+        blocks.append(_core.daily_means(without_spikes(panel, clock).kwh, columns))
+    if not blocks:
+        return Recent(origin, [], np.empty((0, clock.slots_per_day), np.float32))
+    profiles, sums, counts = map(np.concatenate, zip(*blocks, strict=True))
+    del blocks
+    _complete(profiles)
+    _level(profiles, sums, counts)
+    return Recent(origin, meters, profiles)
+
+
+def unit_shapes(profiles: Float32s) -> Float32s:
+    """Rows divided by their L2 norm. A row of zeros stays so."""
+    norms = np.linalg.norm(profiles, axis=1, keepdims=True)
+    return np.asarray(profiles / np.where(norms > 0, norms, 1), np.float32)
+
+
+def _complete(profiles: Float32s) -> None:
+    """Give a time of day that a meter never reported the others' shape, at the meter's own level."""
+    partial = np.isnan(profiles).any(axis=1)
+    if not partial.any():
+        return
+    whole = np.abs(profiles).mean(axis=0, where=~partial[:, None]) if not partial.all() else np.ones(1)
+    shape = np.broadcast_to(whole + 1e-3 * whole.mean() + 1e-12, profiles.shape[1])
+    own = profiles[partial]
+    known = ~np.isnan(own)
+    scale = np.nansum(own, axis=1) / np.maximum(known @ shape, 1e-30)
+    profiles[partial] = np.where(known, own, scale[:, None] * shape)
+
+
+def _level(profiles: Float32s, sums: Float32s, counts: Int32s) -> None:
+    """Correct meters that reported only some days for how those days ran among the meters that reported all.
+
+    Otherwise homes that joined in a cold spell would look as if they had always used more.
+    """
+    per_day, reported = profiles.shape[1], counts.sum(axis=1)
+    steady = reported >= 0.95 * reported.max()
+    full = (counts == per_day) & steady[:, None]
+    level, size = profiles.mean(axis=1, keepdims=True), np.abs(profiles).mean(axis=1, keepdims=True)
+    excess = np.where(full, sums / per_day - level, 0).sum(axis=0, dtype=np.float64)
+    ran = excess / np.maximum((full * size).sum(axis=0, dtype=np.float64), 1e-12)
+    seen = np.clip(counts[~steady] @ ran / np.maximum(reported[~steady], 1), -0.5, 1)
+    profiles[~steady] -= np.abs(profiles[~steady]) * (seen / (1 + seen))[:, None].astype(np.float32)

@@ -1,0 +1,28 @@
+"""Reclustering a store."""
+
+import logging
+
+import polars as pl
+
+from loadkin.batch.clustering.job import cluster_store
+from loadkin.meters.store import Location, Store
+from loadkin.settings.clustering import ClusterSettings
+
+log = logging.getLogger(__name__)
+
+
+def cluster(store: Location, settings: ClusterSettings | None = None) -> pl.DataFrame:
+    """Recluster the active meters and store the result as a new version.
+
+    Returns `meter_id`, `cluster`, `placed_without_features` and `previous_cluster`.
+    """
+    clustering = cluster_store(Store.open(store), settings or ClusterSettings())
+    log.info(
+        "Version %d: %s meters in %d clusters, of which %s were placed without features and %s moved.",
+        clustering.version,
+        f"{len(clustering.meters):,}",
+        len(clustering.ids),
+        f"{clustering.placed.sum():,}",
+        f"{clustering.moved.sum():,}",
+    )
+    return clustering.frame()

@@ -1,0 +1,72 @@
+"""Making a store, reading it back, and keeping it tidy."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date
+
+import numpy as np
+import polars as pl
+
+from loadkin.meters.clock import day_number
+from loadkin.meters.panel import Panel, long_frame
+from loadkin.meters.store import Location, Store
+from loadkin.progress import progress
+
+_ROWS_AT_ONCE = 2_000_000
+
+
+def init(
+    store: str | os.PathLike[str], timezone: str, interval: str = "30min", holidays: str | None = None
+) -> Store:
+    """Make a store. `holidays` is a region such as FR or GB-ENG. Calling it again changes nothing."""
+    return Store.create(store, timezone, interval, holidays)
+
+
+def export(
+    store: Location,
+    *,
+    meters: Sequence[str] | None = None,
+    start: date | None = None,
+    end: date | None = None,
+) -> pl.DataFrame:
+    """The readings of the local days from `start` to `end`: `meter_id`, `timestamp`, `kwh`.
+
+    A missing interval has no row.
+    """
+    return pl.concat(export_parts(store, meters=meters, start=start, end=end))
+
+
+def export_parts(
+    store: Location,
+    *,
+    meters: Sequence[str] | None = None,
+    start: date | None = None,
+    end: date | None = None,
+) -> Iterator[pl.DataFrame]:
+    """`export` in parts of bounded size. Each holds whole meters, in order of ID."""
+    readings = Store.open(store).readings.snapshot()
+    clock, span = readings.clock, readings.span
+    first = max(span.start, clock.midnight(day_number(start))) if start else span.start
+    stop = min(span.stop, clock.midnight(day_number(end) + 1)) if end else span.stop
+    yield long_frame(Panel([], 0, np.empty((0, 0), np.float32)), clock)
+    with progress("Exporting", len(meters or readings.latest().meters)) as advance:
+        for panel in readings.panels(first, stop, meters):
+            order = np.argsort(np.array(panel.meters, object))
+            for rows in np.array_split(order, min(-(-panel.kwh.size // _ROWS_AT_ONCE), len(order))):
+                yield long_frame(Panel([panel.meters[row] for row in rows], first, panel.kwh[rows]), clock)
+                advance(len(rows))
+
+
+@dataclass(frozen=True)
+class Compacted:
+    merged: int
+    """Files of readings that were merged into others."""
+    deleted: int
+    """Files, replaced over a day ago, that were deleted."""
+
+
+def compact(store: Location) -> Compacted:
+    """Merge small files and delete old ones. The service does this by itself, and it is safe beside it."""
+    opened = Store.open(store)
+    return Compacted(opened.compact(thorough=True), opened.expire())

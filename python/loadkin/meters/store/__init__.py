@@ -1,0 +1,113 @@
+"""The store: a folder or object-store URL of Delta Lake tables. docs/store.md gives the format."""
+
+import os
+from collections.abc import Iterator
+from datetime import timedelta
+from pathlib import Path
+
+from loadkin.errors import StoreError
+from loadkin.meters.clock import Clock, parse_minutes
+from loadkin.meters.regions import check_region
+from loadkin.meters.store.log import KEEP_REPLACED, Log, store_errors
+from loadkin.meters.store.readings import ReadingsTable
+from loadkin.meters.store.scratch import Scratch
+from loadkin.meters.store.segments import SCHEMA, file_system
+from loadkin.meters.store.tables import Table, TableSpec, compact_table
+
+__all__ = ["FORMAT", "Location", "Store", "Table", "TableSpec"]
+
+FORMAT = 1
+
+
+class Store:
+    def __init__(self, location: str, log: Log) -> None:
+        with log.latest() as table:
+            settings = table.metadata().configuration
+        if "loadkin.format" not in settings:
+            raise StoreError(f"{location} holds a Delta table, but it is not a loadkin store.")
+        if int(settings["loadkin.format"]) > FORMAT:
+            raise StoreError(
+                f"The store {location} has format {settings['loadkin.format']}, "
+                f"and this loadkin reads up to {FORMAT}: upgrade loadkin."
+            )
+        self.location = location
+        self.clock = Clock(settings["loadkin.timezone"], int(settings["loadkin.minutes"]))
+        self.holidays: str | None = settings["loadkin.holidays"] or None
+        self.readings = ReadingsTable(log, self.clock)
+        self.scratch = Scratch(location)
+        self._tables: dict[str, Table] = {}
+
+    @classmethod
+    def create(
+        cls,
+        location: str | os.PathLike[str],
+        timezone: str,
+        interval: str = "30min",
+        holidays: str | None = None,
+    ) -> "Store":
+        """Make a store. If one with the very same settings is there, open it."""
+        clock, region = Clock(timezone, parse_minutes(interval)), holidays and check_region(holidays)
+        settings = {
+            "loadkin.format": str(FORMAT),
+            "loadkin.timezone": clock.timezone,
+            "loadkin.minutes": str(clock.minutes),
+            "loadkin.holidays": region or "",
+        }
+        where = _absolute(location)
+        store = cls(where, Log.open(f"{where}/readings") or Log.create(f"{where}/readings", SCHEMA, settings))
+        if (store.clock, store.holidays) != (clock, region or None):
+            raise StoreError(
+                f"There is already a store at {location} with other settings: {store.clock.timezone}, "
+                f"{store.clock.minutes}min, holidays {store.holidays or 'none'}."
+            )
+        return store
+
+    @classmethod
+    def find(cls, location: str | os.PathLike[str]) -> "Store | None":
+        where = _absolute(location)
+        log = Log.open(f"{where}/readings") if "://" in where or Path(where, "readings").is_dir() else None
+        return log and cls(where, log)
+
+    @classmethod
+    def open(cls, location: "Location") -> "Store":
+        store = location if isinstance(location, Store) else cls.find(location)
+        if store is None:
+            raise StoreError(f"There is no store at {location}. Make one with `loadkin init`.")
+        return store
+
+    def __reduce__(self) -> tuple[object, tuple[str]]:
+        return Store.open, (self.location,)
+
+    def __repr__(self) -> str:
+        return f"Store({self.location!r})"
+
+    def table(self, spec: TableSpec) -> Table:
+        return self._tables.setdefault(spec.name, Table(f"{self.location}/{spec.name}", spec))
+
+    def compact(self, *, thorough: bool = False) -> int:
+        """Merge small files in every table, and return how many files of readings were replaced."""
+        for log in self._small_tables():
+            compact_table(log)
+        return self.readings.compact(thorough=thorough)
+
+    def expire(self, keep: timedelta = KEEP_REPLACED) -> int:
+        """Delete files that no table has needed for `keep`, and return how many."""
+        self.scratch.expire()
+        return sum(log.expire(keep) for log in [self.readings.log, *self._small_tables()])
+
+    def _small_tables(self) -> Iterator[Log]:
+        from pyarrow.fs import FileSelector
+
+        with store_errors(f"list {self.location}"):
+            entries = file_system(self.location).get_file_info(FileSelector(""))
+        for name in sorted({entry.base_name for entry in entries if not entry.is_file} - {"readings"}):
+            if log := Log.open(f"{self.location}/{name}"):
+                yield log
+
+
+Location = Store | str | os.PathLike[str]
+
+
+def _absolute(location: str | os.PathLike[str]) -> str:
+    text = os.fspath(location)
+    return text.rstrip("/") if "://" in text else str(Path(text).expanduser().absolute())

@@ -1,0 +1,150 @@
+"""The readings of one table version, as panels."""
+
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from loadkin.meters.buckets import ALL_BUCKETS, aligned_shares, buckets_of, inside, overlap
+from loadkin.meters.clock import Clock
+from loadkin.meters.merge import Overlay, merge, overlay, period_slots
+from loadkin.meters.panel import Latest, Panel
+from loadkin.meters.runs import Runs
+from loadkin.meters.store.segments import RowGroup, Segment, SegmentFiles
+from loadkin.threads import map_ahead
+
+_PANEL_VALUES = 16 << 20
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """`Readings` that later commits do not change. It can be pickled and read on another machine."""
+
+    files: SegmentFiles
+    version: int
+    segments: list[Segment]
+    """In order of arrival."""
+    stop: int = 1 << 40
+    buckets: range = ALL_BUCKETS
+
+    @property
+    def clock(self) -> Clock:
+        return self.files.clock
+
+    @property
+    def span(self) -> range:
+        slots = [
+            (s.slots.start, s.slots.stop - s.registers) for s in self.segments if s.slots.start < self.stop
+        ]
+        if not slots:
+            return range(0)
+        return range(min(first for first, _ in slots), min(max(stop for _, stop in slots), self.stop))
+
+    def until(self, stop: int) -> "Snapshot":
+        return replace(self, stop=min(stop, self.stop))
+
+    def within(self, buckets: range) -> "Snapshot":
+        segments = [segment for segment in self.segments if overlap(segment.buckets, buckets)]
+        return replace(self, segments=segments, buckets=overlap(buckets, self.buckets))
+
+    @property
+    def parts(self) -> Mapping[str, range]:
+        return {segment.path: self._reach(segment.slots, segment.registers) for segment in self.segments}
+
+    def latest(self) -> Latest:
+        length = period_slots(self.clock)
+        segments = [segment for segment in self.segments if segment.slots.start < self.stop]
+        sizes: Counter[int] = Counter()
+        for segment in segments:
+            sizes[segment.slots.start // length] += segment.size
+        # A few meters with wrong clocks fill periods of their own, which must not hide the real end.
+        least = max(sizes.values(), default=0) // 5
+        busy = max((period for period, size in sizes.items() if size >= least), default=0)
+        recent = [segment for segment in segments if segment.slots.stop > (busy - 1) * length]
+        ends = self.files.ends(recent, self.stop, self.buckets)
+        return Latest(ends["meter_id"].to_list(), ends["stop"].to_numpy())
+
+    def panels(self, first: int, stop: int, meters: Sequence[str] | None = None) -> Iterator[Panel]:
+        slots = range(first, stop)
+        visible = range(first, min(stop, self.stop))
+        segments = [s for s in self.segments if overlap(self._reach(s.slots, s.registers), visible)]
+        groups = [group for segment in segments for group in self.files.row_groups(segment)]
+        if not groups:
+            return
+        share = len(self.buckets) / len(ALL_BUCKETS)
+        count, wanted = _meters_in(groups) * share, None
+        if meters is not None:
+            count, wanted, groups = min(count, len(meters)), frozenset(meters), holding(groups, meters)
+        blocks = aligned_shares(self.buckets, count * len(slots) / _PANEL_VALUES)
+
+        def read(block: range) -> Panel:
+            return self._panel([g for g in groups if overlap(g.buckets, block)], slots, block, wanted)
+
+        panels = map_ahead(read, blocks) if len(blocks) > 1 else map(read, blocks)
+        yield from (panel for panel in panels if panel.meters)
+
+    def runs(
+        self, groups: Sequence[RowGroup], buckets: range, meters: frozenset[str] | None, *, precedences: bool
+    ) -> list[Runs]:
+        """The runs in `groups` of the meters that are in `buckets` and, if given, in `meters`."""
+        parts = []
+        for group in groups:
+            runs = self.files.read(group, precedences=precedences)
+            if meters is not None:
+                runs = runs.take(np.fromiter(map(meters.__contains__, runs.meters), bool)[runs.meter])
+            if overlap(group.buckets, buckets) != group.buckets:
+                runs = runs.take(inside(buckets_of(runs.meters), buckets)[runs.meter])
+            parts.append(runs)
+        return parts
+
+    def _reach(self, slots: range, registers: bool) -> range:
+        """The slots that a stretch bears on: a register is judged by its neighbours up to a day away."""
+        margin = self.clock.slots_per_day + 1 if registers else 0
+        return range(slots.start - margin, slots.stop + margin)
+
+    def _panel(
+        self, groups: list[RowGroup], slots: range, buckets: range, meters: frozenset[str] | None
+    ) -> Panel:
+        def resolve(groups: list[RowGroup], slots: range, stop: int) -> Overlay:
+            laid = overlay(self.runs(groups, buckets, meters, precedences=False), slots)
+            if laid.clash:
+                laid = overlay(
+                    merge(self.runs(groups, buckets, meters, precedences=True), self.clock).periods, slots
+                )
+            laid.values[:, max(stop - slots.start, 0) :] = np.nan
+            return laid
+
+        panel = Panel([], slots.start, np.empty((0, len(slots)), np.float32))
+        if energies := [group for group in groups if not group.segment.registers]:
+            laid = resolve(energies, slots, self.stop)
+            panel = Panel(laid.meters, slots.start, laid.values)
+        if registers := [group for group in groups if group.segment.registers]:
+            from loadkin.meters.registers import energy_between
+
+            reach = self._reach(slots, registers=True)
+            laid = resolve(registers, reach, self.stop + 1)
+            assert laid.wraps_at is not None
+            derived = Panel(laid.meters, reach.start, energy_between(laid.values, laid.wraps_at, self.clock))
+            # Energy that was reported as such wins over a difference of registers.
+            laid = overlay([derived.runs(0), panel.runs(0)], slots)
+            laid.values[:, max(self.stop - slots.start, 0) :] = np.nan
+            panel = Panel(laid.meters, slots.start, laid.values)
+        return panel.reporting()
+
+
+def holding(groups: Sequence[RowGroup], meters: Sequence[str]) -> list[RowGroup]:
+    """The row groups that may hold any of `meters`."""
+    buckets = sorted(buckets_of(meters).tolist())
+    return [g for g in groups if bisect_left(buckets, g.buckets.start) < bisect_left(buckets, g.buckets.stop)]
+
+
+def _meters_in(groups: Sequence[RowGroup]) -> float:
+    """About how many meters the whole population has, judged from the footers of a part of it."""
+    segments = {group.segment.path: group.segment for group in groups}.values()
+    slots = max(s.slots.stop for s in segments) - min(s.slots.start for s in segments)
+    buckets = max(s.buckets.stop for s in segments) - min(s.buckets.start for s in segments)
+    by_values = sum(group.values for group in groups) / slots / buckets
+    by_rows = max(s.rows / max(len(s.buckets), min(buckets, s.rows)) for s in segments)
+    return max(by_values, by_rows) * len(ALL_BUCKETS)

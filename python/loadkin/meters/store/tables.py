@@ -1,0 +1,96 @@
+"""The store's small tables, such as weather, clusterings and forecasts, as data frames."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+import polars as pl
+from deltalake import DeltaTable, write_deltalake
+from deltalake.exceptions import CommitFailedError
+
+from loadkin.meters.store.log import Log, exclusive
+
+_SMALL_FILES = 16
+_TARGET_FILE_BYTES = 16 << 20
+
+
+@dataclass(frozen=True)
+class TableSpec:
+    name: str
+    schema: Mapping[str, pl.DataType | type[pl.DataType]]
+
+
+class Table:
+    """It comes into being with its first rows, and reads as empty until then."""
+
+    def __init__(self, uri: str, spec: TableSpec) -> None:
+        self._uri = uri
+        self._empty = pl.DataFrame(schema=spec.schema)
+        self._log: Log | None = None
+
+    def version(self) -> int:
+        """A number that grows with every change; -1 before the first."""
+        self._log = self._log or Log.open(self._uri)
+        if self._log is None:
+            return -1
+        with self._log.latest() as table:
+            return table.version()
+
+    def read(self, where: pl.Expr | None = None, columns: Sequence[str] | None = None) -> pl.DataFrame:
+        """The rows that match, in no particular order."""
+        self._log = self._log or Log.open(self._uri)
+        if self._log is None:
+            return self._empty.select(columns or pl.all())
+        with self._log.latest() as table:
+            return _read(table, where, columns)
+
+    def append(self, rows: pl.DataFrame) -> None:
+        self._created().commit(lambda table: self._write(table, rows))
+
+    def append_new(self, rows: pl.DataFrame, keys: Sequence[str]) -> pl.DataFrame:
+        """Add and return the rows whose `keys` the table lacks, whatever other writers do meanwhile.
+
+        Files are skipped by the first key, so that should be a time or a version.
+        """
+        fresh = rows
+
+        def attempt(table: DeltaTable) -> None:
+            nonlocal fresh
+            key, given = pl.col(keys[0]), rows[keys[0]]
+            held = _read(table, key.is_between(pl.lit(given.min()), pl.lit(given.max())), keys)
+            fresh = rows.join(held.unique(), keys, how="anti", nulls_equal=True, maintain_order="left")
+            self._write(table, fresh)
+
+        if not rows.is_empty():
+            rows = rows.cast(self._empty.select(keys).schema)  # type: ignore[arg-type]
+            self._created().commit(attempt)
+        return fresh
+
+    def delete(self, predicate: str) -> None:
+        """Remove the rows that match an SQL condition."""
+        if self.version() >= 0:
+            self._created().commit(lambda table: table.delete(predicate, commit_properties=exclusive()))
+
+    def _created(self) -> Log:
+        self._log = self._log or Log.open(self._uri) or Log.create(self._uri, self._empty.to_arrow().schema)
+        return self._log
+
+    def _write(self, table: DeltaTable, rows: pl.DataFrame) -> None:
+        if not rows.is_empty():
+            rows = rows.select(self._empty.columns).cast(self._empty.schema)  # type: ignore[arg-type]
+            write_deltalake(table, rows.to_arrow(), mode="append", commit_properties=exclusive())
+
+
+def compact_table(log: Log) -> None:
+    """Merge a small table's files once there are many."""
+    with log.latest() as table:
+        sizes = pl.DataFrame(table.get_add_actions(flatten=True))["size_bytes"]
+        if (sizes < _TARGET_FILE_BYTES // 2).sum() >= _SMALL_FILES:
+            # If another writer came first, the next round does it.
+            with suppress(CommitFailedError):
+                table.optimize.compact(target_size=_TARGET_FILE_BYTES)
+
+
+def _read(table: DeltaTable, where: pl.Expr | None, columns: Sequence[str] | None) -> pl.DataFrame:
+    rows = pl.scan_delta(table)
+    return (rows if where is None else rows.filter(where)).select(columns or pl.all()).collect()

@@ -1,0 +1,23 @@
+"""Checks that settings share."""
+
+from dataclasses import fields
+from typing import Any, Literal, get_args, get_origin
+
+from loadkin.errors import SettingError
+
+
+def check_range(
+    option: str, value: float | None, low: float, high: float | None = None, why: str = ""
+) -> None:
+    if value is not None and not (low <= value and (high is None or value <= high)):
+        allowed = f"at least {low:,}" if high is None else f"from {low:,} to {high:,}"
+        raise SettingError(f"{option} must be {allowed}{f' ({why})' if why else ''}, not {value}.")
+
+
+def check_choices(settings: Any) -> None:
+    """Refuse a value that a `Literal` field of a dataclass does not list."""
+    for field in fields(settings):
+        value, choices = getattr(settings, field.name), get_args(field.type)
+        if get_origin(field.type) is Literal and value not in choices:
+            option = "--" + field.name.replace("_", "-")
+            raise SettingError(f"{option} must be one of {', '.join(map(str, choices))}, not {value!r}.")
