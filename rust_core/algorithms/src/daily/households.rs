@@ -54,10 +54,13 @@ struct Traits {
     absence: f32,
     outage: f32,
     dropout: f32,
+    /// The days on which the meter is fitted and is gone.
+    first_day: f32,
+    stop_day: f32,
 }
 
-impl From<[f32; 11]> for Traits {
-    fn from(row: [f32; 11]) -> Self {
+impl From<[f32; 13]> for Traits {
+    fn from(row: [f32; 13]) -> Self {
         Self {
             base: row[0],
             routine: row[1],
@@ -70,6 +73,8 @@ impl From<[f32; 11]> for Traits {
             absence: row[8],
             outage: row[9],
             dropout: row[10],
+            first_day: row[11],
+            stop_day: row[12],
         }
     }
 }
@@ -77,7 +82,7 @@ impl From<[f32; 11]> for Traits {
 /// Fills `kwh`, which is homes x slots, with whole Wh and with NaN for gaps.
 pub fn draw_readings(kwh: &mut [f32], homes: &Homes, calendar: &Calendar) -> Result<()> {
     let (count, slots, width) = (homes.seeds.len(), calendar.time_of_day.len(), homes.routines.columns() / 2);
-    let fits = homes.routines.rows() == count && (homes.traits.rows(), homes.traits.columns()) == (count, 11);
+    let fits = homes.routines.rows() == count && (homes.traits.rows(), homes.traits.columns()) == (count, 13);
     require(fits && kwh.len() == count * slots, Error::Shape, "each home needs routines, traits and a row")?;
     let fits =
         (calendar.weather.rows(), calendar.weather.columns(), calendar.days.columns()) == (slots, 4, 3);
@@ -119,15 +124,17 @@ struct Home {
 impl Home {
     fn live(&self, day: i64, routine: &[f32], times: &[i32], weather: &[[f32; 4]], kwh: &mut [f32]) {
         let traits = &self.traits;
-        if self.during(OUTAGE, traits.outage, day) {
+        // A meter works on the day that it is fitted, so that every one is heard from.
+        let failed = day as f32 > traits.first_day && self.during(OUTAGE, traits.outage, day);
+        if failed || !(traits.first_day..traits.stop_day).contains(&(day as f32)) {
             return kwh.fill(f32::NAN);
         }
         let mut random = Random::new(self.seed, DAY, day);
         let hours = 24.0 / routine.len() as f32;
         let drift = self.drift(day);
         let presence = if self.during(ABSENCE, traits.absence, day) { 0.03 } else { 1.0 };
-        let vigour = presence * growth(0.22 * drift + 0.22 * random.bell() - 0.05);
-        let base = traits.base * growth(0.1 * drift);
+        let vigour = presence * growth(0.24 * drift + 0.13 * random.bell() - 0.03);
+        let base = traits.base * growth(0.16 * drift);
         let sunshine = traits.solar_peak * (1.0 + 0.08 * random.bell());
         // The whole routine runs a little early or late.
         let delay = (0.4 * random.bell() / hours).round() as isize;

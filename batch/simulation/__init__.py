@@ -1,0 +1,1 @@
+"""Simulated households with known archetypes. docs/simulation.md describes the model."""

@@ -1,0 +1,91 @@
+"""Temperature and sunshine for a place, as functions of the seed and the time alone."""
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+from importlib.resources import files
+
+import numpy as np
+
+from loadkin.arrays import Float32s, Float64s
+from loadkin.meters.clock import Clock
+
+_YEAR_DAYS = 365.2422
+_HEATING_BELOW = 14.0
+_COOLING_ABOVE = 21.0
+# Each day's anomaly is a fading sum of the shocks of that many days.
+_SHOCK_DAYS = 16
+_DAYS_PER_DRAW = 512
+
+
+@dataclass(frozen=True)
+class Climate:
+    """Times are days since 1970 in UTC, with a fraction."""
+
+    latitude: float
+    longitude: float
+    seed: int
+
+    @classmethod
+    def of(cls, clock: Clock, seed: int, latitude: float | None = None) -> "Climate":
+        """At the zone's main city. A zone that has none, such as UTC, lies at London's latitude."""
+        table = files("tzdata").joinpath("zoneinfo/zone.tab").read_text("utf-8")
+        angle = r"([+-]\d{%d})(\d\d)\d*"
+        if city := re.search(rf"{angle % 2}{angle % 3}\t{re.escape(clock.timezone)}\s", table):
+            north, east = (float(city[at]) + float(city[at][0] + city[at + 1]) / 60 for at in (1, 3))
+        else:
+            # Day 20,089 is 1 January 2025, and 20,270 is 1 July. The later midnight is standard time.
+            midnight = max(clock.micros(clock.midnight(day)) / 86_400e6 - day for day in (20_089, 20_270))
+            north, east = 51.5, -360 * midnight
+        return cls(north if latitude is None else latitude, east, seed)
+
+    def celsius(self, times: Float64s) -> Float64s:
+        mean = max(27 - 0.0061 * self.latitude**2, -5)
+        # The coldest days come a month after the solstice, and the warmest hour at 15:00.
+        season = -0.13 * self.latitude * np.cos(2 * np.pi * (times - 25) / _YEAR_DAYS)
+        swing = (2.6 + 0.12 * season) * (1.5 - self._cloud(times))
+        daily = swing * np.cos(self._hour_angle(times) - np.pi / 4)
+        return np.asarray(mean + season + daily + 2.8 * self._anomaly(times, stream=0, memory=0.8))
+
+    def drivers(self, times: Float64s) -> Float32s:
+        """For each time: a factor on activity, degrees of cold and of heat, and solar kW per kW peak."""
+        # Walls hold heat, so a home answers to the weather of the last day.
+        felt = sum(share * self.celsius(times - lag) for share, lag in ((0.5, 0), (0.25, 0.4), (0.25, 0.9)))
+        height, cloud = self._sun_height(times), self._cloud(times)
+        dark = np.clip(1 - height / (0.12 + 0.25 * cloud), 0, 1)
+        cold, heat = np.maximum(_HEATING_BELOW - felt, 0), np.maximum(felt - _COOLING_ABOVE, 0)
+        # The noise that all homes share, such as from television, keeps the total from being too easy.
+        shared = 0.02 * self._anomaly(6 * times, stream=2, memory=0.7)
+        activity = 0.82 + 0.2 * dark + 0.018 * np.minimum(cold, 15) + shared
+        # Tilted panels make more of a low sun than level ground does.
+        solar = 0.8 * np.maximum(height, 0) ** 0.75 * (1 - 0.75 * cloud)
+        return np.stack([activity, cold, heat, solar], axis=1).astype(np.float32)
+
+    def _hour_angle(self, times: Float64s) -> Float64s:
+        return 2 * np.pi * (times % 1 - 0.5 + self.longitude / 360)
+
+    def _sun_height(self, times: Float64s) -> Float64s:
+        """The sine of the sun's elevation."""
+        tilt = np.radians(-23.44) * np.cos(2 * np.pi * (times + 10) / _YEAR_DAYS)
+        north = np.radians(self.latitude)
+        return np.asarray(
+            np.sin(north) * np.sin(tilt) + np.cos(north) * np.cos(tilt) * np.cos(self._hour_angle(times))
+        )
+
+    def _cloud(self, times: Float64s) -> Float64s:
+        return np.asarray(0.5 + 0.5 * np.tanh(0.2 + self._anomaly(times, stream=1, memory=0.4)))
+
+    def _anomaly(self, times: Float64s, stream: int, memory: float) -> Float64s:
+        """Smooth noise with a variance near 1, whose values one unit apart correlate by `memory`."""
+        first, stop = int(times.min()) - _SHOCK_DAYS, int(times.max()) + 2
+        draws = range(first // _DAYS_PER_DRAW, stop // _DAYS_PER_DRAW + 1)
+        shocks = np.concatenate([_shocks(self.seed, stream, draw) for draw in draws])
+        days = np.arange(first + _SHOCK_DAYS, stop)
+        places = days - draws.start * _DAYS_PER_DRAW
+        knots = sum(memory**age * shocks[places - age] for age in range(_SHOCK_DAYS))
+        return np.asarray(np.interp(times, days, knots) * np.sqrt(1 - memory**2))
+
+
+@lru_cache(maxsize=256)
+def _shocks(seed: int, stream: int, draw: int) -> Float64s:
+    return np.random.default_rng([seed, stream, draw]).standard_normal(_DAYS_PER_DRAW)

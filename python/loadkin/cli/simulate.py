@@ -1,0 +1,42 @@
+"""`loadkin simulate`."""
+
+import logging
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from loadkin.cli.options import flat
+from loadkin.settings.simulation import SimulationSettings
+
+log = logging.getLogger(__name__)
+
+
+def simulate(
+    *,
+    meters: Annotated[int, Parameter(help="How many homes.")],
+    days: Annotated[int, Parameter(help="How many days.")],
+    seed: Annotated[int, Parameter(help="The same seed gives the same homes and weather.")] = 0,
+    store: Annotated[
+        str | None, Parameter(help="A store for the readings and temperatures. It is made if absent.")
+    ] = None,
+    out: Annotated[Path | None, Parameter(help="A .csv or .parquet file for the readings.")] = None,
+    labels: Annotated[Path | None, Parameter(help="A file for each meter's planted archetype.")] = None,
+    temperatures: Annotated[Path | None, Parameter(help="A file for the hourly temperatures.")] = None,
+    settings: Annotated[SimulationSettings | None, flat("Place and time")] = None,
+) -> None:
+    """Make a realistic population of households, in a store or a file."""
+    from loadkin.api.simulate import simulate
+    from loadkin.errors import SettingError
+    from loadkin.meters.output import check_target, write_table
+
+    if store is None and out is None:
+        raise SettingError("Say where the readings go, with --store or --out.")
+    for target in (out, labels, temperatures):
+        check_target(target)
+    population = simulate(meters, days, seed, settings, store=store, out=out)
+    if labels:
+        write_table(population.labels(), labels)
+    if temperatures:
+        write_table(population.temperatures(stop_day=population.stop_day + 1), temperatures)
+    log.info("Simulated %s meters for %s days from %s.", f"{meters:,}", days, population.settings.start)
