@@ -1,0 +1,42 @@
+"""What a store knows of the days themselves: their calendar and their weather."""
+
+import numpy as np
+
+from loadkin.arrays import Float64s
+from loadkin.batch.forecasting.calendar import Calendar
+from loadkin.batch.forecasting.history import History
+from loadkin.batch.forecasting.schedule import Schedule
+from loadkin.batch.forecasting.temperature import Source, Weather
+from loadkin.meters.store import Store
+from loadkin.meters.weather import WEATHER, read_weather
+from loadkin.settings.forecasting import ForecastSettings
+
+
+class Conditions:
+    def __init__(self, store: Store, settings: ForecastSettings) -> None:
+        self._store, self._settings = store, settings
+        self.schedule = Schedule(store.clock, settings)
+        self._version = store.table(WEATHER).version()
+        self._weather = self._read()
+
+    def refresh(self) -> None:
+        """Take in temperatures that were stored since."""
+        if (version := self._store.table(WEATHER).version()) != self._version:
+            self._version, self._weather = version, self._read()
+
+    def history(self, load: Float64s, first: int, day: int, ahead: int = 0) -> tuple[History, Source]:
+        """Lay `load` (series x slots from `first`) on the local clock, up to `ahead` days after `day`."""
+        clock, stop_day = self._store.clock, day + ahead + 1
+        first_day = clock.day_of(first + int(np.isnan(load[0]).argmin()))
+        slots = clock.wall_slots(first_day, stop_day)
+        columns = slots - first
+        kwh = load.astype(np.float32).take(columns, axis=1, mode="clip")
+        kwh[:, (columns < 0) | (columns >= load.shape[1])] = np.nan
+        # The hour that a clock change skips takes the weather of the interval before it.
+        slots = np.maximum.accumulate(slots.clip(clock.midnight(first_day)).reshape(-1)).reshape(slots.shape)
+        calendar = Calendar.of(first_day, stop_day, self._store.holidays, self._settings.extra_holidays)
+        outlook = self._weather.outlook(slots, day, ahead)
+        return History.of(kwh, calendar, outlook.temperature), outlook.source
+
+    def _read(self) -> Weather:
+        return Weather(read_weather(self._store), self._store.clock, self.schedule.issue)

@@ -1,0 +1,111 @@
+"""From readings to a forecast. The command, the service and the backtest all go through here."""
+
+from typing import Protocol
+
+import numpy as np
+
+from loadkin.arrays import Float64s
+from loadkin.batch.completeness import next_day
+from loadkin.batch.forecasting.conditions import Conditions
+from loadkin.batch.forecasting.own_groups import OwnGroups
+from loadkin.batch.forecasting.predict import FEWEST_DAYS, predict
+from loadkin.batch.forecasting.result import OWN_GROUPS, TOTAL, Forecast
+from loadkin.batch.forecasting.temperature import NOTES
+from loadkin.batch.groups import Groups
+from loadkin.batch.kept_sums import KeptSums
+from loadkin.batch.recent import ACTIVE_DAYS, Recent, read_recent
+from loadkin.errors import NotEnoughDataError
+from loadkin.meters.panel import Readings
+from loadkin.meters.store import Store
+from loadkin.settings.forecasting import ForecastSettings
+
+_SIMPLE = f"This is the simple forecast, as the others need {FEWEST_DAYS + 1} days of readings."
+
+
+class Partition(Protocol):
+    """A `Clustering`, or the user's `OwnGroups`."""
+
+    def groups(self, recent: Recent) -> Groups: ...
+
+
+class Forecaster:
+    """It keeps sums between calls to save reading; a fresh one gives the same answer."""
+
+    def __init__(self, store: Store, settings: ForecastSettings, kept: KeptSums | None = None) -> None:
+        self.settings, self.kept = settings, kept or KeptSums()
+        self.conditions = Conditions(store, settings)
+        self._clock = store.clock
+
+    def origin(self, day: int) -> int:
+        """The forecast of `day` uses the readings before this slot."""
+        return self.conditions.schedule.origin(day)
+
+    def due_day(self, readings: Readings) -> int:
+        """The last day whose origin the readings have reached."""
+        day = complete = next_day(readings)
+        reached = min(
+            max(readings.span.stop, self._clock.midnight(complete)), self._clock.midnight(complete + 1) - 1
+        )
+        while self.origin(day + 1) <= reached:
+            day += 1
+        return day
+
+    def forecast(self, readings: Readings, clustering: Partition, day: int) -> Forecast:
+        recent = self.active(readings, day)
+        groups = clustering.groups(recent)
+        kind = self.settings.kind + OWN_GROUPS * isinstance(clustering, OwnGroups)
+        return self.from_sums(*self.sums(readings, recent, groups), groups, day, kind)
+
+    def active(self, readings: Readings, day: int) -> Recent:
+        """The meters whose load is forecast."""
+        recent = read_recent(readings, self.origin(day))
+        if not recent.meters:
+            raise NotEnoughDataError(
+                f"No meter reported in the {ACTIVE_DAYS} days before "
+                f"{self._clock.time(recent.origin):%Y-%m-%d %H:%M} UTC, so there is nothing to forecast."
+            )
+        return recent
+
+    def sums(self, readings: Readings, recent: Recent, groups: Groups) -> tuple[Float64s, int]:
+        """The groups' load up to the origin, and its first slot."""
+        clock, origin, readings = self._clock, recent.origin, readings.until(recent.origin)
+        first = max(clock.midnight(clock.day_of(origin) - self.settings.training_days), readings.span.start)
+        load = self.kept.update(readings, recent, groups, first, origin).load
+        if np.isnan(load[0]).all():
+            # Too few meters ever reported at the same time to make a sum, but each has a profile.
+            first = origin - clock.slots_per_day
+            usual = [recent.profiles[groups.labels == label].sum(axis=0) for label in range(len(load))]
+            load = np.array(usual, np.float64)[:, clock.time_of_day(first, origin)]
+        return load, first
+
+    def from_sums(self, load: Float64s, first: int, groups: Groups, day: int, kind: str) -> Forecast:
+        clock, settings = self._clock, self.settings
+        self.conditions.refresh()
+        # A lone group is the total.
+        series = load if len(load) == 1 else np.vstack([load.sum(axis=0), load])
+        rows = np.minimum(np.arange(len(load) + 1), len(series) - 1)[:, None]
+        loads, bands, models, notes = [], [], [], []
+        for ahead in range(settings.horizon_days):
+            history, source = self.conditions.history(series, first, day, ahead)
+            prediction = predict(history, settings.model, settings.levels)
+            times = clock.time_of_day(clock.midnight(day + ahead), clock.midnight(day + ahead + 1))
+            loads.append(prediction.load[rows, times])
+            bands.append(prediction.quantiles[:, rows, times])
+            models.append(prediction.model)
+            if prediction.model != settings.model:
+                notes.append(_SIMPLE)
+            elif prediction.model != "simple" and source in NOTES:
+                notes.append(NOTES[source])
+        return Forecast(
+            clock=clock,
+            day=day,
+            kind=kind,
+            model=models[0],
+            origin=self.origin(day),
+            series=[TOTAL, *groups.names],
+            meters=[int(groups.sizes.sum()), *groups.sizes.tolist()],
+            load=np.concatenate(loads, axis=-1),
+            levels=settings.levels,
+            quantiles=np.concatenate(bands, axis=-1),
+            notes=tuple(dict.fromkeys(notes)),
+        )

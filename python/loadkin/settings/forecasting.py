@@ -1,0 +1,86 @@
+"""How forecasts are made."""
+
+import re
+from dataclasses import dataclass
+from datetime import date, time, timedelta
+from typing import Literal
+
+from loadkin.errors import SettingError
+from loadkin.settings.checks import check_choices, check_range
+
+Model = Literal["auto", "kwf", "simple"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ForecastSettings:
+    model: Model = "auto"
+    """auto blends several experts by their past errors. kwf is the kernel wavelet forecast alone. simple
+    is the mean of recent days of the same type."""
+    quantiles: tuple[float, ...] = ()
+    """A quantile to give besides q10 and q90, such as 0.975. May be repeated."""
+    horizon_days: int = 1
+    """Local days in each forecast, up to 7."""
+    issue_time: str | None = None
+    """The local time, on the day before, at which a forecast is made, such as 10:00. Without it, a day
+    is forecast at the midnight that starts it."""
+    data_delay: str = "0h"
+    """How old the newest readings are when a forecast is made, such as 90min, 10h or 2d."""
+    extra_holidays: tuple[date, ...] = ()
+    """A day to treat as a public holiday, besides those of the store's region. May be repeated."""
+    training_days: int = 756
+    """The most days of history that the models learn from."""
+
+    def __post_init__(self) -> None:
+        check_choices(self)
+        for level in self.quantiles:
+            if not 0 < level < 1:
+                raise SettingError(f"A quantile lies between 0 and 1, such as 0.95, and {level} does not.")
+        check_range("The number of --quantiles", len(self.quantiles), 0, 199)
+        check_range("--horizon-days", self.horizon_days, 1, 7)
+        check_range("--training-days", self.training_days, 14, 1500)
+        if self.delay > timedelta(days=14):
+            raise SettingError(f"The data delay is at most 14 days, not {self.data_delay}.")
+        _ = self.issued_at
+        # Python callers give lists, and dates as text.
+        object.__setattr__(self, "quantiles", tuple(self.quantiles))
+        object.__setattr__(self, "extra_holidays", tuple(map(parse_date, self.extra_holidays)))
+
+    @property
+    def levels(self) -> tuple[float, ...]:
+        """Every quantile that a forecast has, rising."""
+        return tuple(sorted({0.1, 0.9, *(round(level, 10) for level in self.quantiles)}))
+
+    @property
+    def issued_at(self) -> time | None:
+        if self.issue_time is None:
+            return None
+        found = re.fullmatch(r"([01]?\d|2[0-3]):([0-5]\d)", self.issue_time.strip())
+        if not found:
+            raise SettingError(f"The issue time {self.issue_time!r} is not a time of day such as 10:00.")
+        return time(int(found[1]), int(found[2]))
+
+    @property
+    def delay(self) -> timedelta:
+        found = re.fullmatch(r"0|(\d{1,6}) *(min|h|d)", self.data_delay.strip().lower())
+        if not found:
+            raise SettingError(f"The data delay {self.data_delay!r} is not a duration such as 90min or 10h.")
+        return timedelta(minutes=int(found[1] or 0) * {"h": 60, "d": 1440}.get(found[2], 1))
+
+    @property
+    def kind(self) -> str:
+        """Names what a forecast answers. The store keeps one forecast of each kind for a day."""
+        parts: list[str] = [self.model]
+        if self.horizon_days > 1:
+            parts.append(f"{self.horizon_days} days")
+        if self.issued_at is not None:
+            parts.append(f"at {self.issued_at:%H:%M}")
+        if self.delay:
+            parts.append(f"delay {self.delay // timedelta(minutes=1)}min")
+        return ", ".join(parts)
+
+
+def parse_date(day: date | str) -> date:
+    try:
+        return date.fromisoformat(day) if isinstance(day, str) else date(day.year, day.month, day.day)
+    except ValueError:
+        raise SettingError(f"{day!r} is not a date such as 2024-12-24.") from None
