@@ -26,10 +26,15 @@ def watermark(stops: Int64s, clock: Clock, share: float = 0.5) -> int | None:
     return int(passed[-1]) if len(passed) else None
 
 
+def reported_until(readings: Readings, *, all_but: bool = False) -> int | None:
+    """The slot up to which most active meters have reported, or have `all_but` the last two hours."""
+    reached = watermark(readings.latest().stop, readings.clock)
+    return None if reached is None else reached + all_but * _SLACK_MINUTES // readings.clock.minutes
+
+
 def next_day(readings: Readings) -> int:
-    """The local day after the last one that most active meters have reported, all but two hours of it."""
-    clock = readings.clock
-    reached = watermark(readings.latest().stop, clock)
+    """The local day after the last one that is all but complete."""
+    reached = reported_until(readings, all_but=True)
     if reached is None:
         raise NotEnoughDataError("The store has no readings yet. Add some with `loadkin import`.")
-    return clock.day_of(reached + _SLACK_MINUTES // clock.minutes)
+    return readings.clock.day_of(reached)

@@ -4,7 +4,7 @@ Sliding one transform along the history is unstable, so each calendar week is tr
 energies are averaged, and the transform of the weekly means gives the coarser levels.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, compress
 
@@ -102,11 +102,14 @@ def panel_features(panel: Panel, clock: Clock, window: Window, settings: Cluster
     )
 
 
-def read_features(readings: Readings, window: Window, settings: ClusterSettings) -> Features:
+def read_features(
+    readings: Readings, window: Window, settings: ClusterSettings, meters: list[str] | None = None
+) -> Iterator[Features]:
+    """The features from stored readings, a block of meters at a time."""
     clock = readings.clock
     first = clock.midnight(min(window.first_day, window.stop_day - window.median_days))
-    panels = readings.panels(first, clock.midnight(window.stop_day))
-    return joined(panel_features(panel, clock, window, settings) for panel in panels)
+    panels = readings.panels(first, clock.midnight(window.stop_day), meters)
+    return (panel_features(panel, clock, window, settings) for panel in panels)
 
 
 def joined(blocks: Iterable[Features]) -> Features:

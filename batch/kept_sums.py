@@ -98,7 +98,7 @@ class KeptSums:
         valid = (slots >= self._first) & (slots < min(self._settled, _settled(readings, stop)))
         for name in parts.keys() ^ self._parts.keys():
             changed = parts.get(name) or self._parts[name]
-            low, high = changed.start // week * week, -(-changed.stop // week) * week
+            low, high = changed.start // week * week, -(-changed.stop // week) * week + week
             valid[max(low - first, 0) : max(high - first, 0)] = False
         return valid
 
@@ -121,7 +121,7 @@ def _add_up(
     for panel in readings.panels(slots.start, slots.stop, only) if rows else ():
         own = np.array([rows.get(meter, -1) for meter in panel.meters], np.int64)
         unseen[own[own >= 0]] = False
-        kwh = without_spikes(panel, readings.clock).kwh
+        kwh = without_spikes(panel, readings).kwh
         found = _core.add_by_group(totals, kwh, np.where(own >= 0, labels[own], -1).astype(np.int32))
         gaps.append(np.column_stack([own[found[:, 0]], found[:, 1:] + np.int64(slots.start)]))
     silent = np.flatnonzero(unseen)

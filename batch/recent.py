@@ -31,14 +31,14 @@ class Recent:
 
 
 def read_recent(readings: Readings, origin: int) -> Recent:
-    clock = readings.clock
+    clock, readings = readings.clock, readings.until(origin)
     first = origin - ACTIVE_DAYS * clock.slots_per_day
     columns = clock.wall_slots(clock.day_of(first), clock.day_of(origin - 1) + 1) - first
     meters: list[str] = []
     blocks = []
-    for panel in readings.until(origin).panels(first, origin):
+    for panel in readings.panels(first, origin):
         meters += panel.meters
-        blocks.append(_core.daily_means(without_spikes(panel, clock).kwh, columns))
+        blocks.append(_core.daily_means(without_spikes(panel, readings).kwh, columns))
     if not blocks:
         return Recent(origin, [], np.empty((0, clock.slots_per_day), np.float32))
     profiles, sums, counts = map(np.concatenate, zip(*blocks, strict=True))

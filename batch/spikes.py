@@ -2,36 +2,52 @@
 
 import numpy as np
 
+from loadkin.arrays import Bools, Float32s
 from loadkin.meters.clock import Clock
-from loadkin.meters.panel import Panel
+from loadkin.meters.panel import Panel, Readings
 
 _FLOOR_KW = 40.0
 """More than a home's connection carries: nothing below it is doubted."""
-_RANK, _FACTOR = 4, 20.0
+_RANK, _FACTOR = 3, 20.0
 
 
 def week_slots(clock: Clock) -> int:
-    """A reading is judged among those between two multiples of this."""
+    """A reading is judged among those between two multiples of this, and those of the week before."""
     return 7 * clock.slots_per_day
 
 
-def without_spikes(panel: Panel, clock: Clock) -> Panel:
-    """With a gap for each reading above 40 kW that is 20 times its meter's fourth largest of the week."""
+def without_spikes(panel: Panel, readings: Readings) -> Panel:
+    """With a gap for each reading above 40 kW that is 20 times its meter's third largest in two weeks.
+
+    `panel` is part of `readings`, which supply the context, so the verdict does not depend on its ends.
+    """
+    clock = readings.clock
     floor, week = _FLOOR_KW * clock.minutes / 60, week_slots(clock)
     peaks = np.fmax(np.fmax.reduce(panel.kwh, axis=1), -np.fmin.reduce(panel.kwh, axis=1))
-    rows = np.flatnonzero(peaks > floor)
-    if not len(rows):
+    large = np.flatnonzero(peaks > floor)
+    if not len(large):
         return panel
-    before, after = panel.first % week, -panel.stop % week
-    sizes = np.pad(
-        np.nan_to_num(np.abs(panel.kwh[rows]), nan=-1), ((0, 0), (before, after)), constant_values=-1
-    )
-    weeks = sizes.reshape(len(rows), -1, week)
-    usual = np.partition(weeks, -_RANK, axis=2)[:, :, -_RANK, None]
-    spikes = ((weeks > np.maximum(_FACTOR * usual, floor)) & (usual >= 0)).reshape(len(rows), -1)
-    row, column = np.nonzero(spikes)
-    if not len(row):
+    before, after = panel.first % week + week, -panel.stop % week
+    seen = np.pad(panel.kwh[large], ((0, 0), (before, after)), constant_values=np.nan)
+    # More context can only clear a reading, so it is read just for the meters that look bad without.
+    suspects = {panel.meters[row]: row for row in large[_spikes(seen, week, floor, 0).any(axis=1)].tolist()}
+    if not suspects:
         return panel
     kwh = panel.kwh.copy()
-    kwh[rows[row], column - before] = np.nan
+    for context in readings.panels(panel.first - before, panel.stop + after, list(suspects)):
+        rows = [suspects[meter] for meter in context.meters]
+        spikes = _spikes(context.kwh, week, floor, _RANK * clock.slots_per_day)
+        kwh[rows] = np.where(spikes[:, before : before + kwh.shape[1]], np.nan, kwh[rows])
     return Panel(panel.meters, panel.first, kwh)
+
+
+def _spikes(kwh: Float32s, week: int, floor: float, least_readings: int) -> Bools:
+    """Judge whole weeks, but for the first, where they and the week before have enough readings."""
+    sizes = np.nan_to_num(np.abs(kwh), nan=-1).reshape(len(kwh), -1, week)
+    largest, counts = np.partition(sizes, -_RANK, axis=2)[:, :, -_RANK:], (sizes >= 0).sum(axis=2)
+    usual = np.sort(np.concatenate([largest[:, 1:], largest[:, :-1]], axis=2), axis=2)[:, :, -_RANK]
+    limit = np.full(counts.shape, np.inf)
+    limit[:, 1:] = np.where(
+        counts[:, 1:] + counts[:, :-1] >= least_readings, np.maximum(_FACTOR * usual, floor), np.inf
+    )
+    return np.asarray(sizes > limit[:, :, None]).reshape(len(kwh), -1)

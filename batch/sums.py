@@ -17,7 +17,7 @@ from loadkin.meters.clock import Clock
 # Below both of these, the reporting meters say too little about the others.
 _FEW_METERS, _FEW_SHARE = 100, 0.05
 # How a group ran is pulled towards how everybody ran, with the weight of this many average meters.
-_PRIOR_METERS = 10
+_PRIOR_METERS = 3
 
 
 @dataclass(frozen=True)

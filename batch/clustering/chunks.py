@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from loadkin.arrays import Float32s, Int32s
 from loadkin.batch.clustering.first_stage import REFERENCE_CLUSTERS, first_stage
 from loadkin.batch.clustering.super_consumers import SuperConsumers, clustered, sum_rows
-from loadkin.batch.features import Features, Window, read_features
+from loadkin.batch.features import Features, Window, joined, read_features
 from loadkin.batch.groups import Groups
 from loadkin.batch.kept_sums import KeptSums
 from loadkin.batch.recent import ACTIVE_DAYS, Recent, read_recent, unit_shapes
@@ -31,7 +31,7 @@ class Chunk:
     medoids: list[str]
     """The meters to start from."""
     features: Features | None
-    """Those that the agents keep. Without them, they are computed from the readings."""
+    """Those that the agents keep. Those of other meters are computed from the readings."""
     alone: bool
 
     @property
@@ -88,8 +88,7 @@ def plan_chunks(readings: Readings, origin: int, chunk_size: int) -> list[range]
 def cluster_chunk(chunk: Chunk) -> ChunkResult:
     readings, settings = chunk.readings, chunk.settings
     recent = read_recent(readings, chunk.origin)
-    features = chunk.features or read_features(readings, chunk.window, settings)
-    energies, medians = _aligned(features, recent)
+    energies, medians = _features(chunk, recent)
     weights, start = (
         np.ones(len(recent.meters)),
         np.isin(np.arange(len(energies)), recent.rows_of(chunk.medoids)),
@@ -114,14 +113,15 @@ def cluster_chunk(chunk: Chunk) -> ChunkResult:
     return ChunkResult(recent.meters, consumers, shapes[groups.labels < 0])
 
 
-def _aligned(features: Features, recent: Recent) -> tuple[Float32s, Float32s]:
+def _features(chunk: Chunk, recent: Recent) -> tuple[Float32s, Float32s]:
     """The energies and median profiles of the active meters."""
+    kept = [chunk.features] if chunk.features and chunk.features.meters else []
+    others = list(recent.rows.keys() - set(kept[0].meters)) if kept else None
+    features = joined(chain(kept, read_features(chunk.readings, chunk.window, chunk.settings, others)))
     rows = recent.rows_of(features.meters)
     energies = np.full((len(recent.meters), features.energies.shape[1]), np.nan, np.float32)
     medians = np.full_like(recent.profiles, np.nan)
     if len(rows):
-        energies[rows[rows >= 0]], medians[rows[rows >= 0]] = (
-            features.energies[rows >= 0],
-            features.medians[rows >= 0],
-        )
+        active = rows >= 0
+        energies[rows[active]], medians[rows[active]] = features.energies[active], features.medians[active]
     return energies, medians

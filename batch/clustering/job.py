@@ -8,11 +8,13 @@ from loadkin.batch.features import Features
 from loadkin.meters.store import Store
 from loadkin.meters.store.snapshot import Snapshot
 from loadkin.settings.clustering import ClusterSettings
+from loadkin.settings.forecasting import ForecastSettings
 
 
 def cluster_store(
     store: Store,
     settings: ClusterSettings,
+    forecasting: ForecastSettings | None = None,
     *,
     readings: Snapshot | None = None,
     origin: int | None = None,

@@ -26,7 +26,10 @@ if TYPE_CHECKING:
     from loadkin.errors import LoadkinError as LoadkinError
     from loadkin.settings.clustering import ClusterSettings as ClusterSettings
     from loadkin.settings.forecasting import ForecastSettings as ForecastSettings
+    from loadkin.settings.profiles import ProfileSettings as ProfileSettings
     from loadkin.settings.reading import ReadSettings as ReadSettings
+    from loadkin.settings.service import ServiceSettings as ServiceSettings
+    from loadkin.settings.simulation import SimulationSettings as SimulationSettings
     from loadkin.settings.streaming import StreamSettings as StreamSettings
 
 # Names load on first use, so that the command starts without NumPy, scikit-learn or Faust.
@@ -35,7 +38,10 @@ _HOMES = {
     "ForecastSettings": "settings.forecasting",
     "KMedoids": "batch.clustering.kmedoids",
     "LoadkinError": "errors",
+    "ProfileSettings": "settings.profiles",
     "ReadSettings": "settings.reading",
+    "ServiceSettings": "settings.service",
+    "SimulationSettings": "settings.simulation",
     "StreamSettings": "settings.streaming",
     "TwoStageClustering": "batch.clustering.estimator",
     "backtest": "api.backtest",

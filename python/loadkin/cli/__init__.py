@@ -50,7 +50,7 @@ def main() -> None:
     logging.basicConfig(format="%(message)s", level=logging.WARNING)
     logging.getLogger("loadkin").setLevel(logging.INFO)
     try:
-        app()
+        app(sys.argv[1:])
     except BrokenPipeError:
         # The reader has gone, as after `| head`; Python would complain again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -75,10 +75,14 @@ def overlay(parts: Sequence[Runs], slots: range) -> Overlay:
     union = union_of([part.meters for part in parts])
     values = np.full((len(union.meters), len(slots)), np.nan, parts[0].values.dtype)
     clashes = [
-        _core.paint_runs(values, slots.start, _columns(part, place))
-        for part, place in zip(parts, union.places, strict=True)
+        len(paint(values, slots.start, part, place)) for part, place in zip(parts, union.places, strict=True)
     ]
     return Overlay(union.meters, values, _wraps_at(parts, union), any(clashes))
+
+
+def paint(values: NDArray[Any], first: int, runs: Runs, place: Int32s) -> Int32s:
+    """Lay runs into the rows that `place` gives their meters, and return the rows in which values clashed."""
+    return _core.paint_runs(values, first, _columns(runs, place))
 
 
 def _columns(runs: Runs, place: Int32s) -> tuple[Int32s, NDArray[Any], NDArray[Any], NDArray[Any]]:

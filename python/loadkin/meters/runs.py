@@ -6,10 +6,16 @@ from time import time_ns
 import numpy as np
 
 from loadkin.arrays import Bools, Float32s, Float64s, Int32s, Int64s
+from loadkin.meters.clock import Clock
 
 
 def now_micros() -> int:
     return time_ns() // 1000
+
+
+def register_reach(slots: range, clock: Clock) -> range:
+    """The slots that registers in `slots` bear on: each is judged by its neighbours up to a day away."""
+    return range(slots.start - clock.slots_per_day - 1, slots.stop + clock.slots_per_day + 1)
 
 
 @dataclass(frozen=True)
@@ -46,6 +52,10 @@ class Runs:
     @property
     def span(self) -> range:
         return range(int(self.start.min()), int(self.stop.max())) if len(self) else range(0)
+
+    @property
+    def readings(self) -> int:
+        return int(np.count_nonzero(~np.isnan(self.values[self.offsets[0] : self.offsets[-1]])))
 
     def take(self, chosen: Bools) -> "Runs":
         """The chosen runs, and only their meters."""

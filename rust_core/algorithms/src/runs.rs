@@ -54,22 +54,26 @@ impl<'a, T> Runs<'a, T> {
     }
 }
 
-/// Copies runs into the gaps of `panel` (meters x `width` slots from `first`); a negative meter is skipped.
+/// Copies the readings of runs into `panel` (meters x `width` slots from `first`); a negative meter is skipped.
 ///
-/// Returns whether any reading met a different one, which only precedence can settle.
-pub fn paint<T: Value>(panel: &mut [T], width: usize, first: i64, runs: Runs<T>) -> Result<bool> {
+/// Returns the meters of the runs in which a reading met a different one, which only precedence can settle.
+pub fn paint<T: Value>(panel: &mut [T], width: usize, first: i64, runs: Runs<T>) -> Result<Vec<i32>> {
     require(SLOTS.contains(&first), Error::Value, "the first slot is out of range")?;
-    let mut clash = false;
+    let mut clashes = Vec::new();
     for (run, (&meter, &start)) in runs.meter.iter().zip(runs.start).enumerate() {
         let Ok(meter) = usize::try_from(meter) else { continue };
         let row = panel.get_mut(meter * width..(meter + 1) * width);
         let row = row.ok_or_else(|| Error::Value("a run's meter is outside the panel".into()))?;
         let cells = row.get_mut((start - first).max(0) as usize..).unwrap_or_default();
         let values = runs.values[runs.span(run)].get((first - start).max(0) as usize..).unwrap_or_default();
+        let mut clash = false;
         for (cell, &value) in cells.iter_mut().zip(values) {
             clash |= !cell.is_gap() & !value.is_gap() & (*cell != value);
             *cell = if value.is_gap() { *cell } else { value };
         }
+        if clash {
+            clashes.push(meter as i32);
+        }
     }
-    Ok(clash)
+    Ok(clashes)
 }

@@ -67,11 +67,12 @@ fn paint_runs<'py>(
     panel: Panel<'py>,
     first: i64,
     runs: Bound<'py, PyAny>,
-) -> PyResult<bool> {
-    match panel {
+) -> PyResult<Bound<'py, PyArray1<i32>>> {
+    let clashes = match panel {
         Panel::Kwh(panel) => paint(py, panel, first, &runs.extract()?),
         Panel::Registers(panel) => paint(py, panel, first, &runs.extract()?),
-    }
+    };
+    Ok(clashes?.into_pyarray(py))
 }
 
 fn paint<T: Value + Element>(
@@ -79,7 +80,7 @@ fn paint<T: Value + Element>(
     mut panel: PyReadwriteArray2<T>,
     first: i64,
     columns: &Columns<T>,
-) -> PyResult<bool> {
+) -> PyResult<Vec<i32>> {
     let width = panel.shape()[1];
     let (panel, runs) = (rows_mut(&mut panel, width)?, borrow(py, columns)?);
     detached(py, || runs::paint(panel, width, first, runs))

@@ -1,5 +1,6 @@
 """The readings table: snapshots to read, and the three ways to change it."""
 
+import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -13,7 +14,14 @@ from loadkin.meters.merge import merge
 from loadkin.meters.runs import Runs, Tally, now_micros
 from loadkin.meters.store.compaction import rewrite, worth_merging
 from loadkin.meters.store.log import Log, exclusive
-from loadkin.meters.store.segments import Arrival, Segment, SegmentFiles, listed_segments
+from loadkin.meters.store.segments import (
+    Arrival,
+    Segment,
+    SegmentFiles,
+    file_system,
+    listed_segments,
+    logged_segment,
+)
 from loadkin.meters.store.snapshot import Snapshot
 from loadkin.meters.store.staging import Staging
 from loadkin.threads import map_ahead
@@ -70,6 +78,23 @@ class ReadingsTable:
         periods = [runs for kind in kinds if kind for runs in merge(kind, self._files.clock).periods]
         segments = list(map_ahead(lambda runs: self._files.write(runs, arrival), periods))
         return Commit(self._commit(segments, marks=marks), segments, periods)
+
+    def written(self, after: int, until: int) -> list[Segment] | None:
+        """The segments that brought new readings in the versions after one, up to another.
+
+        They may have been merged since, and can be read until they expire. None if the log has expired.
+        """
+        files, segments = file_system(self.log.uri), []
+        for version in range(after + 1, until + 1):
+            try:
+                with files.open_input_file(f"_delta_log/{version:020}.json") as file:
+                    actions = [json.loads(line).get("add") for line in file.read().splitlines()]
+            except FileNotFoundError:
+                return None
+            segments += [
+                logged_segment(add, self._files.clock) for add in actions if add and add["dataChange"]
+            ]
+        return segments
 
     def mark(self, name: str) -> int | None:
         with self.log.latest() as table:

@@ -8,6 +8,7 @@ from collections import OrderedDict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -104,6 +105,23 @@ def listed_segments(actions: pa.Table, clock: Clock) -> list[Segment]:
         )
     )
     return sorted(segments, key=lambda segment: (segment.arrival.order, segment.path))
+
+
+def logged_segment(add: dict[str, Any], clock: Clock) -> Segment:
+    """The segment of an add action as the log's JSON has it."""
+    stats = json.loads(add["stats"])
+    low, high = stats["minValues"], stats["maxValues"]
+    first, stop, received = (
+        round(datetime.fromisoformat(time).timestamp() * 1000) * 1000
+        for time in (low["start"], high["stop"], high["received_at"])
+    )
+    slots, buckets = (
+        range(clock.slot_at(first), clock.slot_at(stop)),
+        range(low["bucket"], high["bucket"] + 1),
+    )
+    return Segment(
+        add["path"], add["size"], stats["numRecords"], slots, buckets, Arrival(high["arrival"], received)
+    )
 
 
 @dataclass(frozen=True)
@@ -229,7 +247,7 @@ class SegmentFiles:
                 self.clock.slot_at(rows[name].to_physical().to_numpy()) for name in ("start", "stop")
             )
             inside = rows["bucket"].is_between(buckets.start, buckets.stop, "left") & pl.Series(
-                start < before
+                start - segment.registers < before
             )
             return rows.select("meter_id", stop=np.minimum(stop - segment.registers, before)).filter(inside)
 

@@ -11,7 +11,7 @@ from loadkin.meters.buckets import ALL_BUCKETS, aligned_shares, buckets_of, insi
 from loadkin.meters.clock import Clock
 from loadkin.meters.merge import Overlay, merge, overlay, period_slots
 from loadkin.meters.panel import Latest, Panel
-from loadkin.meters.runs import Runs
+from loadkin.meters.runs import Runs, register_reach
 from loadkin.meters.store.segments import RowGroup, Segment, SegmentFiles
 from loadkin.threads import map_ahead
 
@@ -35,12 +35,15 @@ class Snapshot:
 
     @property
     def span(self) -> range:
-        slots = [
-            (s.slots.start, s.slots.stop - s.registers) for s in self.segments if s.slots.start < self.stop
-        ]
+        slots = [(s.slots.start, s.slots.stop - s.registers) for s in self._begun]
         if not slots:
             return range(0)
         return range(min(first for first, _ in slots), min(max(stop for _, stop in slots), self.stop))
+
+    @property
+    def _begun(self) -> list[Segment]:
+        """A register at the very end of the view closes the last interval, and so belongs to it."""
+        return [segment for segment in self.segments if segment.slots.start - segment.registers < self.stop]
 
     def until(self, stop: int) -> "Snapshot":
         return replace(self, stop=min(stop, self.stop))
@@ -51,11 +54,11 @@ class Snapshot:
 
     @property
     def parts(self) -> Mapping[str, range]:
-        return {segment.path: self._reach(segment.slots, segment.registers) for segment in self.segments}
+        return {segment.path: self.reach(segment) for segment in self.segments}
 
     def latest(self) -> Latest:
         length = period_slots(self.clock)
-        segments = [segment for segment in self.segments if segment.slots.start < self.stop]
+        segments = self._begun
         sizes: Counter[int] = Counter()
         for segment in segments:
             sizes[segment.slots.start // length] += segment.size
@@ -69,7 +72,7 @@ class Snapshot:
     def panels(self, first: int, stop: int, meters: Sequence[str] | None = None) -> Iterator[Panel]:
         slots = range(first, stop)
         visible = range(first, min(stop, self.stop))
-        segments = [s for s in self.segments if overlap(self._reach(s.slots, s.registers), visible)]
+        segments = [s for s in self.segments if overlap(self.reach(s), visible)]
         groups = [group for segment in segments for group in self.files.row_groups(segment)]
         if not groups:
             return
@@ -99,10 +102,12 @@ class Snapshot:
             parts.append(runs)
         return parts
 
-    def _reach(self, slots: range, registers: bool) -> range:
-        """The slots that a stretch bears on: a register is judged by its neighbours up to a day away."""
-        margin = self.clock.slots_per_day + 1 if registers else 0
-        return range(slots.start - margin, slots.stop + margin)
+    def reach(self, segment: Segment) -> range:
+        """The slots that a segment bears on."""
+        return register_reach(segment.slots, self.clock) if segment.registers else segment.slots
+
+    def meters_in(self, segment: Segment) -> list[str]:
+        return self.files.ends([segment], self.stop, self.buckets)["meter_id"].to_list()
 
     def _panel(
         self, groups: list[RowGroup], slots: range, buckets: range, meters: frozenset[str] | None
@@ -123,7 +128,7 @@ class Snapshot:
         if registers := [group for group in groups if group.segment.registers]:
             from loadkin.meters.registers import energy_between
 
-            reach = self._reach(slots, registers=True)
+            reach = register_reach(slots, self.clock)
             laid = resolve(registers, reach, self.stop + 1)
             assert laid.wraps_at is not None
             derived = Panel(laid.meters, reach.start, energy_between(laid.values, laid.wraps_at, self.clock))

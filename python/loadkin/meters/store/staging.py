@@ -1,5 +1,7 @@
 """A long write: runs gathered, counted and written as segments that no reader sees until the commit."""
 
+from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
@@ -44,6 +46,26 @@ class Staging:
             if sum(len(segment.buckets) for segment in segments) > _MOST_SEGMENTS * len(ALL_BUCKETS):
                 self.segments += rewrite(staged, segments)
                 self._discard(segments)
+
+    @property
+    def slots(self) -> int:
+        """The slots that the periods span, added up."""
+        spans = [runs.span for parts in self._buffer.values() for runs in parts] + [
+            s.slots for s in self.segments
+        ]
+        length, ends = period_slots(self._stored.clock), defaultdict(list)
+        for span in spans:
+            ends[span.start // length] += [span.start, span.stop]
+        return sum(max(both) - min(both) for both in ends.values())
+
+    def drain(self) -> Iterator[Runs]:
+        """In place of `finish`: all that was added, merged, a period at a time and in time order."""
+        staged = replace(self._stored, segments=self.segments)
+        written = by_period(staged)
+        for key in sorted(written.keys() | self._buffer.keys(), key=lambda key: key[::-1]):
+            groups = [group for segment in written.get(key, []) for group in staged.files.row_groups(segment)]
+            parts = staged.runs(groups, ALL_BUCKETS, None, precedences=True) + self._buffer.pop(key, [])
+            yield from merge(parts, staged.clock).periods
 
     def abandon(self) -> None:
         self._discard(list(self.segments))

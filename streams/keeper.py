@@ -1,0 +1,71 @@
+"""Readings into the store, and from there into the households' state. No Faust here."""
+
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from loadkin.batch.features import Features, Window
+from loadkin.meters.runs import Runs
+from loadkin.meters.store import Store
+from loadkin.meters.store.readings import Commit, Marks
+from loadkin.meters.store.snapshot import Snapshot
+from loadkin.settings.clustering import ClusterSettings
+from loadkin.streams.households import Households
+
+
+@dataclass(frozen=True)
+class Kept:
+    """Features, and the readings that they agree with."""
+
+    readings: Snapshot
+    features: Features | None
+
+
+class Keeper:
+    """Safe to call from several threads."""
+
+    def __init__(self, store: Store, settings: ClusterSettings) -> None:
+        self._store, self._settings = store, settings
+        self._lock = threading.Lock()
+        self._followed = store.readings.snapshot()
+        self._own: set[str] = set()
+        self._households = Households(self._followed, settings)
+
+    def __len__(self) -> int:
+        """How many meters have state here."""
+        return len(self._households)
+
+    def commit(self, batches: Sequence[Runs], marks: Marks | None = None) -> Commit:
+        """The readings are on disk when this returns. If it raises, the state has not taken them."""
+        with self._lock:
+            commit = self._store.readings.commit(batches, marks)
+            self._households.take(commit.periods)
+            self._own.update(segment.path for segment in commit.segments)
+            return commit
+
+    def kept(self, origin: int) -> Kept:
+        """The features at `origin` of the meters that have come through here."""
+        with self._lock:
+            readings = self._follow()
+            if self._settings.blocks != "weekly":
+                return Kept(readings, None)
+            window = Window.before(origin, readings, self._settings)
+            return Kept(readings, self._households.features(readings, window))
+
+    def roll(self, day: int) -> None:
+        """No origin before `day` will be asked for."""
+        with self._lock:
+            self._follow()
+            self._households.roll(day)
+
+    def _follow(self) -> Snapshot:
+        """Catch up with what other writers have committed."""
+        readings = self._store.readings.snapshot()
+        written = self._store.readings.written(self._followed.version, readings.version)
+        if written is None:
+            self._households = Households(readings, self._settings)
+        for segment in written or ():
+            if segment.path not in self._own:
+                self._households.doubt(readings.reach(segment), readings.meters_in(segment))
+        self._followed, self._own = readings, set()
+        return readings

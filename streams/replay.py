@@ -1,0 +1,101 @@
+"""Streaming stored-up readings through embedded agents, with every day's jobs."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+from loadkin.batch.clustering.archive import read_clustering
+from loadkin.batch.completeness import reported_until
+from loadkin.meters.runs import Runs
+from loadkin.meters.store import Store
+from loadkin.settings.clustering import ClusterSettings
+from loadkin.settings.forecasting import ForecastSettings
+from loadkin.settings.streaming import StreamSettings
+from loadkin.streams.app import Agents, embedded_app, running
+from loadkin.streams.jobs import Done, Job, Jobs
+from loadkin.streams.keeper import Keeper
+from loadkin.streams.triggers import Triggers
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Replayed:
+    readings: int = 0
+    clusterings: int = 0
+    forecasts: int = 0
+    skipped_days: int = 0
+    """Days with too few active meters for their jobs."""
+
+    def __str__(self) -> str:
+        return (
+            f"Streamed {self.readings:,} readings, which triggered {self.clusterings:,} reclusterings "
+            f"and {self.forecasts:,} forecasts."
+        )
+
+
+class Replay:
+    def __init__(
+        self,
+        store: Store,
+        streaming: StreamSettings,
+        clustering: ClusterSettings,
+        forecasting: ForecastSettings,
+    ) -> None:
+        self._store, self._streaming = store, streaming
+        self._keeper, self._jobs = Keeper(store, clustering), Jobs(store, clustering, forecasting)
+        self._triggers: Triggers | None = None
+        self._result = Replayed()
+
+    async def run(self, periods: Iterator[Runs], advance: Callable[[float], None]) -> Replayed:
+        """Deliver `periods`, which are in time order. One period's jobs run while the next is committed."""
+        app = embedded_app()
+        agents = Agents(app, self._keeper, partial(asyncio.to_thread, self._jobs.run))
+        working: asyncio.Task[Done] | None = None
+        async with running(app):
+            runs = await asyncio.to_thread(next, periods, None)
+            while runs is not None:
+                _, following = await asyncio.gather(
+                    agents.deliver([runs]), asyncio.to_thread(next, periods, None)
+                )
+                jobs = await asyncio.to_thread(self._due, runs, last=following is None)
+                if working:
+                    self._count(await working)
+                working = asyncio.create_task(agents.run(jobs)) if jobs else None
+                self._result.readings += runs.readings
+                advance(len(runs.span))
+                runs = following
+            if working:
+                self._count(await working)
+        return self._result
+
+    def _due(self, runs: Runs, *, last: bool) -> list[Job]:
+        readings = self._store.readings.snapshot()
+        # The store may hold later readings, which this stream has not come to yet.
+        reached = reported_until(readings.until(runs.span.stop), all_but=last)
+        if reached is None:
+            return []
+        self._triggers = self._triggers or self._first_triggers(runs.span.start)
+        jobs = []
+        for due in self._triggers.due(reached):
+            kept = self._keeper.kept(due.origin) if due.recluster else None
+            jobs.append(Job(due, kept.readings, kept.features) if kept else Job(due, readings))
+        origin = self._jobs.forecaster.origin(self._triggers.day)
+        self._keeper.roll(self._store.clock.day_of(origin))
+        return jobs
+
+    def _first_triggers(self, first: int) -> Triggers:
+        day, origin_of = self._store.clock.day_of(first), self._jobs.forecaster.origin
+        while origin_of(day) <= first:
+            day += 1
+        stored = read_clustering(self._store)
+        return Triggers(self._streaming, origin_of, day, stored and self._store.clock.day_of(stored.origin))
+
+    def _count(self, done: Done) -> None:
+        if done.skipped and not self._result.skipped_days:
+            log.warning("Some days got no forecast: %s", done.skipped[0])
+        self._result.skipped_days += len(done.skipped)
+        self._result.clusterings += len(done.clusterings)
+        self._result.forecasts += len(done.forecasts)

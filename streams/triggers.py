@@ -1,0 +1,46 @@
+"""Which jobs fall due as event time passes."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from loadkin.batch.clustering.schedule import recluster_due
+from loadkin.settings.streaming import StreamSettings
+
+
+@dataclass(frozen=True)
+class Due:
+    day: int
+    """The local day to forecast."""
+    origin: int
+    """The jobs see the readings before this slot."""
+    recluster: bool
+    forecast: bool
+
+
+class Triggers:
+    def __init__(
+        self, settings: StreamSettings, origin_of: Callable[[int], int], day: int, clustered_day: int | None
+    ) -> None:
+        """Begin with the jobs for `day`. `clustered_day` is the day that the stored clustering was for."""
+        self._settings, self._origin_of = settings, origin_of
+        self.day, self._clustered_day = day, clustered_day
+
+    def due(self, reached: int) -> list[Due]:
+        """The jobs of each day whose origin the readings have now reached. Each is returned once."""
+        jobs = []
+        while self._origin_of(self.day) <= reached:
+            jobs.append(self._jobs_of(self.day))
+            self.day += 1
+        return [due for due in jobs if self._settings.triggers and (due.recluster or due.forecast)]
+
+    def _jobs_of(self, day: int) -> Due:
+        every, forecast_every = self._settings.recluster_every, self._settings.forecast_every
+        forecast = forecast_every > 0 and day % forecast_every == 0
+        recluster = (
+            recluster_due(day, self._clustered_day, every)
+            if every
+            else forecast and self._clustered_day is None
+        )
+        if recluster:
+            self._clustered_day = day
+        return Due(day, self._origin_of(day), recluster, forecast)
