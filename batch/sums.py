@@ -32,7 +32,7 @@ class Sums:
 def estimate_gaps(
     clock: Clock, first: int, observed: Float64s, gaps: Int32s, recent: Recent, groups: Groups
 ) -> Sums:
-    """`observed` is the sum of each group's readings; `gaps` has rows of (meter, first column, stop column)."""
+    """`observed` sums each group's readings, and `gaps` has rows of (meter, first column, stop column)."""
     length = observed.shape[1]
     members = int(groups.sizes.sum())
     changes = np.bincount(gaps[:, 1], minlength=length + 1) - np.bincount(gaps[:, 2], minlength=length + 1)

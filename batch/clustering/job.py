@@ -22,8 +22,8 @@ def cluster_store(
 ) -> Clustering:
     """Cluster and store the next version.
 
-    By default that is at the start of the next day, whatever is stored. A given `origin` marks a scheduled job,
-    which is done once: a stored clustering at that origin or a later one is returned instead.
+    By default that is at the start of the next day, whatever is stored. A given `origin` marks a scheduled
+    job, which is done once: a stored clustering at that origin or a later one is returned instead.
     """
     readings = readings or store.readings.snapshot()
     at = store.clock.midnight(next_day(readings)) if origin is None else origin

@@ -11,7 +11,7 @@ import loadkin
 from loadkin.errors import StoreError
 from loadkin.meters import store as store_module
 from loadkin.meters.panel import PanelReadings
-from loadkin.meters.store import Store, TableSpec, readings, segments, snapshot
+from loadkin.meters.store import Store, TableSpec, readings, segment_files, snapshot
 from tests.loads import LONDON, between, held, homes, runs_of, with_churn
 
 SLOT = 950_000
@@ -22,7 +22,7 @@ def files_of(store):
 
 
 def test_blocks_and_buckets_give_each_meter_once_in_one_order(make_store, monkeypatch):
-    monkeypatch.setattr(segments, "_ROW_GROUP_VALUES", 5000)
+    monkeypatch.setattr(segment_files, "_ROW_GROUP_VALUES", 5000)
     store, panel = make_store(), with_churn(homes(40, 9))
     store.readings.append([panel.runs(0)])
     view = store.readings.snapshot()

@@ -7,16 +7,20 @@ import polars as pl
 from loadkin.batch.clustering.job import cluster_store
 from loadkin.meters.store import Location, Store
 from loadkin.settings.clustering import ClusterSettings
+from loadkin.settings.forecasting import ForecastSettings
 
 log = logging.getLogger(__name__)
 
 
-def cluster(store: Location, settings: ClusterSettings | None = None) -> pl.DataFrame:
+def cluster(
+    store: Location, settings: ClusterSettings | None = None, forecasting: ForecastSettings | None = None
+) -> pl.DataFrame:
     """Recluster the active meters and store the result as a new version.
 
-    Returns `meter_id`, `cluster`, `placed_without_features` and `previous_cluster`.
+    Returns `meter_id`, `cluster`, `placed_without_features` and `previous_cluster`. The forecasts by which
+    the number of clusters is chosen are made as `forecasting` says.
     """
-    clustering = cluster_store(Store.open(store), settings or ClusterSettings())
+    clustering = cluster_store(Store.open(store), settings or ClusterSettings(), forecasting)
     log.info(
         "Version %d: %s meters in %d clusters, of which %s were placed without features and %s moved.",
         clustering.version,

@@ -45,7 +45,7 @@ def export(
 
 
 def compact(*, store: StoreOption) -> None:
-    """Merge a store's small files, and delete those replaced over a day ago. The service does this by itself."""
+    """Merge small files, and delete those replaced over a day ago. The service does this by itself."""
     from loadkin.api.store import compact
 
     done = compact(store)

@@ -86,7 +86,7 @@ class Readings(Protocol):
 
     @property
     def parts(self) -> Mapping[str, range]:
-        """Named, unchanging parts and the slots that each bears on. Views differ only where their parts do."""
+        """Unchanging parts by name, and the slots that each bears on. Views differ only where these do."""
 
     def latest(self) -> Latest:
         """Where each meter's readings end. Meters that stopped weeks before the others may be left out."""

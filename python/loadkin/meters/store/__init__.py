@@ -8,10 +8,11 @@ from pathlib import Path
 from loadkin.errors import StoreError
 from loadkin.meters.clock import Clock, parse_minutes
 from loadkin.meters.regions import check_region
+from loadkin.meters.store.filesystem import file_system
 from loadkin.meters.store.log import KEEP_REPLACED, Log, store_errors
 from loadkin.meters.store.readings import ReadingsTable
 from loadkin.meters.store.scratch import Scratch
-from loadkin.meters.store.segments import SCHEMA, file_system
+from loadkin.meters.store.segments import SCHEMA
 from loadkin.meters.store.tables import Table, TableSpec, compact_table
 
 __all__ = ["FORMAT", "Location", "Store", "Table", "TableSpec"]

@@ -13,15 +13,10 @@ from loadkin.meters.clock import Clock
 from loadkin.meters.merge import merge
 from loadkin.meters.runs import Runs, Tally, now_micros
 from loadkin.meters.store.compaction import rewrite, worth_merging
+from loadkin.meters.store.filesystem import file_system
 from loadkin.meters.store.log import Log, exclusive
-from loadkin.meters.store.segments import (
-    Arrival,
-    Segment,
-    SegmentFiles,
-    file_system,
-    listed_segments,
-    logged_segment,
-)
+from loadkin.meters.store.segment_files import SegmentFiles
+from loadkin.meters.store.segments import Arrival, Segment, listed_segments, logged_segment
 from loadkin.meters.store.snapshot import Snapshot
 from loadkin.meters.store.staging import Staging
 from loadkin.threads import map_ahead

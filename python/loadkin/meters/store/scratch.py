@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from pyarrow.fs import FileSelector
 
-from loadkin.meters.store.segments import file_system
+from loadkin.meters.store.filesystem import file_system
 
 log = logging.getLogger(__name__)
 

@@ -1,33 +1,20 @@
-"""The Parquet files of the readings table. A segment holds resolved runs of one kind in one period."""
+"""The schema of the readings table, and what its log says of each file.
+
+A segment is a file of resolved runs of one kind in one period.
+"""
 
 import json
-import os
-import threading
-import uuid
-from collections import OrderedDict
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property
-from pathlib import Path
 from typing import Any
-from urllib.parse import urlparse
-from urllib.request import url2pathname
 
 import numpy as np
-import polars as pl
 import pyarrow as pa
 import pyarrow.fs
-import pyarrow.parquet as pq
 from deltalake.transaction import AddAction
-from numpy.typing import NDArray
 
-from loadkin.meters.buckets import aligned_shares, buckets_of
 from loadkin.meters.clock import Clock
-from loadkin.meters.runs import Runs, now_micros
-from loadkin.meters.store.log import store_errors
-from loadkin.threads import map_ahead
+from loadkin.meters.runs import now_micros
 
 _TIME = pa.timestamp("us", "UTC")
 SCHEMA = pa.schema(
@@ -45,9 +32,6 @@ SCHEMA = pa.schema(
         pa.field("arrival", pa.int64(), nullable=False),
     ]
 )
-
-_ROW_GROUP_VALUES = 1 << 20
-_CACHE_BYTES = 256 << 20
 
 
 @dataclass(frozen=True, order=True)
@@ -122,216 +106,3 @@ def logged_segment(add: dict[str, Any], clock: Clock) -> Segment:
     return Segment(
         add["path"], add["size"], stats["numRecords"], slots, buckets, Arrival(high["arrival"], received)
     )
-
-
-@dataclass(frozen=True)
-class RowGroup:
-    segment: Segment
-    index: int
-    buckets: range
-    values: int
-
-
-class SegmentFiles:
-    """Reads and writes the segments of one table, and keeps those last decoded. Safe across threads."""
-
-    def __init__(self, uri: str, clock: Clock) -> None:
-        self.uri, self.clock = uri, clock
-        self._folder = _local_folder(uri)
-        self._footers: dict[str, tuple[pq.FileMetaData, list[RowGroup]]] = {}
-        self._decoded: OrderedDict[tuple[str, int], Runs] = OrderedDict()
-        self._decoded_bytes = 0
-        self._lock = threading.Lock()
-
-    def __reduce__(self) -> tuple[type["SegmentFiles"], tuple[str, Clock]]:
-        return SegmentFiles, (self.uri, self.clock)
-
-    @cached_property
-    def _files(self) -> pa.fs.FileSystem:
-        return file_system(self.uri)
-
-    def write(self, runs: Runs, arrival: Arrival) -> Segment:
-        """Write one period of merged runs. The file is on disk when this returns."""
-        # Delta's statistics keep milliseconds.
-        arrival = Arrival(arrival.order, arrival.received_at // 1000 * 1000)
-        bucket = buckets_of(runs.meters)[runs.meter]
-        buckets = range(int(bucket[0]), int(bucket[-1]) + 1)
-        kind = "kwh" if runs.wraps_at is None else "register"
-        path = f"{kind}-{self.clock.time(runs.span.start):%Y%m%d}-{uuid.uuid4().hex}.parquet"
-        table = self._table(runs, bucket, arrival)
-        shares = aligned_shares(buckets, len(runs.values) / _ROW_GROUP_VALUES)
-        ends = np.searchsorted(bucket, [share.stop for share in shares])
-        with store_errors(f"write to {self.uri}"), self._files.open_output_stream(path) as file:
-            with pq.ParquetWriter(
-                file,
-                SCHEMA,
-                compression="zstd",
-                compression_level=1,
-                use_dictionary=["kwh.list.element", "wraps_at", "precedence", "received_at", "arrival"],
-                column_encoding={
-                    "precedences.list.element": "DELTA_BINARY_PACKED",
-                    "register.list.element": "BYTE_STREAM_SPLIT",
-                },
-                write_statistics=["meter_id", "bucket", "start", "stop"],
-                write_page_checksum=True,
-                write_batch_size=1 << 14,
-            ) as writer:
-                for first, stop in zip([0, *ends[:-1]], ends, strict=True):
-                    if stop > first:
-                        writer.write_table(table.slice(first, stop - first), row_group_size=stop - first)
-            size = file.tell()
-        if self._folder:
-            with store_errors(f"write to {self.uri}"):
-                _flush(self._folder / path)
-                _flush(self._folder)
-        return Segment(path, size, len(runs), runs.span, buckets, arrival)
-
-    def _table(self, runs: Runs, bucket: NDArray[Any], arrival: Arrival) -> pa.Table:
-        def lists(name: str, values: NDArray[Any]) -> pa.Array:
-            return pa.ListArray.from_arrays(runs.offsets.astype(np.int32), values, SCHEMA.field(name).type)
-
-        columns = {
-            "meter_id": pa.array(runs.meters, pa.string()).take(runs.meter),
-            "bucket": bucket,
-            "start": self.clock.micros(runs.start),
-            "stop": self.clock.micros(runs.stop),
-            "precedence": runs.precedence,
-            "received_at": np.full(len(runs), arrival.received_at),
-            "arrival": np.full(len(runs), arrival.order),
-        }
-        if runs.wraps_at is None:
-            columns["kwh"] = lists("kwh", runs.values)
-        else:
-            columns["register"] = lists("register", runs.values)
-            columns["wraps_at"] = pa.array(runs.wraps_at[runs.meter], from_pandas=True)
-        if runs.precedences is not None:
-            columns["precedences"] = lists("precedences", runs.precedences)
-        return pa.table([columns.get(f.name, pa.nulls(len(runs), f.type)) for f in SCHEMA], schema=SCHEMA)
-
-    def delete(self, segment: Segment) -> None:
-        self._files.delete_file(segment.path)
-
-    def exists(self, segment: Segment) -> bool:
-        return bool(self._files.get_file_info(segment.path).is_file)
-
-    def forget_all_but(self, segments: list[Segment]) -> None:
-        kept = {segment.path for segment in segments}
-        self._footers = {path: footer for path, footer in list(self._footers.items()) if path in kept}
-
-    def row_groups(self, segment: Segment) -> list[RowGroup]:
-        return self._footer(segment)[1]
-
-    def _footer(self, segment: Segment) -> tuple[pq.FileMetaData, list[RowGroup]]:
-        if footer := self._footers.get(segment.path):
-            return footer
-        with self._open(segment) as parquet:
-            metadata = parquet.metadata
-        values = SCHEMA.get_field_index("register" if segment.registers else "kwh")
-        groups = []
-        for index in range(metadata.num_row_groups):
-            columns = metadata.row_group(index)
-            bucket = columns.column(SCHEMA.get_field_index("bucket")).statistics
-            groups.append(
-                RowGroup(segment, index, range(bucket.min, bucket.max + 1), columns.column(values).num_values)
-            )
-        self._footers[segment.path] = footer = metadata, groups
-        return footer
-
-    def ends(self, segments: list[Segment], before: int, buckets: range) -> pl.DataFrame:
-        """`meter_id` and `stop`: the slot at which each meter's runs end, as far as they begin `before` a slot."""
-
-        def ends_in(segment: Segment) -> pl.DataFrame:
-            with self._open(segment) as parquet:
-                rows = pl.DataFrame(parquet.read(["meter_id", "bucket", "start", "stop"], use_threads=False))
-            start, stop = (
-                self.clock.slot_at(rows[name].to_physical().to_numpy()) for name in ("start", "stop")
-            )
-            inside = rows["bucket"].is_between(buckets.start, buckets.stop, "left") & pl.Series(
-                start - segment.registers < before
-            )
-            return rows.select("meter_id", stop=np.minimum(stop - segment.registers, before)).filter(inside)
-
-        ends = pl.DataFrame(schema={"meter_id": pl.String, "stop": pl.Int64})
-        for more in map_ahead(ends_in, segments):
-            ends = pl.concat([ends, more])
-            if ends.n_chunks() > 16:
-                ends = ends.group_by("meter_id").max().rechunk()
-        return ends.group_by("meter_id").max()
-
-    @contextmanager
-    def _open(self, segment: Segment) -> Iterator[pq.ParquetFile]:
-        footer = self._footers.get(segment.path)
-        with (
-            store_errors(f"read {self.uri}{segment.path}"),
-            self._files.open_input_file(segment.path) as file,
-        ):
-            yield pq.ParquetFile(file, metadata=footer and footer[0], page_checksum_verification=True)
-
-    def read(self, group: RowGroup, *, precedences: bool) -> Runs:
-        """A row group's runs. Each reading's own precedence is bulky, and only a merge needs it."""
-        if precedences:
-            return self._decode(group, ["precedences"])
-        key = group.segment.path, group.index
-        with self._lock:
-            if key in self._decoded:
-                self._decoded.move_to_end(key)
-                return self._decoded[key]
-        runs = self._decode(group, [])
-        with self._lock:
-            self._decoded_bytes += 0 if key in self._decoded else _bytes_of(runs)
-            self._decoded[key] = runs
-            while self._decoded_bytes > _CACHE_BYTES:
-                self._decoded_bytes -= _bytes_of(self._decoded.popitem(last=False)[1])
-        return runs
-
-    def _decode(self, group: RowGroup, extra: list[str]) -> Runs:
-        segment = group.segment
-        kind = ["register", "wraps_at"] if segment.registers else ["kwh"]
-        with self._open(segment) as parquet:
-            names = ["meter_id", "start", "precedence", *kind, *extra]
-            table = parquet.read_row_group(group.index, names, use_threads=False)
-        column = {name: table[name].chunk(0) for name in names}
-        ids = column["meter_id"].dictionary_encode()
-        meter = ids.indices.to_numpy()
-        wraps_at = None
-        if segment.registers:
-            wraps_at = np.full(len(ids.dictionary), np.nan)
-            wraps_at[meter] = column["wraps_at"].to_numpy(zero_copy_only=False)
-        each = column.get("precedences")
-        return Runs(
-            meters=ids.dictionary.to_pylist(),
-            meter=meter,
-            start=self.clock.slot_at(column["start"].to_numpy().view(np.int64)),
-            offsets=column[kind[0]].offsets.to_numpy().astype(np.int64),
-            values=column[kind[0]].values.to_numpy(),
-            precedence=column["precedence"].to_numpy().view(np.int64),
-            wraps_at=wraps_at,
-            precedences=None if each is None or each.null_count else each.values.to_numpy(),
-        )
-
-
-def file_system(uri: str) -> pa.fs.FileSystem:
-    """The files under `uri`. An object store is reached as Delta Lake reaches it, with the same credentials."""
-    if folder := _local_folder(uri):
-        return pa.fs.SubTreeFileSystem(str(folder), pa.fs.LocalFileSystem())
-    from deltalake.fs import DeltaStorageHandler
-
-    return pa.fs.PyFileSystem(DeltaStorageHandler(uri))
-
-
-def _local_folder(uri: str) -> Path | None:
-    if uri.startswith("file://"):
-        return Path(url2pathname(urlparse(uri).path))
-    return None if "://" in uri else Path(uri)
-
-
-def _bytes_of(runs: Runs) -> int:
-    return runs.values.nbytes + 28 * len(runs) + 72 * len(runs.meters)
-
-
-def _flush(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

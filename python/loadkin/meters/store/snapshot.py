@@ -12,7 +12,8 @@ from loadkin.meters.clock import Clock
 from loadkin.meters.merge import Overlay, merge, overlay, period_slots
 from loadkin.meters.panel import Latest, Panel
 from loadkin.meters.runs import Runs, register_reach
-from loadkin.meters.store.segments import RowGroup, Segment, SegmentFiles
+from loadkin.meters.store.segment_files import RowGroup, SegmentFiles
+from loadkin.meters.store.segments import Segment
 from loadkin.threads import map_ahead
 
 _PANEL_VALUES = 16 << 20
