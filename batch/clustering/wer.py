@@ -1,0 +1,21 @@
+"""Distances between curves by their wavelet coherence."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from loadkin import _core
+from loadkin.arrays import Float64s
+from loadkin.errors import ArrayError
+
+
+def wer_distances(curves: ArrayLike) -> Float64s:
+    """The n x n distances sqrt(J N (1 - WER^2)) between n rows of N samples, over J Morlet scales.
+
+    WER ignores a curve's level, gain and sign. A flat curve is at distance 0 from other flat curves and
+    at the greatest distance, sqrt(J N), from the rest. Gaps must be filled first.
+    """
+    rows = np.require(curves, np.float64, ["C", "A"])
+    if rows.ndim != 2:
+        raise ArrayError(f"curves must be a matrix with a curve in each row, not of shape {rows.shape}")
+    length = rows.shape[1]
+    return np.sqrt(len(_core.wer_scales(length)) * length * (1 - _core.wer_squared(rows)))

@@ -1,0 +1,106 @@
+//! Euclidean distances, computed when they are needed.
+
+use pulp::{Arch, Simd, WithSimd, bytemuck};
+
+use super::{Assignment, Nearest, Space, screening};
+use crate::{Error, Matrix, Result, require};
+
+/// Points whose distances are computed together: a few vectors on any processor.
+const PANEL: usize = 32;
+/// Coordinates are scaled to about 2^40, so that squares neither overflow nor vanish.
+const MAGNITUDE: i32 = 40;
+
+pub struct Euclidean {
+    /// The length of 1 in the scaled coordinates: a power of two, so that scaling is exact.
+    pub unit: f64,
+    pub dimensions: usize,
+    pub arch: Arch,
+    rows: Vec<f32>,
+    panels: Vec<[f32; PANEL]>,
+}
+
+impl Euclidean {
+    pub fn new(points: Matrix<f32>) -> Result<Self> {
+        let (values, dimensions) = (points.values(), points.columns());
+        require(dimensions > 0, Error::Shape, "the points have no features")?;
+        require(
+            values.iter().all(|value| value.is_finite()),
+            Error::Value,
+            "the points hold NaN or infinity",
+        )?;
+        let largest = values.iter().map(|value| value.abs()).fold(f32::MIN_POSITIVE, f32::max);
+        let unit = 2f64.powi(largest.log2() as i32 - MAGNITUDE);
+        let rows = values.iter().map(|&value| (f64::from(value) / unit) as f32).collect();
+        let mut space = Self { unit, dimensions, arch: Arch::new(), rows, panels: Vec::new() };
+        space.panels = space.transposed(&(0..points.rows()).collect::<Vec<_>>());
+        Ok(space)
+    }
+
+    pub fn row(&self, point: usize) -> &[f32] {
+        &self.rows[point * self.dimensions..][..self.dimensions]
+    }
+
+    /// Panels of `WIDTH` points, a dimension at a time. The last point fills up the last panel.
+    pub fn transposed<const WIDTH: usize>(&self, points: &[usize]) -> Vec<[f32; WIDTH]> {
+        let mut panels = vec![[0.0; WIDTH]; points.len().div_ceil(WIDTH) * self.dimensions];
+        for (panel, points) in panels.chunks_mut(self.dimensions).zip(points.chunks(WIDTH)) {
+            for lane in 0..WIDTH {
+                let row = self.row(points[lane.min(points.len() - 1)]);
+                panel.iter_mut().zip(row).for_each(|(lanes, &value)| lanes[lane] = value);
+            }
+        }
+        panels
+    }
+}
+
+impl Space for Euclidean {
+    fn distances_from(&self, point: usize, distances: &mut [f64]) {
+        self.arch.dispatch(Distances { from: self.row(point), panels: &self.panels, distances });
+    }
+
+    fn nearest(&self, points: &[usize], medoids: &[usize]) -> Vec<Nearest> {
+        let panels = self.transposed(medoids);
+        let mut distances = vec![0.0; medoids.len()];
+        let nearest = |&point: &usize| {
+            self.arch.dispatch(Distances {
+                from: self.row(point),
+                panels: &panels,
+                distances: &mut distances,
+            });
+            Nearest::among(distances.iter().copied())
+        };
+        points.iter().map(nearest).collect()
+    }
+
+    fn screen(&self, assignment: &Assignment, candidates: &[usize]) -> Vec<f64> {
+        screening::screen(self, assignment, candidates)
+    }
+}
+
+struct Distances<'a> {
+    from: &'a [f32],
+    panels: &'a [[f32; PANEL]],
+    distances: &'a mut [f64],
+}
+
+impl WithSimd for Distances<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        for (panel, distances) in self.panels.chunks(self.from.len()).zip(self.distances.chunks_mut(PANEL)) {
+            let mut sums = [0.0; PANEL];
+            let vectors: &mut [S::f32s] = S::as_mut_simd_f32s(&mut sums).0;
+            for (lanes, &from) in panel.iter().zip(self.from) {
+                for (sum, &to) in vectors.iter_mut().zip(S::as_simd_f32s(lanes).0) {
+                    let step = simd.sub_f32s(to, simd.splat_f32s(from));
+                    *sum = simd.mul_add_e_f32s(step, step, *sum);
+                }
+            }
+            for root in bytemuck::cast_slice_mut::<_, f32>(vectors) {
+                *root = root.sqrt();
+            }
+            distances.iter_mut().zip(sums).for_each(|(distance, root)| *distance = root.into());
+        }
+    }
+}
