@@ -1,6 +1,7 @@
 """What tests of every area need."""
 
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -14,3 +15,9 @@ def need(found, why):
     if not found:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(why)
     return found
+
+
+def program(name):
+    """The path of an outside program, which scripts/install-test-tools.sh installs."""
+    path = os.pathsep.join([os.environ["PATH"], str(ROOT / ".tools/conda/bin")])
+    return need(shutil.which(name, path=path), f"{name} is not installed")

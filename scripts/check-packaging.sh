@@ -1,0 +1,24 @@
+#!/usr/bin/env bash
+# Installs a built wheel, and the git URL with plain pip, outside the checkout, and runs the demo with each.
+# The git install sees the last commit, not the working tree.
+set -euo pipefail
+root=$(cd "$(dirname "$0")/.." && pwd)
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+cd "$root"
+.venv/bin/maturin build --quiet --release --locked --out "$scratch/dist"
+
+cd "$scratch"
+unset VIRTUAL_ENV PYO3_PYTHON
+# A user's own modules with the names of our top-level folders must not get in the way.
+echo 'raise SystemExit("shadowed")' | tee batch.py > streams.py
+
+"$root/.venv/bin/python" -m venv wheel
+"$root/.venv/bin/uv" pip install --quiet --python wheel/bin/python -c "$root/requirements/runtime.txt" dist/*.whl
+wheel/bin/python -m loadkin demo --out from-wheel
+test -s from-wheel/report.html
+
+"$root/.venv/bin/python" -m venv git
+git/bin/pip install --quiet -c "$root/requirements/runtime.txt" "git+file://$root"
+git/bin/loadkin demo --out from-git
+cmp from-wheel/clusters.csv from-git/clusters.csv
