@@ -51,8 +51,8 @@ def merge_runs(
     """Resolve runs (meter, start, offsets, values), each with the precedence of its runs and, unless
     empty, of its values. Gives the same arrays for each period, and the tally of `parts[counted_from:]`."""
 
-def paint_runs(panel: Float32s | Float64s, first: int, runs: _Runs) -> bool:
-    """Copy runs into a panel that begins at slot `first`, and say whether two readings differed."""
+def paint_runs(panel: Float32s | Float64s, first: int, runs: _Runs) -> Int32s:
+    """Copy runs into a panel that begins at slot `first`, and return the rows with differing readings."""
 
 def pam(
     points: Float32s, weights: Float64s, k: int, seed: int, start: Int64s | None = None
