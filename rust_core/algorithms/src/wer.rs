@@ -6,14 +6,18 @@
 //! so it is sampled about every `a` steps.
 
 mod pairs;
+mod quadrature;
 mod smoother;
 mod transform;
+
+use std::collections::VecDeque;
 
 use rayon::prelude::*;
 
 use crate::{Error, Matrix, Result, require};
-use smoother::Smoother;
-use transform::Spectra;
+use quadrature::Quadrature;
+use smoother::Layer;
+use transform::{Spectra, Transform};
 
 /// The shortest curve that has a scale.
 const SHORTEST: usize = 6;
@@ -49,22 +53,26 @@ pub fn wer_squared(curves: Matrix<f64>) -> Result<Vec<f64>> {
     let t = std::time::Instant::now();
     let spectra = Spectra::new(curves, &scales);
     let mut ts = [t.elapsed().as_secs_f64(), 0.0, 0.0, 0.0];
-    let mut powers = vec![vec![0.0; scales.len()]; n];
-    let mut panels = Vec::new();
-    for (index, &scale) in scales.iter().enumerate() {
+    let mut powers = vec![Vec::new(); n];
+    let mut transforms = VecDeque::from([Transform::default(), spectra.transform(0)]);
+    let group = knob("GROUP", 4.0) as usize;
+    for first in (0..scales.len()).step_by(group) {
         let t = std::time::Instant::now();
-        let grid = spectra.grid(index);
-        let smoother = Smoother::new(length, scale, grid.step());
+        // The scales of a group, and a neighbour on either side, are smoothed at the same times.
+        let stop = scales.len().min(first + group);
+        transforms.drain(..transforms.len() - 2);
+        transforms.par_extend((first + 1..=stop).into_par_iter().map(|index| spectra.transform(index)));
         ts[1] += t.elapsed().as_secs_f64();
         let t = std::time::Instant::now();
-        spectra.sample(&grid, smoother.samples.clone(), &mut panels);
+        let times = Quadrature::for_smoothed(length, scales[first]);
+        let layers: Vec<_> = transforms.par_iter().map(|transform| Layer::new(transform, &times)).collect();
         ts[2] += t.elapsed().as_secs_f64();
         let t = std::time::Instant::now();
-        for tile in pairs::cross_powers(&panels, n, &smoother) {
-            for (z, x, power) in tile.pairs() {
-                squares[z * n + x] += power * power;
+        for tile in pairs::cross_powers(&layers, &times, n) {
+            for (z, x, found) in tile.pairs() {
+                squares[z * n + x] += found.clone().map(|power| power * power).sum::<f64>();
                 if z == x {
-                    powers[z][index] = power;
+                    powers[z].extend(found);
                 }
             }
         }

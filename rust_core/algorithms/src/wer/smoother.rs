@@ -1,28 +1,16 @@
-//! The sum over time of a Gaussian smoothing, as a sparse matrix on subsampled products.
+//! Gaussian smoothing in time, as a sparse matrix from one grid to another.
 //!
-//! The exact recipe cuts the products off at the ends of the record, smooths them around a circle
-//! whose length is the next power of two, and sums at every step. Here both sums are quadratures.
+//! The recipe cuts the products off at the ends of the record and smooths them around a circle whose
+//! length is the next power of two.
 
-use std::f64::consts::{PI, TAU};
-use std::ops::Range;
+use std::f64::consts::TAU;
 
 use super::knob;
+use super::quadrature::Quadrature;
+use super::transform::Transform;
 
-/// Grid points on each side that take part in interpolation.
-pub const MARGIN: f64 = 4.0;
-
-/// How far apart, in samples, the products at `scale` may be. Errors at the ends of the record, and of
-/// chance, average out only where it is many scales long; elsewhere the grid is finer.
-pub fn product_step(length: usize, scale: f64) -> f64 {
-    let scales = length as f64 / scale;
-    (scale * (knob("PA", 0.25) * scales.powf(knob("PP", 0.2))).min(knob("PM", 1.2))).max(1.0)
-}
-
-/// How far apart the smoothed values may be.
-fn smoothed_step(length: usize, scale: f64) -> f64 {
-    let scales = length as f64 / scale;
-    (scale * (knob("SA", 0.25) * scales.powf(knob("SP", 0.3))).min(knob("SM", 2.3))).max(1.0)
-}
+/// Smoothed values in a block: few enough for their products to stay in the fastest cache.
+pub const BLOCK: usize = 24;
 
 pub struct Term {
     /// A position in the block's `samples`.
@@ -30,93 +18,51 @@ pub struct Term {
     pub factor: f32,
 }
 
-/// One smoothed value, and its weight in the sum over time.
-pub struct Value {
-    pub terms: usize,
-    pub weight: f32,
-}
-
-/// Neighbouring smoothed values, whose products fit in the fastest cache.
 #[derive(Default)]
 pub struct Block {
-    /// Positions in the smoother's `samples`.
+    /// The samples of the transform whose products are needed.
     pub samples: Vec<u32>,
-    pub values: Vec<Value>,
+    /// The terms of all the smoothed values, and how many each has.
     pub terms: Vec<Term>,
+    pub counts: Vec<usize>,
 }
 
-pub struct Smoother {
-    /// The products needed, as multiples of the step. They reach beyond both ends of the record.
-    pub samples: Range<i64>,
+/// One scale's transform, and how to smooth its products.
+pub struct Layer<'a> {
+    pub transform: &'a Transform,
     pub blocks: Vec<Block>,
 }
 
-impl Smoother {
-    pub fn new(length: usize, scale: f64, step: f64) -> Self {
-        let products = Quadrature::new(length, step);
-        let smoothed = Quadrature::new(length, smoothed_step(length, scale));
-        let (circle, reach) = (length.next_power_of_two() as f64, knob("REACH", 3.5) * scale);
-        let turns = (reach / circle).ceil() as i32 + 1;
-        let mut places = vec![None; products.weights.len()];
-        let mut blocks = Vec::new();
-        let values: Vec<_> = smoothed.points.clone().zip(&smoothed.weights).collect();
-        for values in values.chunks(knob("BLOCK", 24.0) as usize) {
+impl<'a> Layer<'a> {
+    pub fn new(transform: &'a Transform, times: &Quadrature) -> Self {
+        let (scale, Quadrature { step, points, weights, .. }) = (transform.scale, &transform.grid);
+        let (circle, reach) = (times.length.next_power_of_two() as f64, knob("REACH", 3.7) * scale);
+        let turns = if points.is_empty() { 0..0 } else { -2..3 };
+        let mut places = vec![None; weights.len()];
+        let block = |first: i64| {
             let mut block = Block::default();
-            for &(point, &weight) in values {
+            for time in (first..times.points.end).take(BLOCK) {
                 let before = block.terms.len();
-                for turn in -turns..=turns {
-                    let centre = point as f64 * smoothed.step + f64::from(turn) * circle;
-                    let first = (((centre - reach) / step).ceil() as i64).max(products.points.start);
-                    let stop = (((centre + reach) / step).floor() as i64 + 1).min(products.points.end);
-                    for product in first..stop {
-                        let index = (product - products.points.start) as usize;
+                for turn in turns.clone() {
+                    let centre = time as f64 * times.step + f64::from(turn) * circle;
+                    let first = (((centre - reach) / step).ceil() as i64).max(points.start);
+                    let stop = (((centre + reach) / step).floor() as i64 + 1).min(points.end);
+                    for point in first..stop {
+                        let index = (point - points.start) as usize;
                         let sample = *places[index].get_or_insert_with(|| {
                             block.samples.push(index as u32);
                             block.samples.len() as u32 - 1
                         });
-                        let lag = ((product as f64 * step - centre) / scale) as f32;
-                        let height = (products.weights[index] / (scale * TAU.sqrt())) as f32;
+                        let lag = ((point as f64 * step - centre) / scale) as f32;
+                        let height = (weights[index] / (scale * TAU.sqrt())) as f32;
                         block.terms.push(Term { sample, factor: height * (-0.5 * lag * lag).exp() });
                     }
                 }
-                block.values.push(Value { terms: block.terms.len() - before, weight: weight as f32 });
+                block.counts.push(block.terms.len() - before);
             }
             block.samples.iter().for_each(|&index| places[index as usize] = None);
-            blocks.push(block);
-        }
-        Self { samples: products.points, blocks }
-    }
-}
-
-/// Weights for the sum over `0..length` of a smooth function that is known at multiples of `step`.
-struct Quadrature {
-    step: f64,
-    points: Range<i64>,
-    weights: Vec<f64>,
-}
-
-impl Quadrature {
-    fn new(length: usize, step: f64) -> Self {
-        if step == 1.0 {
-            return Self { step, points: 0..length as i64, weights: vec![1.0; length] };
-        }
-        let (reach, end) = (MARGIN * step, length as f64 - 0.5);
-        let points = 1 - MARGIN as i64..((end + reach) / step) as i64 + 1;
-        // A point weighs what its interpolating kernel sums to inside the record. Long steps sum in strides.
-        let stride = (step / 8.0).max(1.0);
-        let beyond = |gap: f64| -> f64 {
-            let lags =
-                (0..).map(|index| gap + (f64::from(index) + 0.5) * stride).take_while(|&lag| lag < reach);
-            stride * lags.map(|lag| interpolating(lag / step)).sum::<f64>()
+            block
         };
-        let weight =
-            |point: i64| step - beyond(point as f64 * step + 0.5) - beyond(end - point as f64 * step);
-        Self { step, weights: points.clone().map(weight).collect(), points }
+        Self { transform, blocks: times.points.clone().step_by(BLOCK).map(block).collect() }
     }
-}
-
-/// A sinc in a window that falls to zero at `MARGIN`.
-fn interpolating(lag: f64) -> f64 {
-    let window = 0.42 + 0.5 * (PI * lag / MARGIN).cos() + 0.08 * (TAU * lag / MARGIN).cos();
-    if lag == 0.0 { 1.0 } else { window * (PI * lag).sin() / (PI * lag) }
 }

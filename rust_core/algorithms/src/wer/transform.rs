@@ -2,23 +2,22 @@
 
 use std::f64::consts::TAU;
 use std::ops::Range;
-use std::sync::{Arc, Mutex};
+use std::sync::Mutex;
 
 use rayon::prelude::*;
+use rustfft::FftPlanner;
 use rustfft::num_complex::Complex32;
-use rustfft::{Fft, FftDirection, FftPlanner};
 
-use super::pairs::{PANEL, Sample};
-use super::smoother::product_step;
+use super::quadrature::{Quadrature, product_step};
 use crate::Matrix;
 
 /// The wavelet's spectrum is a Gaussian in scale x frequency, with this centre. It is cut at e^-10.
 const CENTRE: f64 = 6.0;
 const HALF_BAND: f64 = 4.5;
-/// The weights of the finer scale, the scale itself and the coarser scale.
-const NEIGHBOURS: [f64; 3] = [0.2, 1.0, 0.2];
 /// The padding, in scales, that keeps a circle's seam away from the record and its margins.
 const PADDING: f64 = 20.0;
+/// Curves that are stored side by side: whole vectors on any processor.
+pub const PANEL: usize = 16;
 const ZERO: Complex32 = Complex32::ZERO;
 
 /// Each curve's spectrum on two circles. The long one is the recipe's, up to four times the record. Fine
@@ -34,18 +33,17 @@ pub struct Spectra<'a> {
     planner: Mutex<FftPlanner<f32>>,
 }
 
-/// Evenly spaced times around a circle, at which a scale and its neighbours are sampled.
-pub struct Grid {
-    index: usize,
-    circle: usize,
-    period: usize,
-    inverse: Arc<dyn Fft<f32>>,
-}
+/// The real and imaginary parts of `PANEL` curves' transforms at one time.
+#[derive(Clone, Copy, Default)]
+#[repr(align(64))]
+pub struct Sample(pub [[f32; PANEL]; 2]);
 
-impl Grid {
-    pub fn step(&self) -> f64 {
-        self.period as f64 / self.inverse.len() as f64
-    }
+/// All the curves at one scale. The default, with no samples, stands for the scales beyond either end.
+#[derive(Default)]
+pub struct Transform {
+    pub scale: f64,
+    pub grid: Quadrature,
+    pub panels: Vec<Vec<Sample>>,
 }
 
 impl<'a> Spectra<'a> {
@@ -53,7 +51,7 @@ impl<'a> Spectra<'a> {
         let length = curves.columns();
         let (short, long) = (fast_size(length + length / 16), 2 * length.next_power_of_two());
         let fine = scales.partition_point(|scale| PADDING * scale <= (short - length) as f64);
-        let kept = band(scales[fine.saturating_sub(1)], long).end.min(long / 2 + 1);
+        let kept = band(scales[fine], long).end.min(long / 2 + 1);
         let mut planner = FftPlanner::new();
         let (forward, inverse) = (planner.plan_fft_forward(long), planner.plan_fft_inverse(long));
         let forward_short = planner.plan_fft_forward(short);
@@ -76,56 +74,34 @@ impl<'a> Spectra<'a> {
         Self { scales, length, circles: [short, long], fine, spectra, planner: Mutex::new(planner) }
     }
 
-    pub fn grid(&self, index: usize) -> Grid {
+    pub fn transform(&self, index: usize) -> Transform {
+        let Some(&scale) = self.scales.get(index) else { return Transform::default() };
         let circle = usize::from(index >= self.fine);
         let period = self.circles[circle];
-        let size = fast_size((period as f64 / product_step(self.length, self.scales[index])).ceil() as usize);
-        let inverse = self.planner.lock().unwrap().plan_fft(size.min(period), FftDirection::Inverse);
-        Grid { index, circle, period, inverse }
-    }
-
-    /// Fills `panels` with the transforms at those multiples of the grid's step, `PANEL` curves at a time.
-    pub fn sample(&self, grid: &Grid, points: Range<i64>, panels: &mut Vec<Vec<Sample>>) {
-        let size = grid.inverse.len();
-        let filters = [0, 1, 2].map(|neighbour| self.filter(grid, neighbour));
-        let places: Vec<usize> = points.map(|point| point.rem_euclid(size as i64) as usize).collect();
+        let size = fast_size((period as f64 / product_step(self.length, scale)).ceil() as usize).min(period);
+        let inverse = self.planner.lock().unwrap().plan_fft_inverse(size);
+        let grid = Quadrature::new(self.length, period as f64 / size as f64);
+        let places: Vec<_> =
+            grid.points.clone().map(|point| point.rem_euclid(size as i64) as usize).collect();
+        let bins = band(scale, period);
+        // The wavelet's factor sqrt(scale) cancels the division of products by the scale.
+        let gain = |bin: usize| (-0.5 * (scale * TAU * bin as f64 / period as f64 - CENTRE).powi(2)).exp();
+        let gains: Vec<_> = bins.clone().map(|bin| (gain(bin) / period as f64) as f32).collect();
         // Rows a little apart do not share cache sets.
         let stride = size + 8;
-        let buffers = || (vec![ZERO; PANEL * stride], vec![ZERO; grid.inverse.get_inplace_scratch_len()]);
-        panels.resize_with(self.spectra.len().div_ceil(PANEL), Vec::new);
-        let work = panels.par_iter_mut().zip(self.spectra.par_chunks(PANEL));
-        work.for_each_init(buffers, |(rows, scratch), (panel, spectra)| {
-            panel.resize(places.len(), Sample::default());
-            for (neighbour, (first, gains)) in filters.iter().enumerate() {
-                for (row, spectrum) in rows.chunks_mut(stride).zip(spectra) {
-                    fold(&spectrum[grid.circle][*first..], gains, &mut row[..size]);
-                    grid.inverse.process_with_scratch(&mut row[..size], scratch);
-                }
-                for (sample, &place) in panel.iter_mut().zip(&places) {
-                    let [real, imaginary] = &mut sample.0[neighbour];
-                    for lane in 0..PANEL {
-                        let value = rows[lane * stride + place];
-                        (real[lane], imaginary[lane]) = (value.re, value.im);
-                    }
-                }
+        let buffers = || (vec![ZERO; PANEL * stride], vec![ZERO; inverse.get_inplace_scratch_len()]);
+        let panels = self.spectra.par_chunks(PANEL).map_init(buffers, |(rows, scratch), spectra| {
+            for (row, spectrum) in rows.chunks_mut(stride).zip(spectra) {
+                fold(&spectrum[circle][bins.start..], &gains, &mut row[..size]);
+                inverse.process_with_scratch(&mut row[..size], scratch);
             }
+            let sample = |&place: &usize| {
+                let values: [_; PANEL] = std::array::from_fn(|lane| rows[lane * stride + place]);
+                Sample([values.map(|value| value.re), values.map(|value| value.im)])
+            };
+            places.iter().map(sample).collect()
         });
-    }
-
-    /// The first bin and the gains of a neighbour's wavelet. Its factor sqrt(scale) cancels the division
-    /// of products by the scale, and constant factors cancel in WER.
-    fn filter(&self, grid: &Grid, neighbour: usize) -> (usize, Vec<f32>) {
-        let Some(&scale) = (grid.index + neighbour).checked_sub(1).and_then(|index| self.scales.get(index))
-        else {
-            return (0, Vec::new());
-        };
-        let bins = band(scale, grid.period);
-        let height = NEIGHBOURS[neighbour].sqrt() / grid.period as f64;
-        let gain = |bin: usize| {
-            let offset = (scale * TAU * bin as f64 / grid.period as f64 - CENTRE) as f32;
-            height as f32 * (-0.5 * offset * offset).exp()
-        };
-        (bins.start, bins.map(gain).collect())
+        Transform { scale, panels: panels.collect(), grid }
     }
 }
 

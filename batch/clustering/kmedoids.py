@@ -1,0 +1,124 @@
+"""PAM as a scikit-learn estimator."""
+
+from numbers import Integral
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.spatial.distance import cdist
+from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.utils import check_random_state, gen_batches
+from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
+
+from loadkin import _core
+from loadkin.arrays import Float64s, Int64s
+from loadkin.errors import ArrayError, SettingError
+
+_DISTANCES_AT_ONCE = 100_000
+
+
+class KMedoids(ClusterMixin, BaseEstimator):  # type: ignore[misc]
+    """Picks the rows that minimise the weighted sum of distances from each row to the nearest of them.
+
+    With `metric="euclidean"` no matrix of distances is formed, and the search compares rows to about
+    seven digits of their distance from the data's median. With `"precomputed"`, `fit` takes a symmetric
+    matrix, and `predict` the distances from new rows to the fitted ones.
+
+    After `fit`: `labels_`, `medoid_indices_`, `inertia_` (the weighted sum of distances) and, for the
+    Euclidean metric, `cluster_centers_`. Every cluster holds at least its own medoid.
+    """
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        metric: Literal["euclidean", "precomputed"] = "euclidean",
+        random_state: int | np.random.RandomState | None = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.metric = metric
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
+        """A weight counts as that many copies of its row."""
+        if self.metric not in ("euclidean", "precomputed"):
+            raise SettingError(f"metric must be 'euclidean' or 'precomputed', not {self.metric!r}")
+        if not isinstance(self.n_clusters, Integral) or self.n_clusters < 1:
+            raise SettingError(f"n_clusters must be a whole number from 1 up, not {self.n_clusters!r}")
+        rows = validate_data(self, X, dtype=np.float64, order="C")
+        if len(rows) < self.n_clusters:
+            raise ArrayError(f"n_samples={len(rows)} is fewer than n_clusters={self.n_clusters}")
+        weights = _checked_weights(sample_weight, len(rows))
+        seed = int(check_random_state(self.random_state).randint(2**31 - 1))
+        if self.metric == "precomputed":
+            self.medoid_indices_ = _precomputed_medoids(rows, weights, self.n_clusters, seed)
+        else:
+            self.medoid_indices_ = _euclidean_medoids(rows, weights, self.n_clusters, seed)
+            self.cluster_centers_ = rows[self.medoid_indices_]
+        self.labels_, distances = self._nearest(rows)
+        self.labels_[self.medoid_indices_] = np.arange(self.n_clusters)
+        self.inertia_ = float((weights * distances).sum())
+        return self
+
+    def predict(self, X: ArrayLike) -> Int64s:
+        """The label of each row's nearest medoid."""
+        check_is_fitted(self)
+        return self._nearest(validate_data(self, X, dtype=np.float64, order="C", reset=False))[0]
+
+    def _nearest(self, rows: Float64s) -> tuple[Int64s, Float64s]:
+        if self.metric == "precomputed":
+            to_medoids = rows[:, self.medoid_indices_]
+            return to_medoids.argmin(axis=1), to_medoids.min(axis=1)
+        unit = _unit(self.cluster_centers_) or _unit(rows) or 1.0
+        centers = self.cluster_centers_ / unit
+        labels, squares = np.empty(len(rows), np.int64), np.empty(len(rows))
+        for batch in gen_batches(len(rows), 1 + _DISTANCES_AT_ONCE // len(centers)):
+            to_medoids = cdist(rows[batch] / unit, centers, "sqeuclidean")
+            labels[batch] = to_medoids.argmin(axis=1)
+            squares[batch] = to_medoids[np.arange(len(to_medoids)), labels[batch]]
+        return labels, np.sqrt(squares) * unit
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = tags.input_tags.positive_only = self.metric == "precomputed"
+        return tags
+
+
+def _checked_weights(sample_weight: ArrayLike | None, n: int) -> Float64s:
+    weights = np.ones(n) if sample_weight is None else np.require(sample_weight, np.float64, ["C", "A"])
+    if weights.shape != (n,):
+        raise ArrayError(f"sample_weight must have shape ({n},), not {weights.shape}")
+    if not (np.isfinite(weights).all() and (weights >= 0).all() and weights.any()):
+        raise ArrayError("sample weights must be finite, not negative and not all zero")
+    return weights
+
+
+def _precomputed_medoids(distances: Float64s, weights: Float64s, k: int, seed: int) -> Int64s:
+    check_non_negative(distances, "KMedoids")
+    kept = np.flatnonzero(weights)
+    if k <= len(kept) < len(distances) == distances.shape[1]:
+        return kept[_core.pam_precomputed(distances[np.ix_(kept, kept)], weights[kept], k, seed)[0]]
+    return _core.pam_precomputed(distances, weights, k, seed)[0]
+
+
+def _euclidean_medoids(rows: Float64s, weights: Float64s, k: int, seed: int) -> Int64s:
+    # Searching the distinct rows, sorted, makes order irrelevant and a weight the same as copies.
+    kept = np.flatnonzero(weights)
+    keys = rows[kept].view(f"V{rows[0].nbytes}").ravel()
+    _, firsts, copies = np.unique(keys, return_index=True, return_inverse=True)
+    if len(firsts) >= k:
+        kept, weights = kept[firsts], np.bincount(copies, weights[kept])
+    else:
+        kept = np.arange(len(rows))
+    # Single precision would lose the differences under a large offset, or at an extreme scale.
+    points = rows[kept]
+    points /= _unit(points) or 1.0
+    points -= np.median(points[:: 1 + len(points) // 256], axis=0)
+    points /= _unit(points) or 1.0
+    return kept[_core.pam(points.astype(np.float32), weights, k, seed)[0]]
+
+
+def _unit(values: Float64s) -> float:
+    """A power of two near the largest magnitude, so that dividing by it is exact; 0 if all are zero."""
+    largest = max(values.max(), -values.min())
+    return float(largest and np.ldexp(0.5, np.frexp(largest)[1]))
