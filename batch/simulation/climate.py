@@ -1,14 +1,11 @@
 """Temperature and sunshine for a place, as functions of the seed and the time alone."""
 
-import re
 from dataclasses import dataclass
 from functools import lru_cache
-from importlib.resources import files
 
 import numpy as np
 
 from loadkin.arrays import Float32s, Float64s
-from loadkin.meters.clock import Clock
 
 _YEAR_DAYS = 365.2422
 _HEATING_BELOW = 14.0
@@ -25,19 +22,6 @@ class Climate:
     latitude: float
     longitude: float
     seed: int
-
-    @classmethod
-    def of(cls, clock: Clock, seed: int, latitude: float | None = None) -> "Climate":
-        """At the zone's main city. A zone that has none, such as UTC, lies at London's latitude."""
-        table = files("tzdata").joinpath("zoneinfo/zone.tab").read_text("utf-8")
-        angle = r"([+-]\d{%d})(\d\d)\d*"
-        if city := re.search(rf"{angle % 2}{angle % 3}\t{re.escape(clock.timezone)}\s", table):
-            north, east = (float(city[at]) + float(city[at][0] + city[at + 1]) / 60 for at in (1, 3))
-        else:
-            # Day 20,089 is 1 January 2025, and 20,270 is 1 July. The later midnight is standard time.
-            midnight = max(clock.micros(clock.midnight(day)) / 86_400e6 - day for day in (20_089, 20_270))
-            north, east = 51.5, -360 * midnight
-        return cls(north if latitude is None else latitude, east, seed)
 
     def celsius(self, times: Float64s) -> Float64s:
         mean = max(27 - 0.0061 * self.latitude**2, -5)

@@ -10,7 +10,8 @@ import polars as pl
 
 from loadkin import _core
 from loadkin.arrays import Int64s
-from loadkin.batch.forecasting.calendar import Calendar
+from loadkin.batch.days_off import days_off
+from loadkin.batch.place import place_of
 from loadkin.batch.simulation.archetypes import ARCHETYPES
 from loadkin.batch.simulation.climate import Climate
 from loadkin.batch.simulation.households import Households
@@ -76,10 +77,10 @@ class Population:
     ) -> Iterator[Panel]:
         """Blocks of bounded size, by default of all homes and days. A silent meter has a row of NaN."""
         (first_day, stop_day), clock = self._days(first_day, stop_day), self.clock
-        calendar = Calendar.of(first_day, stop_day, self.holidays)
+        dates = range(first_day, stop_day)
         midnights = np.array([clock.midnight(day) for day in range(first_day, stop_day + 1)])
         first, stop = int(midnights[0]), int(midnights[-1])
-        days = np.stack([calendar.days, calendar.resting, np.diff(midnights)], axis=1)
+        days = np.stack([np.array(dates), days_off(dates, self.holidays), np.diff(midnights)], axis=1)
         weather = self._climate.drivers(
             (clock.micros(np.arange(first, stop)) / 1e6 + clock.step / 2) / 86_400
         )
@@ -116,7 +117,8 @@ class Population:
 
     @cached_property
     def _climate(self) -> Climate:
-        return Climate.of(self.clock, self.seed, self.settings.latitude)
+        place, latitude = place_of(self.clock), self.settings.latitude
+        return Climate(place.latitude if latitude is None else latitude, place.longitude, self.seed)
 
     def _days(self, first_day: int | None, stop_day: int | None) -> tuple[int, int]:
         first = self.first_day if first_day is None else first_day
