@@ -52,3 +52,40 @@ def test_nothing_to_pick_gives_gaps(readings, days, column):
 def test_a_transposed_matrix_is_refused(kernel):
     with pytest.raises(ArrayError):
         kernel(np.ones((4, 4), np.float32, order="F"), np.arange(4).reshape(2, 2))
+
+
+def deals(days, seeds, partitions):
+    """Meters x parts x days: who holds each day. In day d, only time of day d has a reading."""
+    marks = np.where(np.eye(days), 1, np.nan).astype(np.float32).reshape(1, -1).repeat(len(seeds), axis=0)
+    return _core.split_medians(marks, np.arange(days * days).reshape(days, days), seeds, partitions) == 1
+
+
+@pytest.mark.parametrize("days", [2, 7, 40, 101])
+def test_split_medians_agree_with_numpy_on_the_same_days(days):
+    kwh, columns, picked = sample(days, 24, meters=9)
+    seeds, partitions = np.arange(9), np.array([1, *[2, 3] * 8])
+    found = _core.split_medians(kwh, columns, seeds, partitions)
+    np.testing.assert_array_equal(found[:, 0], _core.daily_medians(kwh, columns))
+    for meter in range(8):
+        reported = picked[meter][np.isfinite(picked[meter]).any(axis=1)]
+        held = deals(len(reported), seeds[meter : meter + 1], partitions)[0]
+        with warnings.catch_warnings(action="ignore"):
+            expected = np.nanmedian(np.where(held[:, :, None], reported, np.nan), axis=1)
+        np.testing.assert_array_equal(found[meter], expected)
+    assert np.isnan(found[8]).all()
+
+
+def test_days_are_dealt_evenly_and_at_random():
+    held = deals(10, np.arange(40), np.full(100, 3)).reshape(4000, 3, 10)
+    assert (held.sum(axis=1) == 1).all()
+    assert (held.sum(axis=2) == [3, 3, 4]).all()
+    together = np.einsum("tpi,tpj->ij", held, held, dtype=float) / 4000
+    np.testing.assert_allclose(together[~np.eye(10, dtype=bool)], 12 / 45, atol=0.03)
+
+
+@pytest.mark.parametrize(("seeds", "partitions"), [([0], [2]), ([0, 1], [0]), ([0, 1], [2**62, 2**62])])
+def test_bad_splits_are_refused(seeds, partitions):
+    with pytest.raises(ArrayError):
+        _core.split_medians(
+            np.ones((2, 4), "f4"), np.arange(4).reshape(2, 2), *map(np.array, (seeds, partitions))
+        )

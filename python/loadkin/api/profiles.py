@@ -1,0 +1,36 @@
+"""Segments of households by daily shape."""
+
+import os
+from pathlib import Path
+
+import polars as pl
+
+from loadkin.batch.profiles.archive import read_history
+from loadkin.batch.profiles.job import segment_store
+from loadkin.batch.profiles.result import Segmentation
+from loadkin.meters.output import write_table
+from loadkin.meters.store import Location, Store
+from loadkin.settings.profiles import ProfileSettings
+
+
+def profiles(
+    store: Location, settings: ProfileSettings | None = None, *, out: str | os.PathLike[str] | None = None
+) -> Segmentation:
+    """Segment the homes, validate the segments, and store them as a new version.
+
+    The result's tables are data frames. With `out`, they are also written to that folder as CSV.
+    """
+    opened = Store.open(store)
+    if out is not None:
+        Path(out).mkdir(parents=True, exist_ok=True)
+    result = segment_store(opened, settings or ProfileSettings())
+    if out is not None:
+        for name, table in result.tables().items():
+            write_table(table, Path(out, f"{name}.csv"))
+    return result
+
+
+def segment_history(store: Location, settings: ProfileSettings | None = None) -> pl.DataFrame:
+    """Every stored version for the season and day type of `settings`: `version`, `last_day`, `meter_id`,
+    `cluster`, `previous_cluster` and `match_percent`."""
+    return read_history(Store.open(store), settings or ProfileSettings())
