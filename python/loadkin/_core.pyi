@@ -70,3 +70,18 @@ def wer_scales(length: int) -> Float64s:
 
 def wer_squared(curves: Float64s) -> Float64s:
     """WER^2 of each pair of rows."""
+
+_Decoded = tuple[list[str], Int32s, Int64s, Int64s, Float32s | Float64s, Int64s, Float64s, Int64s]
+
+class MessageDecoder:
+    """Gathers JSON readings as runs. Times are microseconds since the epoch; `phase` is slot 0's."""
+
+    def __init__(self, phase: int, minutes: int, most_kwh: float, most_bytes: int) -> None: ...
+    def add(
+        self, messages: list[bytes], received: Int64s, earliest: int, latest: int
+    ) -> list[tuple[int, int]]:
+        """Take the good messages, and return the place and the reason's number of each other one."""
+
+    def take(self) -> tuple[_Decoded, _Decoded]:
+        """All kWh and all registers so far: meters, meter, start, the end of each run's values, values,
+        precedence, wraps_at, and the number of each run's message."""

@@ -4,6 +4,7 @@ pub mod daily;
 pub mod energies;
 mod error;
 mod matrix;
+pub mod messages;
 pub mod pam;
 pub mod runs;
 pub mod sums;

@@ -5,6 +5,7 @@ use pyo3::prelude::*;
 mod arrays;
 mod daily;
 mod energies;
+mod messages;
 mod pam;
 mod runs;
 mod sums;
@@ -14,6 +15,7 @@ mod wer;
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     daily::register(module)?;
     energies::register(module)?;
+    messages::register(module)?;
     pam::register(module)?;
     runs::register(module)?;
     sums::register(module)?;

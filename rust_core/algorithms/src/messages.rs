@@ -1,0 +1,90 @@
+//! JSON readings to columns of runs. A bad message is set aside at no cost to its neighbours.
+
+use std::collections::HashMap;
+
+mod reading;
+
+pub use reading::Reason;
+use reading::{Reading, read};
+
+/// The store's time grid and what a message may hold. Times are microseconds since the epoch.
+#[derive(Clone, Copy)]
+pub struct Rules {
+    /// The start of slot 0.
+    pub phase: i64,
+    pub minutes: u16,
+    pub earliest: i64,
+    pub latest: i64,
+    pub most_kwh: f64,
+    pub most_bytes: usize,
+}
+
+/// One run for each accepted message, in order of arrival.
+#[derive(Default)]
+pub struct Columns<T> {
+    places: HashMap<Box<str>, i32, foldhash::fast::RandomState>,
+    pub meter: Vec<i32>,
+    pub start: Vec<i64>,
+    /// Where each run's values end.
+    pub ends: Vec<i64>,
+    pub values: Vec<T>,
+    pub precedence: Vec<i64>,
+    /// For each meter, the last limit given, or NaN.
+    pub wraps_at: Vec<f64>,
+    /// Each run's message, counted over all that the decoder was given.
+    pub message: Vec<i64>,
+}
+
+impl<T> Columns<T> {
+    /// The IDs that `meter` refers to.
+    pub fn meters(&self) -> Vec<&str> {
+        let mut meters = vec![""; self.places.len()];
+        for (id, &place) in &self.places {
+            meters[place as usize] = id;
+        }
+        meters
+    }
+
+    fn push(&mut self, reading: &Reading, values: impl Iterator<Item = T>, received: i64, message: i64) {
+        let place = self.places.get(reading.meter.as_str()).copied().unwrap_or_else(|| {
+            let place = self.places.len() as i32;
+            self.places.insert(reading.meter.as_str().into(), place);
+            self.wraps_at.push(f64::NAN);
+            place
+        });
+        if let Some(limit) = reading.wraps_at {
+            self.wraps_at[place as usize] = limit;
+        }
+        self.meter.push(place);
+        self.start.push(reading.slot);
+        self.values.extend(values);
+        self.ends.push(self.values.len() as i64);
+        self.precedence.push(reading.updated_at.unwrap_or(received));
+        self.message.push(message);
+    }
+}
+
+/// Gathers messages until they are committed together.
+#[derive(Default)]
+pub struct Decoder {
+    pub kwh: Columns<f32>,
+    pub registers: Columns<f64>,
+    seen: i64,
+    /// Its buffers serve every message.
+    reading: Reading,
+}
+
+impl Decoder {
+    pub fn add(&mut self, message: &[u8], received: i64, rules: &Rules) -> Result<(), Reason> {
+        let (reading, number) = (&mut self.reading, self.seen);
+        self.seen += 1;
+        read(message, rules, reading)?;
+        let values = reading.values.iter().copied();
+        if reading.registers {
+            self.registers.push(reading, values, received, number);
+        } else {
+            self.kwh.push(reading, values.map(|value| value as f32), received, number);
+        }
+        Ok(())
+    }
+}
