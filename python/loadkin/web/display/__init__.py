@@ -1,0 +1,1 @@
+"""How anything is shown: the blocks of a page, its charts, and their HTML. Nothing here knows the store."""

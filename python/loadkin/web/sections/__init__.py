@@ -1,0 +1,1 @@
+"""What each page and report says, as blocks to display."""

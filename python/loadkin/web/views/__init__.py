@@ -1,0 +1,1 @@
+"""What the pages and JSON routes read from the store."""
