@@ -2,6 +2,8 @@
 
 import os
 import shutil
+import socket
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -21,3 +23,10 @@ def program(name):
     """The path of an outside program, which scripts/install-test-tools.sh installs."""
     path = os.pathsep.join([os.environ["PATH"], str(ROOT / ".tools/conda/bin")])
     return need(shutil.which(name, path=path), f"{name} is not installed")
+
+
+def free_ports(count):
+    with ExitStack() as stack:
+        return [
+            stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)
+        ]

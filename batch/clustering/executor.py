@@ -1,7 +1,7 @@
 """Where chunks run: here, one after another, or on a Dask cluster."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from typing import Any, Protocol, TypeVar
 
 from loadkin.errors import SettingError
@@ -11,20 +11,24 @@ Done = TypeVar("Done")
 
 
 class Executor(Protocol):
-    def __call__(self, work: Callable[[Task], Done], tasks: Iterable[Task], /) -> Iterator[Done]:
+    def __call__(self, work: Callable[[Task], Done], tasks: Iterable[Task], /) -> Generator[Done, None, None]:
         """The results in the order of the tasks, with only a few held at a time."""
 
 
 def executor(scheduler: str | None) -> Executor:
+    return _Dask(scheduler) if scheduler else _here
+
+
+def _here(work: Callable[[Task], Done], tasks: Iterable[Task], /) -> Generator[Done, None, None]:
     # One chunk already uses every core of a machine.
-    return _Dask(scheduler) if scheduler else map
+    yield from map(work, tasks)
 
 
 class _Dask:
     def __init__(self, address: str) -> None:
         self._address = address
 
-    def __call__(self, work: Callable[[Task], Done], tasks: Iterable[Task], /) -> Iterator[Done]:
+    def __call__(self, work: Callable[[Task], Done], tasks: Iterable[Task], /) -> Generator[Done, None, None]:
         try:
             from distributed import Client
         except ImportError:

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing
 
 import numpy as np
 
@@ -28,7 +29,7 @@ def run_chunks(chunks: Sequence[Chunk], scratch: Scratch | None) -> Iterator[Chu
         log.info("Resuming: %d of %d chunks are finished.", sum(finished), len(chunks))
     todo = (chunk for chunk, done in zip(chunks, finished, strict=True) if not done)
     results = executor(chunks[0].settings.scheduler)(cluster_chunk, todo)
-    with progress("Clustering chunks", len(chunks)) as advance:
+    with closing(results), progress("Clustering chunks", len(chunks)) as advance:
         for chunk, done in zip(chunks, finished, strict=True):
             if scratch and done:
                 kept = scratch.load(chunk.name)
@@ -39,8 +40,6 @@ def run_chunks(chunks: Sequence[Chunk], scratch: Scratch | None) -> Iterator[Chu
                     scratch.save(chunk.name, result.arrays())
             advance(1)
             yield result
-    # Exhausting the results lets the executor disconnect.
-    next(results, None)
 
 
 def reduced(

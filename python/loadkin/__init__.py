@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from loadkin.api.profiles import profiles as profiles
     from loadkin.api.replay import replay as replay
     from loadkin.api.run import run as run
+    from loadkin.api.send import send as send
     from loadkin.api.serve import serve as serve
     from loadkin.api.simulate import simulate as simulate
     from loadkin.api.store import compact as compact
@@ -28,12 +29,15 @@ if TYPE_CHECKING:
     from loadkin.settings.forecasting import ForecastSettings as ForecastSettings
     from loadkin.settings.profiles import ProfileSettings as ProfileSettings
     from loadkin.settings.reading import ReadSettings as ReadSettings
+    from loadkin.settings.service import BrokerSettings as BrokerSettings
     from loadkin.settings.service import ServiceSettings as ServiceSettings
+    from loadkin.settings.service import WebSettings as WebSettings
     from loadkin.settings.simulation import SimulationSettings as SimulationSettings
     from loadkin.settings.streaming import StreamSettings as StreamSettings
 
 # Names load on first use, so that the command starts without NumPy, scikit-learn or Faust.
 _HOMES = {
+    "BrokerSettings": "settings.service",
     "ClusterSettings": "settings.clustering",
     "ForecastSettings": "settings.forecasting",
     "KMedoids": "batch.clustering.kmedoids",
@@ -44,6 +48,7 @@ _HOMES = {
     "SimulationSettings": "settings.simulation",
     "StreamSettings": "settings.streaming",
     "TwoStageClustering": "batch.clustering.estimator",
+    "WebSettings": "settings.service",
     "backtest": "api.backtest",
     "cluster": "api.cluster",
     "compact": "api.store",
@@ -56,6 +61,7 @@ _HOMES = {
     "read": "api.importing",
     "replay": "api.replay",
     "run": "api.run",
+    "send": "api.send",
     "serve": "api.serve",
     "simulate": "api.simulate",
     "wavelet_energies": "batch.energies",

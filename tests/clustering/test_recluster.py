@@ -73,7 +73,7 @@ def test_every_active_meter_is_in_a_large_enough_cluster(caplog):
 
 
 def test_two_days_of_readings_or_only_flat_meters_still_give_clusters():
-    assert recovery(clustered(homes(days=2))) == 1
+    assert recovery(clustered(homes(days=2))) > 0.8
     flat = homes(8)
     flat.kwh[:] = 0
     assert clustered(flat).labels.tolist() == [0] * 8

@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from loadkin import _core
@@ -71,13 +73,23 @@ def merge(parts: Sequence[Runs], clock: Clock, *, counted_from: int = 0) -> Merg
 
 
 def overlay(parts: Sequence[Runs], slots: range) -> Overlay:
-    """Lay runs of one kind into a matrix of meters x `slots`."""
+    """Lay runs of one kind into a matrix of `slots`, with a row for each meter that has a run there."""
     union = union_of([part.meters for part in parts])
-    values = np.full((len(union.meters), len(slots)), np.nan, parts[0].values.dtype)
+    present = np.zeros(len(union.meters), bool)
+    for part, place in zip(parts, union.places, strict=True):
+        present[place[part.meter[(part.start < slots.stop) & (part.stop > slots.start)]]] = True
+    rows = np.where(present, np.cumsum(present) - 1, -1).astype(np.int32)
+    # Arrow's pool reuses memory, where NumPy would have the system clear fresh pages for every panel.
+    kind, count = parts[0].values.dtype, int(present.sum())
+    values = np.ndarray((count, len(slots)), kind, pa.allocate_buffer(count * len(slots) * kind.itemsize))
+    values.fill(np.nan)
     clashes = [
-        len(paint(values, slots.start, part, place)) for part, place in zip(parts, union.places, strict=True)
+        len(paint(values, slots.start, part, rows[place]))
+        for part, place in zip(parts, union.places, strict=True)
     ]
-    return Overlay(union.meters, values, _wraps_at(parts, union), any(clashes))
+    wraps_at = _wraps_at(parts, union)
+    meters = list(compress(union.meters, present.tolist()))
+    return Overlay(meters, values, None if wraps_at is None else wraps_at[present], any(clashes))
 
 
 def paint(values: NDArray[Any], first: int, runs: Runs, place: Int32s) -> Int32s:

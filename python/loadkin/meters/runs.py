@@ -61,14 +61,15 @@ class Runs:
         """The chosen runs, and only their meters."""
         if chosen.all():
             return self
-        lengths = np.diff(self.offsets)
-        values = np.flatnonzero(np.repeat(chosen, lengths)) + self.offsets[0]
+        lengths = np.diff(self.offsets)[chosen]
+        offsets = np.concatenate([[0], np.cumsum(lengths)])
+        values = np.repeat(self.offsets[:-1][chosen] - offsets[:-1], lengths) + np.arange(offsets[-1])
         used, meter = np.unique(self.meter[chosen], return_inverse=True)
         return Runs(
             meters=[self.meters[index] for index in used.tolist()],
             meter=meter.astype(np.int32),
             start=self.start[chosen],
-            offsets=np.concatenate([[0], np.cumsum(lengths[chosen])]),
+            offsets=offsets,
             values=self.values[values],
             precedence=self.precedence[chosen],
             wraps_at=None if self.wraps_at is None else self.wraps_at[used],

@@ -43,8 +43,9 @@ class Scratch:
         try:
             if "://" not in self.location:
                 files.create_dir(_FOLDER)
-            with files.open_output_stream(draft) as file:
-                file.write(packed.getbuffer())
+            # Delta Lake's client takes bytes and not Arrow's buffers; a buffered stream hands it bytes.
+            with files.open_output_stream(draft, buffer_size=packed.tell() + 1) as file:
+                file.write(packed.getvalue())
             files.move(draft, f"{_FOLDER}/{name}.npz")
         except OSError as error:
             log.debug("Could not keep %s: %s", name, error)

@@ -25,7 +25,9 @@ from loadkin.meters.store.segments import SCHEMA, Arrival, Segment
 from loadkin.threads import map_ahead
 
 _ROW_GROUP_VALUES = 1 << 20
-_CACHE_BYTES = 256 << 20
+_ROW_COST = 64
+"""Handling a row takes about as long as this many values."""
+CACHE_BYTES = 256 << 20
 
 
 @dataclass(frozen=True)
@@ -63,14 +65,15 @@ class SegmentFiles:
         kind = "kwh" if runs.wraps_at is None else "register"
         path = f"{kind}-{self.clock.time(runs.span.start):%Y%m%d}-{uuid.uuid4().hex}.parquet"
         table = self._table(runs, bucket, arrival)
-        shares = aligned_shares(buckets, len(runs.values) / _ROW_GROUP_VALUES)
+        shares = aligned_shares(buckets, (len(runs.values) + _ROW_COST * len(runs)) / _ROW_GROUP_VALUES)
         ends = np.searchsorted(bucket, [share.stop for share in shares])
         with store_errors(f"write to {self.uri}"), self._files.open_output_stream(path) as file:
             with pq.ParquetWriter(
                 file,
                 SCHEMA,
                 compression="zstd",
-                compression_level=1,
+                # A negative level skips the entropy coder: files grow a little and read much faster.
+                compression_level=-1,
                 use_dictionary=["kwh.list.element", "wraps_at", "precedence", "received_at", "arrival"],
                 column_encoding={
                     "precedences.list.element": "DELTA_BINARY_PACKED",
@@ -169,10 +172,15 @@ class SegmentFiles:
             store_errors(f"read {self.uri}{segment.path}"),
             self._files.open_input_file(segment.path) as file,
         ):
-            yield pq.ParquetFile(file, metadata=footer and footer[0], page_checksum_verification=True)
+            yield pq.ParquetFile(
+                file, metadata=footer and footer[0], page_checksum_verification=True, pre_buffer=False
+            )
 
-    def read(self, group: RowGroup, *, precedences: bool) -> Runs:
-        """A row group's runs. Each reading's own precedence is bulky, and only a merge needs it."""
+    def read(self, group: RowGroup, *, precedences: bool, keep: bool = False) -> Runs:
+        """A row group's runs. Each reading's own precedence is bulky, and only a merge needs it.
+
+        With `keep`, they stay decoded until others have taken their room.
+        """
         if precedences:
             return self._decode(group, ["precedences"])
         key = group.segment.path, group.index
@@ -181,10 +189,12 @@ class SegmentFiles:
                 self._decoded.move_to_end(key)
                 return self._decoded[key]
         runs = self._decode(group, [])
+        if not keep:
+            return runs
         with self._lock:
             self._decoded_bytes += 0 if key in self._decoded else _bytes_of(runs)
             self._decoded[key] = runs
-            while self._decoded_bytes > _CACHE_BYTES:
+            while self._decoded_bytes > CACHE_BYTES:
                 self._decoded_bytes -= _bytes_of(self._decoded.popitem(last=False)[1])
         return runs
 

@@ -12,7 +12,7 @@ from loadkin.meters.clock import Clock
 from loadkin.meters.merge import Overlay, merge, overlay, period_slots
 from loadkin.meters.panel import Latest, Panel
 from loadkin.meters.runs import Runs, register_reach
-from loadkin.meters.store.segment_files import RowGroup, SegmentFiles
+from loadkin.meters.store.segment_files import CACHE_BYTES, RowGroup, SegmentFiles
 from loadkin.meters.store.segments import Segment
 from loadkin.threads import map_ahead
 
@@ -29,6 +29,8 @@ class Snapshot:
     """In order of arrival."""
     stop: int = 1 << 40
     buckets: range = ALL_BUCKETS
+    keep: bool = False
+    """Whether whole row groups stay decoded for the next read. Those that another block shares always do."""
 
     @property
     def clock(self) -> Clock:
@@ -83,8 +85,11 @@ class Snapshot:
             count, wanted, groups = min(count, len(meters)), frozenset(meters), holding(groups, meters)
         blocks = aligned_shares(self.buckets, count * len(slots) / _PANEL_VALUES)
 
+        # A scan too large to be kept would only push out what is kept.
+        view = replace(self, keep=4 * sum(group.values for group in groups) <= CACHE_BYTES)
+
         def read(block: range) -> Panel:
-            return self._panel([g for g in groups if overlap(g.buckets, block)], slots, block, wanted)
+            return view._panel([g for g in groups if overlap(g.buckets, block)], slots, block, wanted)
 
         panels = map_ahead(read, blocks) if len(blocks) > 1 else map(read, blocks)
         yield from (panel for panel in panels if panel.meters)
@@ -95,10 +100,11 @@ class Snapshot:
         """The runs in `groups` of the meters that are in `buckets` and, if given, in `meters`."""
         parts = []
         for group in groups:
-            runs = self.files.read(group, precedences=precedences)
+            shared = overlap(group.buckets, buckets) != group.buckets
+            runs = self.files.read(group, precedences=precedences, keep=self.keep or shared)
             if meters is not None:
                 runs = runs.take(np.fromiter(map(meters.__contains__, runs.meters), bool)[runs.meter])
-            if overlap(group.buckets, buckets) != group.buckets:
+            if shared:
                 runs = runs.take(inside(buckets_of(runs.meters), buckets)[runs.meter])
             parts.append(runs)
         return parts

@@ -1,0 +1,54 @@
+import os
+import signal
+from dataclasses import replace
+from datetime import timedelta
+
+from distributed import LocalCluster
+
+import loadkin
+from loadkin.batch.clustering import rounds
+from loadkin.meters.store import Store
+from loadkin.settings.clustering import ClusterSettings
+from tests.loads import homes, with_churn
+
+SETTINGS = ClusterSettings(clusters=6, chunk_size=30, super_consumers=12, warm_start=False)
+
+
+def test_dask_workers_on_an_object_store_give_the_local_result_even_when_one_is_killed(
+    bucket, make_store, monkeypatch
+):
+    local, remote = make_store(), Store.create(f"{bucket}/store", "Europe/London")
+    for store in (local, remote):
+        for _ in range(2):
+            store.readings.append([with_churn(homes(300)).runs(0)])
+    assert loadkin.compact(remote).merged == 4
+    assert remote.expire(timedelta(0)) == 4
+    expected = loadkin.cluster(local, SETTINGS)["meter_id", "cluster"]
+
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster,
+        cluster.get_client() as client,
+    ):
+        settings = replace(SETTINGS, scheduler=cluster.scheduler_address)
+        assert loadkin.cluster(remote.location, settings)["meter_id", "cluster"].equals(expected)
+        victims, arrays = [min(client.run(os.getpid).values())], rounds.ChunkResult.arrays
+
+        def kill_after_a_chunk(result):
+            if victims:
+                os.kill(victims.pop(), signal.SIGKILL)
+            return arrays(result)
+
+        monkeypatch.setattr(rounds.ChunkResult, "arrays", kill_after_a_chunk)
+        assert loadkin.cluster(remote.location, settings)["meter_id", "cluster"].equals(expected)
+        assert not victims
+    assert loadkin.forecast(remote.location).equals(loadkin.forecast(local))
+    assert remote.scratch.has("sums")
+
+
+def test_a_bad_scheduler_address_is_a_clear_error(cli, make_store):
+    store = make_store()
+    store.readings.append([homes(10, 8).runs(0)])
+    assert (
+        "Dask scheduler"
+        in cli("cluster", "--store", store.location, "--scheduler", "nonsense://127.0.0.1").err
+    )
