@@ -48,14 +48,18 @@ class ReadSettings(TableSettings):
     """Whether a time marks its interval's start or end. Default: what the column's name says, else start."""
     file_interval: str | None = None
     """How long each reading lasts, such as 15min. Default: what the spacing of the times shows."""
-    cumulative: bool = False
-    """The values are a register's running total."""
+    cumulative: bool | None = None
+    """The values are a register's running total. Default: they are not, and ones that look it are refused."""
     wraps_at: float | None = None
     """The total at which a register rolls over to zero, in the file's unit."""
     meter: str | None = None
-    """The meter's ID, for files that hold one meter and do not name it."""
+    """The meter's ID, for files that hold one meter and do not name it. {file} stands for the file's name."""
     meter_column: str | None = None
     """The column of meter IDs."""
+    import_channels: tuple[str, ...] = ()
+    """Channels or columns that add to load, where their names do not say."""
+    export_channels: tuple[str, ...] = ()
+    """Channels or columns that are taken from load."""
     layout: LayoutName | None = None
     """A publisher's layout. NEM12 and Green Button are recognised without it."""
 
@@ -68,8 +72,22 @@ class ReadSettings(TableSettings):
             raise SettingError("--wraps-at applies to registers: give --cumulative too.")
         if self.wraps_at is not None and not 0 < self.wraps_at < math.inf:
             raise SettingError(f"--wraps-at must be above zero, not {self.wraps_at}.")
+        if self.file_interval and not self.file_interval.strip().lstrip("0")[:1].isdigit():
+            raise SettingError(f"--file-interval must be a duration such as 15min, not {self.file_interval!r}.")
         if self.meter is not None and not self.meter.strip():
             raise SettingError("--meter is empty.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class WeatherSettings(TableSettings):
+    unit: Literal["C", "F", "K"] | None = None
+    """The scale of the temperatures, where the column's name does not state it."""
+    issued_at: str | None = None
+    """When these forecasts were issued, such as 2024-02-19T06:00Z, if no column says."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _check_choice("--unit", self.unit, ("C", "F", "K"))
 
 
 def _check_choice(option: str, given: str | None, choices: tuple[str, ...]) -> None:

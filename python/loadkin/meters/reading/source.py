@@ -1,62 +1,141 @@
 """The reader's front door: files and frames in, runs and an account out."""
 
-from collections.abc import Iterator, Sequence
-from os import PathLike
-from typing import Any
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import ExitStack, closing
+from dataclasses import replace
 
 import numpy as np
-import polars as pl
 
-from loadkin.meters.clock import Clock
+from loadkin.errors import InputError
+from loadkin.meters.clock import MINUTES, Clock
 from loadkin.meters.reading.account import Account
+from loadkin.meters.reading.assembly import Assembly
+from loadkin.meters.reading.files import Document
+from loadkin.meters.reading.folds import unfold
+from loadkin.meters.reading.inputs import Found, Inputs, Nem12, Xml, blamed, contents, listed
+from loadkin.meters.reading.intake import Intake
+from loadkin.meters.reading.layouts import layout_for
+from loadkin.meters.reading.nem12 import nem12_rows
+from loadkin.meters.reading.rows import Rows
+from loadkin.meters.reading.sheet import Sheet
+from loadkin.meters.reading.spool import Spool
+from loadkin.meters.reading.table import Table
+from loadkin.meters.reading.zones import zone_of
 from loadkin.meters.runs import Runs, now_micros
+from loadkin.progress import progress
 from loadkin.settings.reading import ReadSettings
+from loadkin.threads import map_ahead
 
-Input = str | PathLike[str] | pl.DataFrame | Any
-Inputs = Input | Sequence[Input]
+__all__ = ["Inputs", "Source", "natural_minutes"]
 
-
-def _frames(inputs: Inputs) -> Iterator[pl.DataFrame]:
-    for one in inputs if isinstance(inputs, list | tuple) else [inputs]:
-        if isinstance(one, str | PathLike):
-            name = str(one)
-            text = {"meter_id": pl.String}
-            scan = (
-                pl.scan_parquet(name)
-                if name.endswith(".parquet")
-                else pl.scan_csv(name, try_parse_dates=True, schema_overrides=text, infer_schema_length=10000)
-            )
-            yield from scan.collect_batches(chunk_size=1 << 21)
-        else:
-            yield pl.DataFrame(one)
+_SAMPLE_ROWS = 2_000_000
 
 
 class Source:
+    """Iterate for the runs, a block of whole meters at a time. After that, `account` is complete."""
+
     def __init__(self, inputs: Inputs, settings: ReadSettings | None, clock: Clock) -> None:
         self._inputs, self._clock = inputs, clock
-        self.account = Account()
+        self._layout = layout_for(settings or ReadSettings())
+        self._begin()
+
+    @property
+    def account(self) -> Account:
+        return self._intake.account
 
     def __iter__(self) -> Iterator[Runs]:
-        received = now_micros()
-        for frame in _frames(self._inputs):
-            self.account.rows += len(frame)
-            self.account.missing += frame["kwh"].null_count()
-            ids = frame["meter_id"].cast(pl.String).rle().struct.unnest()
-            names = ids["value"].unique(maintain_order=True)
-            meter = np.repeat(ids["value"].cast(pl.Enum(names)).to_physical().to_numpy(), ids["len"])
-            slot = self._clock.slot_at(frame["timestamp"].dt.epoch("us").to_numpy())
-            rank = np.full(len(frame), received)
-            if "updated_at" in frame.columns:
-                rank = frame["updated_at"].dt.epoch("us").fill_null(received).to_numpy()
-            breaks = (np.diff(slot) != 1) | (meter[1:] != meter[:-1]) | (rank[1:] != rank[:-1])
-            firsts = np.flatnonzero(np.r_[True, breaks])
-            values = frame["kwh"].cast(pl.Float32).to_numpy()
-            offsets = np.r_[firsts, len(frame)]
-            yield Runs(
-                names.to_list(), meter[firsts].astype(np.int32), slot[firsts], offsets, values, rank[firsts]
-            )
+        self._begin()
+        account, slots, any_runs = self.account, [], False
+        with closing(self._spooled()) as spool, progress("Storing", spool.count) as advance:
+            for done in map_ahead(self._assembly(), spool.blocks()):
+                account.absorb(done.account)
+                slots += done.slots
+                any_runs |= bool(done.runs)
+                yield from done.runs
+                advance(done.account.intervals)
+        if slots:
+            account.span = self._clock.time(min(slots)), self._clock.time(max(slots))
+        if not any_runs:
+            reasons = account.reasons(account.rejections) + account.reasons(account.left_out)
+            reasons += [f"{account.missing:,} blank or marked as missing"] * bool(account.missing)
+            raise InputError("\n  ".join([f"None of the {account.values:,} values read is a usable reading:", *reasons]))
+
+    def usual_seconds(self) -> int | None:
+        """How long most of the first readings last."""
+        lengths: Counter[int] = Counter()
+        with closing(self._spooled(_SAMPLE_ROWS)) as spool:
+            for parts in spool.blocks():
+                if len(rows := unfold(Rows.join(parts).by_meter(), Account())):
+                    seconds, counts = np.unique(self._assembly().timed(rows, Account())["seconds"], return_counts=True)
+                    lengths.update(dict(zip(seconds.tolist(), (seconds * counts).tolist(), strict=True)))
+        return lengths.most_common(1)[0][0] if lengths else None
+
+    def _begin(self) -> None:
+        zone = zone_of(self._layout.settings.file_timezone or self._clock.timezone)
+        self._intake = Intake(self._layout, zone)
+        self._orders: dict[tuple[str, ...], str | None] = {}
+        self._items: list[Document | Sheet] = []
+
+    def _assembly(self) -> Assembly:
+        intake = self._intake
+        return Assembly(self._clock, intake.meters.ids, intake.channels, now_micros(), intake.settings.cumulative, intake.wraps_at)
+
+    def _spooled(self, enough: float = np.inf) -> Spool:
+        spool = Spool()
+        with ExitStack() as stack, ExitStack() as on_failure:
+            on_failure.callback(spool.close)
+            self._items = listed(self._inputs, stack, self.account.note)
+            advance = stack.enter_context(progress("Reading", len(self._items)))
+            for item in self._items:
+                with blamed(item.name):
+                    for rows in self._rows(item):
+                        spool.add(rows)
+                        if spool.count >= enough:
+                            break
+                if spool.count >= enough:
+                    break
+                advance(1)
+            on_failure.pop_all()
+        return spool
+
+    def _contents(self, item: Document | Sheet) -> Iterator[Found | Nem12 | Xml]:
+        return contents(item, self._intake.settings, self.account.note, self._layout.header)
+
+    def _rows(self, item: Document | Sheet) -> Iterator[Rows]:
+        intake, layout = self._intake, self._intake.settings.layout
+        for content in self._contents(item):
+            if isinstance(content, Found):
+                if layout in ("nem12", "greenbutton"):
+                    raise InputError(f"it is {content.sheet.form}, not a file of the layout {layout}.")
+                yield from Table(content.sheet, content.header, intake, content.stem).rows(self._order_elsewhere)
+            elif intake.settings.cumulative:
+                raise InputError("it holds each interval's own energy, so --cumulative does not apply.")
+            elif isinstance(content, Nem12):
+                yield from nem12_rows(content.document, content.separator, intake)
+            else:
+                from loadkin.meters.reading.greenbutton import greenbutton_rows
+
+                yield from greenbutton_rows(content.document, intake)
+
+    def _order_elsewhere(self, table: Table) -> str | None:
+        """A day's file cannot settle 04/05, but the other files with its header can, if they agree."""
+        names = tuple(column.name.text for column in table.header.columns)
+        if names not in self._orders:
+            intake, orders = replace(self._intake, account=Account()), set()
+            for item in self._items:
+                with blamed(item.name):
+                    for found in self._contents(item):
+                        if isinstance(found, Found) and names == tuple(c.name.text for c in found.header.columns):
+                            orders.add(Table(found.sheet, found.header, intake, found.stem).date_order())
+            orders.discard(None)
+            self._orders[names] = orders.pop() if len(orders) == 1 else None
+        return self._orders[names]
 
 
 def natural_minutes(inputs: Inputs, settings: ReadSettings | None, timezone: str) -> int:
-    """The store interval that suits these files."""
-    return int(next(_frames(inputs))["timestamp"].unique().sort().diff().dt.total_minutes().mode()[0])
+    """The store interval that suits these files: their own, or the nearest that they fill exactly."""
+    seconds = Source(inputs, settings, Clock(timezone, 30)).usual_seconds() or 1800
+    if seconds in (60 * minutes for minutes in MINUTES):
+        return seconds // 60
+    return next((minutes for minutes in (15, 30) if 60 * minutes % seconds == 0), 60)

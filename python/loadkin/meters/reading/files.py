@@ -1,0 +1,131 @@
+"""From names of files, folders and patterns to the documents in them, through gzip and zip."""
+
+import glob
+import gzip
+import shutil
+import tempfile
+import weakref
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path, PurePath
+from typing import IO, cast
+
+from loadkin.errors import InputError
+
+_SUFFIXES = {
+    *(".csv", ".tsv", ".txt", ".dat", ".parquet", ".pq", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"),
+    *(".jsonl", ".ndjson", ".json", ".xml", ".nem12", ".gz", ".zip"),
+}
+_DEEPEST = 3
+
+
+@dataclass(frozen=True)
+class Document:
+    name: str
+    open: Callable[[], IO[bytes]]
+    """Opens it anew, at its start."""
+    first_bytes: bytes = b""
+
+    @property
+    def stem(self) -> str:
+        return PurePath(self.name.removesuffix(".gz")).stem
+
+
+@contextmanager
+def reading(name: str) -> Iterator[None]:
+    """Turn the errors of a damaged archive or an unreadable file into one that names it."""
+    try:
+        yield
+    except (EOFError, zlib.error, zipfile.BadZipFile, gzip.BadGzipFile, NotImplementedError) as error:
+        raise InputError(f"{name} is damaged or cut short: {error}") from None
+    except PermissionError:
+        raise InputError(f"{name} cannot be read: permission is denied.") from None
+
+
+def documents(pattern: str, stack: ExitStack, note: Callable[[str], None]) -> list[Document]:
+    """In order of name. `stack` keeps the copies of pipes."""
+    stack.callback(_archive.cache_clear)
+    path = Path(pattern).expanduser()
+    paths = [path] if path.exists() else sorted(map(Path, glob.glob(str(path), recursive=True)))
+    if not paths:
+        raise InputError(f"No such file or folder: {pattern}")
+    files: list[Path] = []
+    for path in paths:
+        if path.is_dir():
+            inside = (file for file in sorted(path.rglob("*")) if file.is_file())
+            files += [file for file in inside if _holds_data(file.relative_to(path), str(path), note)]
+        else:
+            files.append(path)
+    found = [one for file in dict.fromkeys(files) for one in _unpacked(str(file), _opener(file, stack), note)]
+    if not found:
+        raise InputError(f"{pattern} holds no CSV, Parquet, Excel, JSON Lines or XML file.")
+    return found
+
+
+def _opener(file: Path, stack: ExitStack) -> Callable[[], IO[bytes]]:
+    if not file.is_file():
+        # A pipe can be read only once.
+        copy = stack.enter_context(tempfile.NamedTemporaryFile())  # noqa: SIM115
+        with file.open("rb") as pipe:
+            shutil.copyfileobj(pipe, copy)
+        copy.flush()
+        file = Path(copy.name)
+    return lambda: file.open("rb")
+
+
+def _holds_data(path: PurePath, within: str, note: Callable[[str], None]) -> bool:
+    if any(part.startswith((".", "_", "~$")) for part in path.parts):
+        return False
+    wanted = path.suffix.lower() in _SUFFIXES or not path.suffix
+    if not wanted or path.stem.lower() in ("readme", "license", "licence"):
+        note(f"{within}/{path} was skipped, as its name is not that of a data file")
+        return False
+    return True
+
+
+def _unpacked(
+    name: str, opener: Callable[[], IO[bytes]], note: Callable[[str], None], depth: int = 0
+) -> list[Document]:
+    if depth > _DEEPEST:
+        raise InputError(f"{name} lies more than {_DEEPEST} archives deep.")
+    with reading(name):
+        with opener() as file:
+            first = file.read(512)
+        if first.startswith(b"\x1f\x8b"):
+            return _unpacked(name, lambda: _gunzipped(opener()), note, depth + 1)
+        if not first.startswith(b"PK\x03\x04"):
+            return [Document(name, opener, first)]
+        with opener() as file, zipfile.ZipFile(file) as archive:
+            members = sorted(archive.infolist(), key=lambda member: member.filename)
+        if {"[Content_Types].xml", "mimetype"} & {member.filename for member in members}:
+            return [Document(name, opener, first)]
+    if any(member.flag_bits & 1 for member in members):
+        raise InputError(f"{name} is encrypted: unpack it first.")
+
+    def member_opener(member: zipfile.ZipInfo) -> Callable[[], IO[bytes]]:
+        return lambda: _archive(opener).open(member)
+
+    return [
+        document
+        for member in members
+        if not member.is_dir() and _holds_data(PurePath(member.filename), name, note)
+        for document in _unpacked(f"{name}/{member.filename}", member_opener(member), note, depth + 1)
+    ]
+
+
+def _gunzipped(file: IO[bytes]) -> IO[bytes]:
+    unpacked = gzip.GzipFile(fileobj=file)
+    unpacked.myfileobj = file  # type: ignore[assignment]  # GzipFile closes the file that it holds here.
+    return cast(IO[bytes], unpacked)
+
+
+@lru_cache(maxsize=_DEEPEST + 1)
+def _archive(opener: Callable[[], IO[bytes]]) -> zipfile.ZipFile:
+    """A zip's directory is read once for all its members, yet thousands of zips hold few files open."""
+    archive = zipfile.ZipFile(opener())
+    weakref.finalize(archive, cast(IO[bytes], archive.fp).close)
+    return archive

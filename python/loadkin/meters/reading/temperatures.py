@@ -1,0 +1,127 @@
+"""Files of temperatures, read with the same parts as files of readings."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack
+from datetime import UTC, tzinfo
+
+import numpy as np
+import polars as pl
+
+from loadkin.errors import InputError
+from loadkin.meters.reading import names
+from loadkin.meters.reading.account import Account
+from loadkin.meters.reading.folds import unfold
+from loadkin.meters.reading.habits import Habit
+from loadkin.meters.reading.header import Column, Header
+from loadkin.meters.reading.inputs import Found, Inputs, blamed, contents, listed
+from loadkin.meters.reading.numbers import NumberReader, Numbers
+from loadkin.meters.reading.rows import Array, Rows
+from loadkin.meters.reading.sheet import Batch, Wanted
+from loadkin.meters.reading.sieve import Sieve
+from loadkin.meters.reading.stamps import Spellings, StampReader
+from loadkin.meters.reading.walk import look_ahead, parsed
+from loadkin.meters.reading.when import moments
+from loadkin.meters.reading.zones import EARLIEST, LATEST, Instants, zone_of
+from loadkin.settings.reading import WeatherSettings
+
+_SCALES = {
+    **dict.fromkeys(("celsius", "c", "degc", "centigrade"), "C"),
+    **dict.fromkeys(("fahrenheit", "f", "degf"), "F"),
+    **dict.fromkeys(("kelvin", "k"), "K"),
+}
+_TEMPERATURE = frozenset({"temperature", "temp", "temperatur", "temperatuur", "temperatura", "t2m", "tair"})
+_OTHER_KINDS = frozenset({"dew", "dewpoint", "apparent", "feels", "wet", "soil", "min", "max"})
+_COLDEST, _HOTTEST = -90, 60
+
+
+def read_temperatures(inputs: Inputs, settings: WeatherSettings, timezone: str, account: Account) -> pl.DataFrame:
+    """`timestamp`, `celsius` and `issued_at`, with one row for each time and issue."""
+    zone, parts = zone_of(settings.file_timezone or timezone), []
+    with ExitStack() as stack:
+        for item in listed(inputs, stack, account.note):
+            with blamed(item.name):
+                for found in contents(item, settings, account.note):
+                    if not isinstance(found, Found):
+                        raise InputError("it is not a table of temperatures.")
+                    parts += _rows(found, settings, zone, account)
+    rows = Rows.join(parts)
+    # Each issue of a forecast is a series of its own, in which the autumn hour comes twice.
+    rows = rows.replace(meter=np.unique(rows["updated"], return_inverse=True)[1].astype(np.int32))
+    rows = unfold(rows.by_meter(), account)
+    sound = (rows["value"] >= _COLDEST) & (rows["value"] <= _HOTTEST)
+    rows = account.set_aside(rows, ~sound, f"outside {_COLDEST} to {_HOTTEST} degrees Celsius")
+    if not len(rows):
+        raise InputError("\n  ".join(["No temperature could be read.", *account.reasons(account.rejections)]))
+    instant = pl.Datetime("us", "UTC")
+    frame = pl.select(
+        timestamp=pl.Series(rows["at"].astype(np.int64) * 10**6).cast(instant),
+        celsius=pl.Series(rows["value"]).cast(pl.Float32),
+        issued_at=pl.Series(rows["updated"].astype(np.int64)).replace(0, None).cast(instant),
+    )
+    latest = frame.unique(["timestamp", "issued_at"], keep="last").sort("timestamp", "issued_at")
+    account.repeated = len(frame) - frame.n_unique()
+    account.corrected = frame.n_unique() - len(latest)
+    account.intervals = len(latest)
+    account.span = latest["timestamp"][0], latest["timestamp"][-1]
+    return latest
+
+
+def _rows(found: Found, settings: WeatherSettings, zone: tzinfo, account: Account) -> Iterator[Rows]:
+    sheet, header = found.sheet, found.header
+    issue = next((c for c in header.columns if c.name.has(names.ISSUED) and (c.holds_dates or not c.cells)), None)
+    others = Header([column for column in header.columns if column is not issue], header.first_row, [])
+    time, _ = moments(others, settings.time_column)
+    column = _temperature_column(header, settings)
+    scale = _scale(column, settings)
+    zone = UTC if time.says(names.UTC) else zone
+    stamps, numbers = StampReader(settings, Spellings()), NumberReader(settings.decimal)
+    indices = (each.index for each in (*time.columns, column, issue) if each)
+    wanted = Wanted(header.first_row, len(header.columns), dict.fromkeys(indices))
+
+    def times(batch: Batch) -> Instants:
+        return stamps(*(batch.columns[each.index] for each in time.columns)).instants(zone)
+
+    def values(batch: Batch) -> Numbers:
+        return numbers(batch.columns[column.index])
+
+    def parse(batch: Batch) -> tuple[Instants, Numbers, Array | None]:
+        return times(batch), values(batch), stamps.micros(batch.columns[issue.index], zone) if issue else None
+
+    def settle(habit: Habit) -> None:
+        look_ahead(sheet, wanted, habit, times if habit is stamps.habit else values)
+
+    account.begin(sheet.name, sheet.word)
+    issues = f"; issue times in {issue.label}" if issue else ""
+    account.describe(
+        sheet.name,
+        f"{sheet.form}; times in {time.label} ({zone} unless they have an offset); "
+        f"temperatures in {column.label} as degrees {scale}{issues}",
+    )
+    for batch, (instants, read, issued) in parsed(sheet, wanted, parse, settle):
+        sieve = Sieve(batch, read, 1, account)
+        timeless = (instants.seconds < EARLIEST) | (instants.seconds >= LATEST)
+        sieve.drop_blank_rows(timeless, None, time.date.index)
+        sieve.reject("with no readable time from 1971 to 2099", timeless, time.date.index)
+        sieve.reject_skipped(instants.skipped, zone)
+        celsius = {"C": sieve.values, "F": (sieve.values - 32) / 1.8, "K": sieve.values - 273.15}[scale]
+        at = instants.seconds.astype(np.uint32)
+        yield sieve.rows(meter=np.zeros(1, np.int32), at=at, value=celsius, fold=instants.fold, updated=issued)
+
+
+def _temperature_column(header: Header, settings: WeatherSettings) -> Column:
+    if settings.value_column:
+        return header.named(settings.value_column)
+    numeric = [c for c in header.columns if c.holds_numbers and c.cells and not c.holds_dates]
+    named = [c for c in numeric if c.name.has(_TEMPERATURE | _SCALES.keys()) and not c.name.has(_OTHER_KINDS)]
+    if len(found := named or numeric) != 1:
+        raise InputError(f"it is not clear which column holds the temperature. {header.listing} Give --value-column.")
+    return found[0]
+
+
+def _scale(column: Column, settings: WeatherSettings) -> str:
+    said = next((_SCALES[word] for word in column.name.words if word in _SCALES), None)
+    if said and settings.unit and said != settings.unit:
+        raise InputError(f"it gives {column.label} in degrees {said}, but --unit says {settings.unit}.")
+    if not (scale := said or settings.unit):
+        raise InputError(f"the unit of {column.label} is not stated. Give --unit C, F or K.")
+    return scale
