@@ -1,16 +1,16 @@
-"""What kind of day each local day is."""
+"""What is known of local days long before they come: their type, their clock and their sun."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
-from datetime import date
+from dataclasses import dataclass, fields
 from enum import IntEnum
 from functools import cached_property
 
 import numpy as np
 
-from loadkin.arrays import Bools, Int64s
-from loadkin.meters.clock import day_date, day_number
+from loadkin.arrays import Bools, Float32s, Int64s
+from loadkin.batch.forecasting.sun import sun_height, zone_location
+from loadkin.meters.clock import Clock, day_date, day_number
 from loadkin.meters.regions import public_holidays
+from loadkin.settings.forecasting import ForecastSettings
 
 
 class DayType(IntEnum):
@@ -31,15 +31,36 @@ class Calendar:
 
     days: Int64s
     holiday: Bools
+    year_end: Bools
+    """24 December to 1 January, where Christmas is a holiday."""
+    slots: Int64s
+    """Days x times of day, as `Clock.wall_slots` gives them."""
+    micros: Int64s
+    """The middle of each of those slots. A time that a clock change skips repeats the one before."""
+    sun: Float32s
+    """The sine of the sun's elevation then."""
 
     @classmethod
-    def of(cls, first: int, stop: int, region: str | None, extra: Iterable[date] = ()) -> "Calendar":
+    def of(
+        cls, clock: Clock, first: int, stop: int, region: str | None, settings: ForecastSettings
+    ) -> "Calendar":
         days = np.arange(first, stop)
-        holidays = [day_number(day) for day in extra]
+        holidays, year_end = [day_number(day) for day in settings.extra_holidays], []
         if region:
-            for year in range(day_date(first).year, day_date(stop).year + 1):
-                holidays += public_holidays(region, year)
-        return cls(days, np.isin(days, holidays))
+            for year in range(day_date(first).year - 1, day_date(stop).year + 1):
+                public = public_holidays(region, year)
+                holidays += public
+                if (christmas := day_number(day_date(0).replace(year, 12, 25))) in public:
+                    year_end += range(christmas - 1, christmas + 8)
+        slots = clock.wall_slots(first, stop)
+        unbroken = np.maximum.accumulate(slots.clip(clock.midnight(first)).reshape(-1)).reshape(slots.shape)
+        micros = clock.micros(unbroken) + clock.step * 500_000
+        sun = sun_height(micros, *(settings.location or zone_location(clock.zone)))
+        return cls(days, np.isin(days, holidays), np.isin(days, year_end), slots, micros, sun)
+
+    def between(self, first: int, stop: int) -> "Calendar":
+        rows = slice(first - self.days[0], stop - self.days[0])
+        return Calendar(*(getattr(self, field.name)[rows] for field in fields(self)))
 
     @cached_property
     def weekday(self) -> Int64s:
@@ -48,8 +69,17 @@ class Calendar:
 
     @cached_property
     def types(self) -> Int64s:
-        return np.where(self.holiday, DayType.HOLIDAY, _WEEK[self.weekday])
+        """Working days at the year's end count as Saturdays."""
+        week = np.maximum(_WEEK[self.weekday], self.year_end * DayType.SATURDAY)
+        return np.where(self.holiday, DayType.HOLIDAY, week)
 
     @cached_property
     def resting(self) -> Bools:
         return self.types >= DayType.SATURDAY
+
+    @cached_property
+    def clock_shift(self) -> Float32s:
+        """Hours by which the clock has been put back since the first day."""
+        noon = self.micros[:, self.micros.shape[1] // 2] / 3.6e9 - 24 * self.days
+        shift: Float32s = (noon - noon[0]).astype(np.float32)
+        return shift

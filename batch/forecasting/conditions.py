@@ -18,6 +18,7 @@ class Conditions:
         self.schedule = Schedule(store.clock, settings)
         self._version = store.table(WEATHER).version()
         self._weather = self._read()
+        self._calendar: Calendar | None = None
 
     def refresh(self) -> None:
         """Take in temperatures that were stored since."""
@@ -28,15 +29,19 @@ class Conditions:
         """Lay `load` (series x slots from `first`) on the local clock, up to `ahead` days after `day`."""
         clock, stop_day = self._store.clock, day + ahead + 1
         first_day = clock.day_of(first + int(np.isnan(load[0]).argmin()))
-        slots = clock.wall_slots(first_day, stop_day)
-        columns = slots - first
+        calendar = self._days(first_day, stop_day)
+        columns = calendar.slots - first
         kwh = load.astype(np.float32).take(columns, axis=1, mode="clip")
         kwh[:, (columns < 0) | (columns >= load.shape[1])] = np.nan
-        # The hour that a clock change skips takes the weather of the interval before it.
-        slots = np.maximum.accumulate(slots.clip(clock.midnight(first_day)).reshape(-1)).reshape(slots.shape)
-        calendar = Calendar.of(first_day, stop_day, self._store.holidays, self._settings.extra_holidays)
-        outlook = self._weather.outlook(slots, day, ahead)
+        outlook = self._weather.outlook(calendar.micros, day, ahead)
         return History.of(kwh, calendar, outlook.temperature), outlook.source
+
+    def _days(self, first: int, stop: int) -> Calendar:
+        held = self._calendar
+        if held is None or first < held.days[0] or stop > held.days[-1]:
+            store = self._store
+            held = self._calendar = Calendar.of(store.clock, first, stop + 64, store.holidays, self._settings)
+        return held.between(first, stop)
 
     def _read(self) -> Weather:
         return Weather(read_weather(self._store), self._store.clock, self.schedule.issue)

@@ -1,17 +1,14 @@
 """Load as the experts see it: series x days x times of day, on the local clock, with no gaps."""
 
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
-from typing import TypeVar
+from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
-from loadkin.arrays import Bools, Float32s, Float64s, Int64s
+from loadkin.arrays import Bools, Float32s, Float64s
 from loadkin.batch.forecasting.calendar import Calendar
 from loadkin.batch.forecasting.temperature import Temperature
-
-Item = TypeVar("Item", bound=np.generic)
+from loadkin.batch.forecasting.times import earlier
 
 # A day counts as known when this share of it was measured.
 _LEAST_PRESENT = 0.8
@@ -70,13 +67,40 @@ class History:
             seen[..., :newer] = earlier(values[..., :newer], self.lead - 1, axis=-2)
         return seen
 
-    def last_hours(self, hours: float) -> Int64s:
-        """The times of day that come just before the origin."""
-        return (-self.gap - 1 - np.arange(max(1, round(hours * self.slots / 24)))) % self.slots
+    def last_hours(self, seen: Float32s, hours: float) -> Float32s:
+        """The mean of `last_seen` values over the `hours` before the origin, or over its last interval."""
+        count = max(1, round(hours * self.slots / 24))
+        weights = np.zeros((self.slots, 1), np.float32)
+        weights[(-self.gap - 1 - np.arange(count)) % self.slots] = 1 / count
+        return seen @ weights
+
+    def weeks_before(self, values: Float32s) -> Float32s:
+        """For each row, the last known day that fell on the same day of the week."""
+        return earlier(values, 7 * -(-self.lead // 7))
 
     def fading(self, hours: float) -> Float32s:
         """For each time of day, how much is left of something seen at the origin that fades in `hours`."""
         return np.exp(-(self.gap + np.arange(self.slots, dtype=np.float32)) * (24 / self.slots / hours))
+
+    @cached_property
+    def exports(self) -> Bools:
+        """Whether each series has ever been below zero."""
+        return np.asarray(self.load.min(axis=(1, 2)) < 0)
+
+    @cached_property
+    def logs(self) -> Float32s:
+        """The load on a scale where changes are proportions. Net load is first lifted well above zero."""
+        logs: Float32s = np.log(self.load + self._lift)
+        return logs
+
+    def from_logs(self, logs: Float32s) -> Float32s:
+        load: Float32s = np.exp(logs) - self._lift
+        return load
+
+    @cached_property
+    def _lift(self) -> Float32s:
+        lowest = self.load.min(axis=(1, 2), keepdims=True)
+        return np.where(lowest < 0, 0.5 - 3 * lowest, np.float32(0.05))
 
     @cached_property
     def usable(self) -> Bools:
@@ -84,20 +108,6 @@ class History:
         usable = self.known & earlier(self.known, self.lead, axis=1)
         usable[:, : self.lead] = False
         return usable
-
-
-def earlier(values: NDArray[Item], days: int, axis: int) -> NDArray[Item]:
-    """Each day's value from `days` before. The first day stands in for those before it."""
-    return values.take(np.maximum(np.arange(values.shape[axis]) - days, 0), axis=axis)
-
-
-@lru_cache
-def smoother(slots: int, hours: float) -> Float32s:
-    """`days @ smoother` is a Gaussian mean over the times of day."""
-    apart = (np.arange(slots)[:, None] - np.arange(slots)) * (24 / slots / hours)
-    weights = np.where(np.abs(apart) < 5, np.exp(-(apart**2) / 2), 0)
-    means: Float32s = (weights / weights.sum(axis=0)).astype(np.float32)
-    return means
 
 
 def _high_peaks(peaks: Float32s) -> Float32s:

@@ -12,8 +12,9 @@ import numpy as np
 from loadkin.arrays import Bools, Float32s
 from loadkin.batch.forecasting.analogues import kernel_weights, wavelet_distances
 from loadkin.batch.forecasting.calendar import DayType
-from loadkin.batch.forecasting.history import History, earlier, smoother
-from loadkin.batch.forecasting.ridge import pooled_ridge, typical_size
+from loadkin.batch.forecasting.history import History
+from loadkin.batch.forecasting.times import earlier, smoother
+from loadkin.batch.forecasting.ridge import Input, Ridge, typical_size
 
 # Candidates for 1 / (2 h^2), in units of one over the typical squared distance.
 _SHARPNESS = (0.5, 1.5, 4.0)
@@ -23,6 +24,7 @@ _FEWEST_ANALOGUES = 3
 # About this share of today's own shape ends up in the corrected forecast.
 _PERSISTENCE = 0.4
 _BASE_CELSIUS = 15.0
+_CORRECTION = Ridge(caution=4, half_life=200, causal=False)
 _DRAWS = 64
 _NEVER = 1e6
 
@@ -45,9 +47,9 @@ def kwf(history: History, days: int) -> Analogues:
     seen = history.last_seen(history.load)
     weights = _weights(history, seen, days)
     plain = analogue_mean(weights, seen, history.load)
-    inputs = _mismatches(history, seen, weights, plain)
+    inputs = [Input(values) for values in _mismatches(history, seen, weights, plain)]
     errors, usable = history.load[:, -days:] - plain, history.usable[:, -days:]
-    load = plain + pooled_ridge(inputs, errors, usable, caution=4)
+    load = plain + _CORRECTION.predict(inputs, errors, usable.astype(np.float32), days)
     return Analogues(load, _bootstrap(history, seen, weights[:, -1]))
 
 
@@ -110,7 +112,7 @@ def _mismatches(history: History, seen: Float32s, weights: Float32s, plain: Floa
 
     level = seen.mean(axis=2, keepdims=True)
     shape = beyond_analogues(seen - level)
-    last_hour = shape[..., history.last_hours(1)].mean(axis=2, keepdims=True)
+    last_hour = history.last_hours(shape, 1)
     week = sum(earlier(level, back, axis=1) for back in range(7)) / np.float32(7)
     inputs = [
         shape,
@@ -119,7 +121,7 @@ def _mismatches(history: History, seen: Float32s, weights: Float32s, plain: Floa
         last_hour * history.fading(hours=3),
         beyond_analogues(week - level),
         beyond_analogues(level) * plain,
-        beyond_analogues(earlier(history.load - level, 7 * -(-history.lead // 7), axis=1)),
+        beyond_analogues(history.weeks_before(history.load - level)),
     ]
     if history.temperature:
         # Each coefficient is the load's change in percent for a degree.

@@ -21,6 +21,7 @@ NOTES: dict[Source, str] = {
 }
 
 _HOUR = 3_600_000_000
+_MEMORY_DAYS = 14
 # Temperature is used once it covers half of the load's history, or this many of its recent days.
 _ENOUGH_DAYS, _RECENT_DAYS = 28, 56
 
@@ -34,6 +35,19 @@ class Temperature:
     observed: Float32s
     """The best that is known now."""
 
+    def lagging(self, hours: float) -> Float32s:
+        """The temperature as a building feels it, which takes `hours` to follow the air."""
+        days, slots = self.foreseen.shape
+        kept = np.exp(-24 / slots / hours)
+        ages = np.arange(slots) - np.arange(slots)[:, None]
+        within = ((1 - kept) * kept ** np.abs(ages) * (ages >= 0)).astype(np.float32)
+        added = self.observed @ within[:, -1]
+        fading = kept ** (slots * np.arange(_MEMORY_DAYS))
+        before = np.convolve(np.r_[np.full(_MEMORY_DAYS, added[0]), added], fading, "valid")[:days]
+        left = np.outer(before, kept ** np.arange(1, slots + 1))
+        lagging: Float32s = self.foreseen @ within + left.astype(np.float32)
+        return lagging
+
 
 @dataclass(frozen=True)
 class Outlook:
@@ -45,7 +59,7 @@ class Weather:
     def __init__(self, rows: pl.DataFrame, clock: Clock, issue: Callable[[int], int]) -> None:
         """`rows` are those of `read_weather`; `issue` gives the microsecond at which a day is forecast."""
         rows = rows.filter(pl.col("celsius").is_finite())
-        self._clock, self._issue = clock, issue
+        self._issue = issue
         self._time = rows["timestamp"].dt.epoch("us").to_numpy()
         self._celsius = rows["celsius"].to_numpy()
         self._observed = rows["issued_at"].is_null().to_numpy()
@@ -56,12 +70,11 @@ class Weather:
         self._stands_in = self._observed & ~forecast_days
         self._in_time: dict[int, Bools] = {}
 
-    def outlook(self, slots: Int64s, day: int, ahead: int) -> Outlook:
-        """For the days of `slots`, the last of which is `ahead` days after the first forecast `day`."""
+    def outlook(self, times: Int64s, day: int, ahead: int) -> Outlook:
+        """At `times` (days x microseconds), whose last day is `ahead` days after the forecast's first `day`."""
         if not len(self._time):
             return Outlook(None, "none")
         now = self._issue(day)
-        times = self._clock.micros(slots) + self._clock.step * 500_000
         issued = ~self._observed & (self._issued <= now)
         observed = self._observed & (self._time < now)
         source: Source = "forecast"

@@ -27,6 +27,8 @@ class ForecastSettings:
     """How old the newest readings are when a forecast is made, such as 90min, 10h or 2d."""
     extra_holidays: tuple[date, ...] = ()
     """A day to treat as a public holiday, besides those of the store's region. May be repeated."""
+    location: tuple[float, float] | None = None
+    """The meters' latitude and longitude, for daylight. By default, those of the time zone's main city."""
     training_days: int = 756
     """The most days of history that the models learn from."""
 
@@ -38,6 +40,9 @@ class ForecastSettings:
         check_range("The number of --quantiles", len(self.quantiles), 0, 199)
         check_range("--horizon-days", self.horizon_days, 1, 7)
         check_range("--training-days", self.training_days, 14, 1500)
+        if self.location is not None:
+            check_range("The latitude of --location", self.location[0], -90, 90)
+            check_range("The longitude of --location", self.location[1], -180, 180)
         if self.delay > timedelta(days=14):
             raise SettingError(f"The data delay is at most 14 days, not {self.data_delay}.")
         _ = self.issued_at
