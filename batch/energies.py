@@ -35,7 +35,9 @@ def wavelet_energies(
         raise ArrayError(f"Curves must be rows of real numbers, all of one length: {error}") from None
     if values.ndim != 2:
         raise ArrayError(f"Curves must be a matrix with a curve in each row, not of shape {values.shape}.")
-    return contributions(_core.dwt_energies(np.require(values, requirements="CAE"), lowpass(wavelet)), kind)
+    return contributions(
+        _core.dwt_energies(np.require(values, requirements=["C", "A", "E"]), lowpass(wavelet)), kind
+    )
 
 
 def contributions(energies: Energies, kind: str) -> Energies:

@@ -59,7 +59,9 @@ def validation(size: Size) -> Iterator[Result]:
     homes = homes_in(
         panel.take(np.arange(len(panel.meters)) < (200 if size == "small" else 10**6)), periods, 7
     )
-    days = np.nan_to_num(homes.panel.kwh[homes.rows][:, periods[0].slots.clip(panel.first) - panel.first])
+    days = np.nan_to_num(
+        homes.panel.kwh[homes.rows][:, periods[0].slots.clip(panel.first, panel.stop - 1) - panel.first]
+    )
     random = np.random.default_rng(0)
 
     def by_numpy() -> None:

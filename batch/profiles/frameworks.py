@@ -95,4 +95,4 @@ def _distinct(points: Float32s | Float64s) -> int:
 
 
 def _count(partition: Partition | None) -> int | None:
-    return partition and len(np.unique(partition.labels[partition.labels >= 0]))
+    return len(np.unique(partition.labels[partition.labels >= 0])) if partition else None

@@ -98,6 +98,8 @@ def segment(
 
     centres = tables.centre_table(sample.medians, ids[frameworks[chosen].partition.labels], periods)
     notes = [_set_aside_note(set_aside, settings)]
+    if previous and settings.warm_start and not warm:
+        notes.append(f"These segments start afresh, as the last had other settings: {previous.recipe}.")
     if homes.height > len(shapes):
         notes.append(f"The segments were fitted on {len(shapes):,} homes, and the others joined the nearest.")
     if (gap := fit.gaps.get(name.partition("+")[0])) and not gap.has_clusters:

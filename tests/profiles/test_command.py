@@ -30,6 +30,7 @@ def test_the_command_writes_its_tables_and_keeps_every_version(cli, tmp_path):
     assert validation.columns[:5] == ["framework", "partitions", "dimensions", "clusters", "match_percent"]
     assert validation["partitions"].to_list() == [2, 3] * 7
     assert pl.read_csv(out / "centres.csv").height == 5 * 48
+    assert "% of homes" in (out / "report.html").read_text("utf-8")
 
     assert "Version 2: 0 homes moved" in cli(*words).out
     assert pl.read_csv(out / "labels.csv")["cluster"].equals(labels["cluster"])

@@ -11,6 +11,7 @@ from loadkin.batch.profiles.result import Segmentation
 from loadkin.meters.output import write_table
 from loadkin.meters.store import Location, Store
 from loadkin.settings.profiles import ProfileSettings
+from loadkin.web.report import write_profiles_report
 
 
 def profiles(
@@ -18,7 +19,7 @@ def profiles(
 ) -> Segmentation:
     """Segment the homes, validate the segments, and store them as a new version.
 
-    The result's tables are data frames. With `out`, they are also written to that folder as CSV.
+    The result's tables are data frames. With `out`, they go to that folder as CSV, beside `report.html`.
     """
     opened = Store.open(store)
     if out is not None:
@@ -27,6 +28,7 @@ def profiles(
     if out is not None:
         for name, table in result.tables().items():
             write_table(table, Path(out, f"{name}.csv"))
+        write_profiles_report(result, opened.clock, Path(out, "report.html"))
     return result
 
 
