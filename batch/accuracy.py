@@ -24,6 +24,7 @@ from loadkin.meters.store import Store
 # Readings that came after a forecast can change who counts as active at its origin. A series whose count of
 # meters is off by up to this share is scaled to the forecast's count; beyond it, nothing is claimed.
 _MOST_DRIFT = 0.05
+COVERAGE = pl.col("actual").is_between("q10", "q90").mean()
 _SCHEMA = {
     "day": pl.Date,
     "timestamp": pl.Datetime("us", "UTC"),
@@ -149,7 +150,7 @@ class Outcomes:
             if not misfit(groups):
                 return groups
             # Meters whose history was imported later look active, but the forecast did not know them.
-            known = np.where(self._clustering.rows_of(recent.meters) >= 0, groups.labels, np.int32(-1))
+            known = np.where(self._clustering.labels_of(recent.meters) >= 0, groups.labels, np.int32(-1))
             choices += [groups, Groups(groups.names, known)]
         return min((groups for groups in choices if groups.sizes.any()), key=misfit, default=None)
 
@@ -165,19 +166,25 @@ def _rows(forecast: Forecast, load: Float64s) -> pl.DataFrame:
     ).select(list(_SCHEMA))
 
 
+def wape(column: str) -> pl.Expr:
+    """Absolute error over absolute `actual` load, in the rows that have both."""
+    error = pl.col(column) - pl.col("actual")
+    return error.abs().sum() / pl.col("actual").abs().filter(error.is_not_null()).sum()
+
+
+def bias(column: str) -> pl.Expr:
+    """As `wape`, but signed: above zero is too high."""
+    error = pl.col(column) - pl.col("actual")
+    return error.sum() / pl.col("actual").abs().filter(error.is_not_null()).sum()
+
+
 def scores(outcomes: pl.DataFrame, *by: str) -> pl.DataFrame:
     """`wape`, `bias`, `coverage`, `last_week_wape` and `intervals` for each group of scored rows.
 
-    The first four are ratios, null where undefined. A positive bias means that forecasts were too high.
+    The first four are ratios, null where undefined.
     """
-    actual, last_week = pl.col("actual"), pl.col("last_week")
-    error, size = pl.col("forecast") - actual, actual.abs()
-    ratios = {
-        "wape": error.abs().sum() / size.sum(),
-        "bias": error.sum() / size.sum(),
-        "coverage": actual.is_between("q10", "q90").mean(),
-        "last_week_wape": (last_week - actual).abs().sum() / size.filter(last_week.is_not_null()).sum(),
-    }
+    ratios = {"wape": wape("forecast"), "bias": bias("forecast"), "coverage": COVERAGE}
+    ratios["last_week_wape"] = wape("last_week")
     return (
         outcomes.drop_nulls("actual")
         .group_by(by, maintain_order=True)

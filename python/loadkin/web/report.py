@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from loadkin.batch.accuracy import Outcomes
+from loadkin.batch.backtest.result import Backtest
 from loadkin.batch.forecasting.archive import latest_forecast
 from loadkin.batch.forecasting.result import Forecast
 from loadkin.batch.profiles.result import Segmentation
@@ -17,6 +18,7 @@ from loadkin.meters.store import Store
 from loadkin.web.display.blocks import Section
 from loadkin.web.display.html import document
 from loadkin.web.sections.accuracy import accuracy_section
+from loadkin.web.sections.backtest import backtest_section
 from loadkin.web.sections.clusters import clusters_section
 from loadkin.web.sections.feed import feed_section
 from loadkin.web.sections.forecast import forecast_section
@@ -40,6 +42,10 @@ def write_store_report(store: Store, path: Target, forecast: Forecast | None = N
         feed_section(read_feed(store), store.clock, now=None),
     ]
     _write(path, sections[0].title, sections, store.clock)
+
+
+def write_backtest_report(result: Backtest, clock: Clock, path: Target) -> None:
+    _write(path, "Backtest", [backtest_section(result, clock)], clock)
 
 
 def write_profiles_report(result: Segmentation, clock: Clock, path: Target) -> None:

@@ -88,7 +88,7 @@ class Section:
     stats: Sequence[Stat] = ()
     cards: Sequence[Card] = ()
     notes: Sequence[str] = ()
-    choices: Sequence[Link] = ()
+    choices: Sequence[Link | str] = ()
     empty: str = ""
     """Why there is nothing to show, and what to do about it. Commands are set in backticks."""
     pending: bool = False

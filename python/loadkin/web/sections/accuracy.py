@@ -26,9 +26,10 @@ def accuracy_section(past: Past | None, clock: Clock, series: str = TOTAL) -> Se
         return Section(
             "Accuracy", empty=WORKING if past.unsummed else _NOTHING_SCORED, pending=past.unsummed > 0
         )
-    names = sorted(scored["series"].unique(), key=lambda name: (name != TOTAL, len(name), name))
+    names = scored.filter(day=pl.max("day"))["series"].unique(maintain_order=True).to_list()
     series = series if series in names else names[0]
     own = scored.filter(series=series)
+    # A lone cluster is the total again.
     names = names if len(names) > 2 else [series]
     cards = accuracy_cards(own, clock)
     if len(names) > 1:
@@ -40,7 +41,7 @@ def accuracy_section(past: Past | None, clock: Clock, series: str = TOTAL) -> Se
         accuracy_stats(own),
         cards,
         [f"{words.count(past.unsummed, 'earlier day')} still to be scored."] * (past.unsummed > 0),
-        series_choices("accuracy", names, series),
+        series_choices("accuracy", [name for name in names if name != TOTAL], series),
         pending=past.unsummed > 0,
     )
 

@@ -57,9 +57,13 @@ def forecast_section(
     if of_clusters and (earlier is None or earlier["actual"].count()):
         cards.append(_week_card(earlier, clock, series, until))
     groups = forecast.series[1:] if len(forecast.series) > 2 else []
+    noun = "Cluster" if of_clusters else "Group"
     if groups:
-        title = "Each cluster" if of_clusters else "Each group"
-        cards.append(Card(title, "They add up to the total.", Tiles([tile(group) for group in groups])))
+        cards.append(
+            Card(
+                f"Each {noun.lower()}", "They add up to the total.", Tiles([tile(group) for group in groups])
+            )
+        )
     origin = words.local_time(clock.time(forecast.origin), clock)
     first_day = own.head(clock.midnight(forecast.day + 1) - forecast.slots.start)
     overtaken = "actual" in own and first_day["actual"][-1] is not None
@@ -70,16 +74,16 @@ def forecast_section(
         [*_stats(first_day, clock, meters[series]), _error_stat(earlier if of_clusters else None)],
         cards,
         [*[_OVERTAKEN] * overtaken, *forecast.notes],
-        series_choices("", [TOTAL, *groups], series),
+        series_choices("", groups, series, noun),
         pending=past is None,
     )
 
 
-def series_choices(page: str, names: list[str], chosen: str) -> list[Link]:
-    links = [
-        Link("Total" if name == TOTAL else name, address(page, series=name), name == chosen) for name in names
-    ]
-    return links if len(links) > 1 else []
+def series_choices(page: str, groups: list[str], chosen: str, noun: str = "Cluster") -> list[Link | str]:
+    def link(text: str, series: str) -> Link:
+        return Link(text, address(page, series=series), series == chosen)
+
+    return [link("Total", TOTAL), noun, *(link(name, name) for name in groups)] if groups else []
 
 
 def load_chart(

@@ -149,5 +149,5 @@ def _history(history: pl.DataFrame, clock: Clock) -> Table | str:
     for cluster, spell in groupby(history.iter_rows(named=True), lambda row: row["cluster"]):
         days = [words.short_date(row["origin"].astimezone(clock.zone)) for row in spell]
         link = Link(f"Cluster {cluster}", address("households", cluster=cluster))
-        rows.insert(0, [link, days[0], days[-1], str(len(days))])
-    return Table(["Cluster", "First", "Last", "Versions"], rows) if rows else "It was in none of them."
+        rows.insert(0, [link, days[0], days[-1]])
+    return Table(["Cluster", "First", "Last"], rows) if rows else "It was in none of them."

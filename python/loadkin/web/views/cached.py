@@ -1,21 +1,19 @@
 """A view of the store that is worked out in a thread, once for each version of what it reads."""
 
 import asyncio
-import logging
 import time
 from collections.abc import Callable
 from concurrent.futures import Executor
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Generic, NoReturn, TypeVar
-
-log = logging.getLogger(__name__)
+from typing import Generic, TypeVar
 
 Value = TypeVar("Value")
 
 # A live feed changes the store all the time. So after slow work a view rests, for a multiple of the time
 # that the work took: this bounds the share of a core that it takes from intake, whoever asks how often.
 _SLOW_SECONDS = 0.5
-_REST_WHEN_ASKED, _REST_WHEN_IDLE = 4, 100
+_REST_WHILE_PARTIAL, _REST_WHEN_ASKED, _REST_WHEN_IDLE = 1, 4, 100
 _IDLE_CHECK_SECONDS = 10
 
 
@@ -23,65 +21,76 @@ _IDLE_CHECK_SECONDS = 10
 class Held(Generic[Value]):
     value: Value
     version: object
+    seconds: float
+    """How long it took to work out."""
+    ended: float
+
+    def rested(self, factor: float) -> bool:
+        return time.monotonic() >= self.ended + factor * self.seconds
 
 
 class Cached(Generic[Value]):
-    """Call it only from the event loop."""
-
     def __init__(
         self,
-        threads: Executor,
+        checking: Executor,
         version: Callable[[], object],
+        computing: Executor,
         compute: Callable[[], Value],
-        finished: Callable[[Value], bool] = lambda _: True,
+        partial: Callable[[Value], bool] = lambda _: False,
     ) -> None:
-        """A value that is not `finished` is shown, and computed again though the version is the same."""
-        self._threads, self._version, self._compute, self._finished = threads, version, compute, finished
+        """Each function runs in the threads before it. A `partial` value is shown, and computing again adds to it."""
+        self._checking, self._computing = checking, computing
+        self._version, self._compute, self._partial = version, compute, partial
         self._held: Held[Value] | None = None
-        self._work: asyncio.Future[None] | None = None
-        self._ended = self._cost = 0.0
+        self._work: asyncio.Task[Held[Value]] | None = None
 
     async def get(self) -> Value:
-        """The newest value, however long it takes."""
+        """The newest value, however long it takes, unless the view is resting."""
         # Work that is under way may have read the store before this call.
         if self._work and not self._work.done():
             await asyncio.wait([self._work])
-        if self._cost < _SLOW_SECONDS or self._rested(_REST_WHEN_ASKED):
-            await self._refresh()
-        assert self._held is not None
-        return self._held.value
+        held = self._held
+        if (
+            not held
+            or held.seconds < _SLOW_SECONDS
+            or held.rested(_REST_WHEN_ASKED)
+            or self._partial(held.value)
+        ):
+            held = await self._refresh()
+        return held.value
 
     async def within(self, seconds: float) -> Held[Value] | None:
         """The newest value if it comes in time, or else the one before, if any."""
-        try:
-            async with asyncio.timeout(seconds):
-                await self.get()
-        except TimeoutError:
-            pass
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self.get(), seconds)
         return self._held
 
-    async def keep_warm(self) -> NoReturn:
-        while True:
-            unfinished = self._held is None or not self._finished(self._held.value)
-            if self._rested(_REST_WHEN_ASKED if unfinished else _REST_WHEN_IDLE):
-                try:
-                    await self._refresh()
-                except Exception as error:
+    async def keep_warm(self) -> None:
+        try:
+            while True:
+                pause: float = _IDLE_CHECK_SECONDS
+                if not self._held or self._partial(self._held.value) or self._held.rested(_REST_WHEN_IDLE):
                     # A page that needs the view tries again, and shows the error.
-                    log.debug("A view could not be prepared: %s", error)
-            await asyncio.sleep(1 if unfinished and self._held else _IDLE_CHECK_SECONDS)
+                    with suppress(Exception):
+                        if self._partial((held := await self._refresh()).value):
+                            pause = _REST_WHILE_PARTIAL * held.seconds
+                await asyncio.sleep(pause)
+        finally:
+            if self._work:
+                self._work.cancel()
 
-    def _rested(self, factor: float) -> bool:
-        return time.monotonic() >= self._ended + factor * self._cost
-
-    async def _refresh(self) -> None:
+    async def _refresh(self) -> Held[Value]:
         if self._work is None or self._work.done():
-            self._work = asyncio.get_running_loop().run_in_executor(self._threads, self._update)
-        await asyncio.shield(self._work)
+            self._work = asyncio.create_task(self._update())
+        return await asyncio.shield(self._work)
 
-    def _update(self) -> None:
-        started, version = time.monotonic(), self._version()
-        if self._held is None or self._held.version != version or not self._finished(self._held.value):
-            self._held = Held(self._compute(), version)
-            self._ended = time.monotonic()
-            self._cost = self._ended - started
+    async def _update(self) -> Held[Value]:
+        loop = asyncio.get_running_loop()
+        version = await loop.run_in_executor(self._checking, self._version)
+        if self._held is None or self._held.version != version or self._partial(self._held.value):
+            self._held = await loop.run_in_executor(self._computing, self._timed, version)
+        return self._held
+
+    def _timed(self, version: object) -> Held[Value]:
+        started, value, ended = time.monotonic(), self._compute(), time.monotonic()
+        return Held(value, version, ended - started, ended)

@@ -63,7 +63,7 @@ def read_clusters(store: Store) -> Clusters | None:
         return None
     clustering = members.clustering
     recent = read_recent(store.readings.snapshot(), clustering.origin)
-    labels = np.append(clustering.labels, -1)[clustering.rows_of(recent.meters)]
+    labels = clustering.labels_of(recent.meters)
     daily = np.array([recent.profiles[labels == label].sum(dtype=np.float64) for label in clustering.ids])
     shared = daily.min() >= 0 and daily.sum() > 0
     each = []

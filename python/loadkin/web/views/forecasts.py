@@ -18,12 +18,11 @@ class Past:
     rows: pl.DataFrame
     """As `Outcomes.update` gives them."""
     unsummed: int = 0
-    finished: bool = True
 
 
 def read_past(store: Store, outcomes: Outcomes, seconds: float) -> Past:
     rows = outcomes.update(seconds).filter(pl.col("meters") >= _fewest_meters(store))
-    return Past(rows, outcomes.unsummed, not (outcomes.unsummed or outcomes.outdated))
+    return Past(rows, outcomes.unsummed)
 
 
 def daily_scores(past: Past) -> pl.DataFrame:

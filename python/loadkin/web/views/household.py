@@ -54,8 +54,8 @@ def read_household(store: Store, meter_id: str, members: Members | None) -> Hous
     inside = (columns >= 0) & (columns <= high - low)
 
     cluster, provisional = None, False
-    if members and (row := members.clustering.rows.get(meter_id)) is not None:
-        cluster = int(members.clustering.labels[row])
+    if members and len(own := members.frame.filter(pl.col("meter_id") == pl.lit(meter_id))):
+        cluster = own["cluster"][0]
     elif members:
         recent = read_recent(PanelReadings(clock, panel), panel.stop)
         cluster, provisional = int(members.clustering.nearest(recent.profiles)[0]), True

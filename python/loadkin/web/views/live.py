@@ -19,7 +19,7 @@ from loadkin.web.views.intake import intake_version, read_intake
 
 Result = TypeVar("Result")
 
-_SUMMING_SECONDS = 2.0
+_SUMMING_SECONDS = 1.0
 
 
 class Views:
@@ -35,19 +35,28 @@ class Views:
         def readings() -> int:
             return store.readings.snapshot().version
 
+        def outcome_sources() -> object:
+            # While some days are outdated, no two versions are alike.
+            return forecasts(), clusterings(), readings(), outcomes.outdated and object()
+
+        quick, slow = self._quick, self._slow
         self.forecast = Cached(
-            self._quick, lambda: (forecasts(), clusterings()), lambda: showable(store, latest_forecast(store))
+            quick,
+            lambda: (forecasts(), clusterings()),
+            quick,
+            lambda: showable(store, latest_forecast(store)),
         )
-        self.members = Cached(self._quick, clusterings, lambda: read_members(store))
-        self.intake = Cached(self._quick, lambda: intake_version(store), lambda: read_intake(store))
+        self.members = Cached(quick, clusterings, quick, lambda: read_members(store))
+        self.intake = Cached(quick, lambda: intake_version(store), quick, lambda: read_intake(store))
         self.past = Cached(
-            self._slow,
-            lambda: (forecasts(), clusterings(), readings()),
+            quick,
+            outcome_sources,
+            slow,
             lambda: read_past(store, outcomes, _SUMMING_SECONDS),
-            lambda past: past.finished,
+            partial=lambda past: past.unsummed > 0,
         )
-        self.clusters = Cached(self._slow, clusterings, lambda: read_clusters(store))
-        self.feed = Cached(self._slow, readings, lambda: read_feed(store))
+        self.clusters = Cached(quick, clusterings, slow, lambda: read_clusters(store))
+        self.feed = Cached(quick, readings, slow, lambda: read_feed(store))
 
     async def run(self, work: Callable[[], Result]) -> Result:
         """Do a request's own work off the event loop."""
@@ -56,7 +65,7 @@ class Views:
     async def whole_past(self) -> Past:
         """A file must not lack days without saying so, and it has nowhere to say it."""
         while (past := await self.past.get()).unsummed:
-            await asyncio.sleep(0.05)
+            pass
         return past
 
     async def household(self, meter_id: str) -> Household | None:
