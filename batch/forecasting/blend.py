@@ -16,28 +16,29 @@ def blend(history: History, tracks: Sequence[Float32s], shares: Sequence[float])
 
     Series 0 is the total of the others. Its experts are both the direct forecasts and the groups' summed.
     """
-    days = tracks[0].shape[1]
-    actual, trust = history.load[:, -days:], history.usable[:, -days:].astype(np.float32)
-    if len(actual) == 1:
-        return _weighted(tracks, shares, actual, trust)
-    groups = _weighted([track[1:] for track in tracks], shares, actual[1:], trust[1:])
+    if len(history.load) == 1:
+        return weighted(history, tracks, shares, slice(1))
+    groups = weighted(history, [track[1:] for track in tracks], shares, slice(1, None))
     sizes = (history.scale[1:] / (history.scale[0] or 1)).astype(np.float32)
     both = [*(track[:1] for track in tracks), *(np.tensordot(sizes, track[1:], 1)[None] for track in tracks)]
-    total = _weighted(both, [*shares, *shares], actual[:1], trust[:1])
+    total = weighted(history, both, [*shares, *shares], slice(1))
 
     # Groups take up the difference in proportion to their error variances, as in weighted least squares.
-    parts = sizes * (np.square(actual[1:] - groups).mean(axis=2) * trust[1:]).sum(axis=1) + np.float32(1e-9)
+    days = total.shape[1]
+    squares = np.square(history.load[1:, -days:] - groups).mean(axis=2)
+    parts = sizes * ((squares * history.usable[1:, -days:]).sum(axis=1) + np.float32(1e-9))
     parts /= max(parts @ sizes, 1e-30)
     groups += parts[:, None, None] * (total - np.tensordot(sizes, groups, 1))
     return np.concatenate([total, groups])
 
 
-def _weighted(
-    tracks: Sequence[Float32s], shares: Sequence[float], actual: Float32s, trust: Float32s
+def weighted(
+    history: History, tracks: Sequence[Float32s], shares: Sequence[float], series: slice
 ) -> Float32s:
-    """The weights always sum to 1."""
+    """A mean of `tracks`, which forecast those `series`. The weights always sum to 1."""
     mean: Float32s = np.tensordot(np.array(shares, np.float32) / sum(shares), tracks, 1)
     if len(tracks) == 1:
         return mean
-    inputs = [Input(track - mean) for track in tracks]
-    return mean + _STACKING.predict(inputs, actual - mean, trust, actual.shape[1])
+    days, inputs = mean.shape[1], [Input(track - mean) for track in tracks]
+    trust = history.usable[series, -days:].astype(np.float32)
+    return mean + _STACKING.predict(inputs, history.load[series, -days:] - mean, trust, days)

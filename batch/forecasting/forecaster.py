@@ -1,5 +1,7 @@
 """From readings to a forecast. The command, the service and the backtest all go through here."""
 
+from dataclasses import dataclass
+from itertools import pairwise
 from typing import Protocol
 
 import numpy as np
@@ -28,6 +30,17 @@ class Partition(Protocol):
     def groups(self, recent: Recent) -> Groups: ...
 
 
+@dataclass(frozen=True)
+class Workings:
+    """A forecast, with what a backtest needs to judge it."""
+
+    forecast: Forecast
+    recent: Recent
+    groups: Groups
+    unclustered: Float64s
+    last_week: Float64s
+
+
 class Forecaster:
     """It keeps sums between calls to save reading; a fresh one gives the same answer."""
 
@@ -51,10 +64,51 @@ class Forecaster:
         return day
 
     def forecast(self, readings: Readings, clustering: Partition, day: int) -> Forecast:
+        return self.work_out(readings, clustering, day).forecast
+
+    def work_out(self, readings: Readings, clustering: Partition, day: int) -> Workings:
+        clock, settings = self._clock, self.settings
         recent = self.active(readings, day)
         groups = clustering.groups(recent)
-        kind = self.settings.kind + OWN_GROUPS * isinstance(clustering, OwnGroups)
-        return self.from_sums(*self.sums(readings, recent, groups), groups, day, kind)
+        load, first = self._sums(readings, recent, groups)
+        self.conditions.refresh()
+        # A lone group is the total.
+        series = load if len(load) == 1 else np.vstack([load.sum(axis=0), load])
+        rows = np.minimum(np.arange(len(load) + 1), len(series) - 1)
+        predictions, notes = [], []
+        for ahead in range(settings.horizon_days):
+            history, source = self.conditions.history(series, first, day, ahead)
+            predictions.append(prediction := predict(history, settings.model, settings.levels))
+            if prediction.model != settings.model:
+                notes.append(_SIMPLE)
+            elif prediction.model != "simple" and source in NOTES:
+                notes.append(NOTES[source])
+
+        def on_slots(days: list[Float64s]) -> Float64s:
+            """A repeated time of day gets the same forecast twice."""
+            edges = [clock.midnight(day + ahead) for ahead in range(len(days) + 1)]
+            faces = (clock.time_of_day(*ends) for ends in pairwise(edges))
+            return np.concatenate(
+                [values[..., face] for values, face in zip(days, faces, strict=True)], axis=-1
+            )
+
+        forecast = Forecast(
+            clock=clock,
+            day=day,
+            kind=settings.kind + OWN_GROUPS * isinstance(clustering, OwnGroups),
+            model=predictions[0].model,
+            origin=recent.origin,
+            series=[TOTAL, *groups.names],
+            meters=[int(groups.sizes.sum()), *groups.sizes.tolist()],
+            load=on_slots([each.load[rows] for each in predictions]),
+            levels=settings.levels,
+            quantiles=on_slots([each.quantiles[:, rows] for each in predictions]),
+            notes=tuple(dict.fromkeys(notes)),
+        )
+        unclustered = on_slots([each.unclustered for each in predictions])
+        return Workings(
+            forecast, recent, groups, unclustered, on_slots([each.last_week[rows] for each in predictions])
+        )
 
     def active(self, readings: Readings, day: int) -> Recent:
         """The meters whose load is forecast."""
@@ -66,7 +120,7 @@ class Forecaster:
             )
         return recent
 
-    def sums(self, readings: Readings, recent: Recent, groups: Groups) -> tuple[Float64s, int]:
+    def _sums(self, readings: Readings, recent: Recent, groups: Groups) -> tuple[Float64s, int]:
         """The groups' load up to the origin, and its first slot."""
         clock, origin, readings = self._clock, recent.origin, readings.until(recent.origin)
         first = max(clock.midnight(clock.day_of(origin) - self.settings.training_days), readings.span.start)
@@ -77,35 +131,3 @@ class Forecaster:
             usual = [recent.profiles[groups.labels == label].sum(axis=0) for label in range(len(load))]
             load = np.array(usual, np.float64)[:, clock.time_of_day(first, origin)]
         return load, first
-
-    def from_sums(self, load: Float64s, first: int, groups: Groups, day: int, kind: str) -> Forecast:
-        clock, settings = self._clock, self.settings
-        self.conditions.refresh()
-        # A lone group is the total.
-        series = load if len(load) == 1 else np.vstack([load.sum(axis=0), load])
-        rows = np.minimum(np.arange(len(load) + 1), len(series) - 1)[:, None]
-        loads, bands, models, notes = [], [], [], []
-        for ahead in range(settings.horizon_days):
-            history, source = self.conditions.history(series, first, day, ahead)
-            prediction = predict(history, settings.model, settings.levels)
-            times = clock.time_of_day(clock.midnight(day + ahead), clock.midnight(day + ahead + 1))
-            loads.append(prediction.load[rows, times])
-            bands.append(prediction.quantiles[:, rows, times])
-            models.append(prediction.model)
-            if prediction.model != settings.model:
-                notes.append(_SIMPLE)
-            elif prediction.model != "simple" and source in NOTES:
-                notes.append(NOTES[source])
-        return Forecast(
-            clock=clock,
-            day=day,
-            kind=kind,
-            model=models[0],
-            origin=self.origin(day),
-            series=[TOTAL, *groups.names],
-            meters=[int(groups.sizes.sum()), *groups.sizes.tolist()],
-            load=np.concatenate(loads, axis=-1),
-            levels=settings.levels,
-            quantiles=np.concatenate(bands, axis=-1),
-            notes=tuple(dict.fromkeys(notes)),
-        )

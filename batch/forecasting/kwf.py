@@ -13,8 +13,8 @@ from loadkin.arrays import Bools, Float32s
 from loadkin.batch.forecasting.analogues import kernel_weights, wavelet_distances
 from loadkin.batch.forecasting.calendar import DayType
 from loadkin.batch.forecasting.history import History
-from loadkin.batch.forecasting.times import earlier, smoother
 from loadkin.batch.forecasting.ridge import Input, Ridge, typical_size
+from loadkin.batch.forecasting.times import earlier, smoother
 
 # Candidates for 1 / (2 h^2), in units of one over the typical squared distance.
 _SHARPNESS = (0.5, 1.5, 4.0)

@@ -1,12 +1,15 @@
 """One day's forecast of every series, from arrays."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from loadkin.arrays import Float64s
-from loadkin.batch.forecasting.blend import blend
+from loadkin.batch.forecasting.blend import blend, weighted
 from loadkin.batch.forecasting.history import History
 from loadkin.batch.forecasting.kwf import kwf
 from loadkin.batch.forecasting.process import process
@@ -30,10 +33,28 @@ class Prediction:
     """Series x times."""
     quantiles: Float64s
     """Levels x series x times."""
+    unclustered: Float64s
+    """The total as it would be with no groups."""
+    last_week: Float64s
+    """Series x times: the last day known that fell on the same day of the week, or NaN."""
+
+
+_pools = cache(ThreadpoolController)
+
+
+def one_thread() -> AbstractContextManager[object]:
+    """The matrices are small: more threads would only spin, and round differently on each machine."""
+    limit: AbstractContextManager[object] = _pools().limit(limits=1, user_api="blas")
+    return limit
 
 
 def predict(history: History, model: Model, levels: Sequence[float]) -> Prediction:
     """`levels` rise, and include 0.1 and 0.9."""
+    with one_thread():
+        return _predict(history, model, levels)
+
+
+def _predict(history: History, model: Model, levels: Sequence[float]) -> Prediction:
     days = min(TRIAL_DAYS, max(history.days - history.lead, 1))
     if history.usable[0].sum() < FEWEST_DAYS:
         model = "simple"
@@ -57,4 +78,15 @@ def predict(history: History, model: Model, levels: Sequence[float]) -> Predicti
     load = np.maximum(track[:, -1] * scale, floor)
     if len(load) > 1:
         load[0] = load[1:].sum(axis=0)
-    return Prediction(model, load, np.maximum(load + bands * scale, floor))
+    alone = weighted(history, [expert[:1] for expert in experts], shares, slice(1))[0, -1]
+    week = history.days - 1 - 7 * -(-history.lead // 7)
+    last_week = np.where(
+        history.known[:, max(week, 0), None] & (week >= 0), history.load[:, max(week, 0)], np.nan
+    )
+    return Prediction(
+        model=model,
+        load=load,
+        quantiles=np.maximum(load + bands * scale, floor),
+        unclustered=np.maximum(alone * scale[0], floor[0]),
+        last_week=last_week * scale,
+    )

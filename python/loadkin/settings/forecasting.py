@@ -10,6 +10,9 @@ from loadkin.settings.checks import check_choices, check_range
 
 Model = Literal["auto", "kwf", "simple"]
 
+# Clustering costs far more than a week of forecasts, and its pace hardly moves the total's error.
+BACKTEST_RECLUSTER_DAYS = 28
+
 
 @dataclass(frozen=True, kw_only=True)
 class ForecastSettings:

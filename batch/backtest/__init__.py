@@ -1,0 +1,1 @@
+"""Past days forecast as the service would have, and scored."""

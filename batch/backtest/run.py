@@ -1,0 +1,101 @@
+"""Each past day is clustered and forecast by the service's own code, on a view that ends at its origin."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+
+from loadkin.arrays import Float64s
+from loadkin.batch.backtest.gain import NO_GAINS, error_by_clusters
+from loadkin.batch.backtest.result import Backtest
+from loadkin.batch.backtest.scores import score
+from loadkin.batch.clustering.recluster import recluster
+from loadkin.batch.clustering.result import Clustering
+from loadkin.batch.clustering.schedule import recluster_due
+from loadkin.batch.forecasting.choose import chooser
+from loadkin.batch.forecasting.forecaster import Forecaster, Workings
+from loadkin.batch.forecasting.own_groups import OwnGroups
+from loadkin.batch.forecasting.result import Forecast, forecasts_frame
+from loadkin.batch.kept_sums import KeptSums
+from loadkin.errors import NotEnoughDataError
+from loadkin.meters.panel import Readings
+from loadkin.meters.store import Store
+from loadkin.progress import progress
+from loadkin.settings.clustering import ClusterSettings
+from loadkin.settings.forecasting import ForecastSettings
+
+_BESIDE = ("actual", "estimated_share", "last_week", "unclustered")
+
+
+def run_backtest(
+    store: Store,
+    readings: Readings,
+    days: range,
+    settings: ForecastSettings,
+    clustering: ClusterSettings,
+    recluster_every: int,
+    groups: OwnGroups | None,
+) -> Backtest:
+    forecaster, kept = Forecaster(store, settings), KeptSums()
+    choose = chooser(store, conditions=forecaster.conditions)
+    notes: Counter[str] = Counter()
+
+    def each_day() -> Iterator[Workings]:
+        clusters: Clustering | None = None
+        clustered, refusal = None, None
+        with progress("Backtesting", len(days)) as advance:
+            for day in days:
+                origin = forecaster.origin(day)
+                past = readings.until(origin)
+                try:
+                    due = clusters is None or (
+                        recluster_every and recluster_due(day, clustered, recluster_every)
+                    )
+                    if groups is None and due:
+                        clusters = recluster(past, origin, clustering, previous=clusters, choose=choose)
+                        clustered = day
+                    partition = groups or clusters
+                    assert partition is not None
+                    yield forecaster.work_out(past, partition, day)
+                except NotEnoughDataError as error:
+                    refusal = error
+                    notes["Too few meters had reported for a forecast."] += 1
+                advance(1)
+        if refusal and not forecasts:
+            raise refusal
+
+    forecasts: list[Forecast] = []
+    beside = []
+    for workings in each_day():
+        forecasts.append(workings.forecast)
+        beside.append(_beside(workings, readings, kept).reshape(len(_BESIDE), -1))
+        notes.update(workings.forecast.notes)
+    first_days = np.repeat([each.day for each in forecasts], [each.load.size for each in forecasts])
+    rows = forecasts_frame(forecasts).with_columns(
+        *(
+            pl.Series(name, values, nan_to_null=True)
+            for name, values in zip(_BESIDE, np.hstack(beside), strict=True)
+        ),
+        day=pl.Series(first_days).cast(pl.Date),
+    )
+    made = range(forecasts[0].day, forecasts[-1].day + 1)
+    return Backtest(
+        forecasts=rows,
+        scores=score(rows, settings.model, settings.levels, store.clock.timezone),
+        by_clusters=NO_GAINS if groups else error_by_clusters(forecaster, readings, made, clustering),
+        notes=tuple(f"On {count} of {len(days)} days: {note}" for note, count in notes.items()),
+    )
+
+
+def _beside(workings: Workings, readings: Readings, kept: KeptSums) -> Float64s:
+    """The load of the very meters that were forecast, with their gaps estimated, and the plain forecasts."""
+    slots = workings.forecast.slots
+    sums = kept.update(readings, workings.recent, workings.groups, slots.start, slots.stop)
+    actual, estimated = (np.vstack([part.sum(axis=0), part]) for part in (sums.load, sums.estimated))
+    sizes = np.abs(estimated) + np.abs(actual - estimated)
+    unclustered = np.full_like(actual, np.nan)
+    unclustered[0] = workings.unclustered
+    return np.array(
+        [actual, np.abs(estimated) / np.where(sizes == 0, 1, sizes), workings.last_week, unclustered]
+    )
