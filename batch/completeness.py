@@ -9,7 +9,7 @@ from loadkin.meters.clock import Clock
 from loadkin.meters.panel import Readings
 
 _QUORUM = 0.05
-_SLACK_MINUTES = 120
+SLACK_MINUTES = 120
 
 
 def watermark(stops: Int64s, clock: Clock, share: float = 0.5) -> int | None:
@@ -29,7 +29,7 @@ def watermark(stops: Int64s, clock: Clock, share: float = 0.5) -> int | None:
 def reported_until(readings: Readings, *, all_but: bool = False) -> int | None:
     """The slot up to which most active meters have reported, or have `all_but` the last two hours."""
     reached = watermark(readings.latest().stop, readings.clock)
-    return None if reached is None else reached + all_but * _SLACK_MINUTES // readings.clock.minutes
+    return None if reached is None else reached + all_but * SLACK_MINUTES // readings.clock.minutes
 
 
 def next_day(readings: Readings) -> int:

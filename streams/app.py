@@ -1,12 +1,14 @@
 """The Faust app and its two agents, which are the same with a broker and without."""
 
 import asyncio
+import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
 import faust
+from faust.app.base import BootStrategy
 
 from loadkin.meters.runs import Runs
 from loadkin.meters.store.readings import Commit, Marks
@@ -60,7 +62,8 @@ class Agents:
                 await order.settle(run(order.jobs))
 
         app.agent(self._readings, name="keep_households")(keep_households)
-        app.agent(self._jobs, name="run_jobs")(run_jobs)
+        # A forecast need not wait for a reclustering.
+        app.agent(self._jobs, name="run_jobs", concurrency=2)(run_jobs)
 
     async def deliver(self, batches: Sequence[Runs], marks: Marks | None = None) -> Commit:
         """Returns once the readings are on disk and in the households' state."""
@@ -75,11 +78,13 @@ async def _ask(channel: Any, request: _Request[Answer]) -> Answer:
     return await request.answer
 
 
-class _NoBroker(faust.App.BootStrategy):  # type: ignore[name-defined, misc]
+class _NoBroker(BootStrategy):
     enable_kafka = False
 
 
 class App(faust.App):
+    logger = logging.getLogger("faust.app")
+
     async def on_first_start(self) -> None:
         """Faust would make folders for its tables here. All state is in the store."""
 

@@ -1,8 +1,9 @@
 """Running triggered jobs and storing their results. Running one twice stores it once."""
 
-import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+
+import numpy as np
 
 from loadkin.batch.clustering.archive import read_clustering
 from loadkin.batch.clustering.job import cluster_store
@@ -11,6 +12,9 @@ from loadkin.batch.features import Features
 from loadkin.batch.forecasting.archive import save_forecasts
 from loadkin.batch.forecasting.forecaster import Forecaster
 from loadkin.batch.forecasting.result import Forecast
+from loadkin.batch.groups import Groups
+from loadkin.batch.kept_sums import KeptSums
+from loadkin.batch.recent import Recent
 from loadkin.errors import NotEnoughDataError
 from loadkin.meters.store import Store
 from loadkin.meters.store.snapshot import Snapshot
@@ -18,14 +22,14 @@ from loadkin.settings.clustering import ClusterSettings
 from loadkin.settings.forecasting import ForecastSettings
 from loadkin.streams.triggers import Due
 
-log = logging.getLogger(__name__)
-
 
 @dataclass(frozen=True)
 class Job:
     due: Due
     readings: Snapshot
     features: Features | None = None
+    needs_clusters: bool = True
+    """What to do if there is no clustering yet: make one first, or else forecast all meters as one."""
 
 
 @dataclass
@@ -37,17 +41,36 @@ class Done:
     """Why a day's jobs could not be done."""
 
 
+@dataclass(frozen=True)
+class _Everyone:
+    fewest: int
+
+    def groups(self, recent: Recent) -> Groups:
+        if len(recent.meters) < self.fewest:
+            raise NotEnoughDataError(
+                f"{len(recent.meters)} meters are active, and a published series needs {self.fewest} "
+                "(--min-cluster-size)."
+            )
+        return Groups(["all"], np.zeros(len(recent.meters), np.int32))
+
+
 class Jobs:
-    def __init__(self, store: Store, clustering: ClusterSettings, forecasting: ForecastSettings) -> None:
+    def __init__(
+        self,
+        store: Store,
+        clustering: ClusterSettings,
+        forecasting: ForecastSettings,
+        sums: KeptSums | None = None,
+    ) -> None:
         self._store, self._clustering, self._forecasting = store, clustering, forecasting
-        self.forecaster = Forecaster(store, forecasting)
+        self.forecaster = Forecaster(store, forecasting, sums)
 
     def run(self, jobs: Sequence[Job]) -> Done:
         """Do the jobs in order. Their forecasts are stored in one commit."""
         done, forecasts, clustering = Done(), [], read_clustering(self._store)
         for job in jobs:
             try:
-                if job.due.recluster or clustering is None:
+                if job.due.recluster or (clustering is None and job.needs_clusters):
                     clustering = cluster_store(
                         self._store,
                         self._clustering,
@@ -58,7 +81,8 @@ class Jobs:
                     )
                     done.clusterings.append(clustering)
                 if job.due.forecast:
-                    forecasts.append(self.forecaster.forecast(job.readings, clustering, job.due.day))
+                    groups = clustering or _Everyone(self._clustering.min_cluster_size)
+                    forecasts.append(self.forecaster.forecast(job.readings, groups, job.due.day))
             except NotEnoughDataError as error:
                 done.skipped.append(str(error))
         done.forecasts = save_forecasts(self._store, forecasts)

@@ -58,6 +58,11 @@ class Keeper:
             self._follow()
             self._households.roll(day)
 
+    def forget(self) -> None:
+        """Let go of every meter. One that has another reading is rebuilt from the store."""
+        with self._lock:
+            self._households = Households(self._follow(), self._settings)
+
     def _follow(self) -> Snapshot:
         """Catch up with what other writers have committed."""
         readings = self._store.readings.snapshot()

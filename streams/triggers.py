@@ -34,13 +34,14 @@ class Triggers:
         return [due for due in jobs if self._settings.triggers and (due.recluster or due.forecast)]
 
     def _jobs_of(self, day: int) -> Due:
-        every, forecast_every = self._settings.recluster_every, self._settings.forecast_every
-        forecast = forecast_every > 0 and day % forecast_every == 0
-        recluster = (
-            recluster_due(day, self._clustered_day, every)
-            if every
-            else forecast and self._clustered_day is None
-        )
-        if recluster:
+        due = due_on(self._settings, day, self._origin_of(day), self._clustered_day)
+        if due.recluster:
             self._clustered_day = day
-        return Due(day, self._origin_of(day), recluster, forecast)
+        return due
+
+
+def due_on(settings: StreamSettings, day: int, origin: int, clustered_day: int | None) -> Due:
+    every = settings.recluster_every
+    forecast = settings.forecast_every > 0 and day % settings.forecast_every == 0
+    recluster = recluster_due(day, clustered_day, every) if every else forecast and clustered_day is None
+    return Due(day, origin, recluster, forecast)

@@ -82,6 +82,9 @@ class MessageDecoder:
     ) -> list[tuple[int, int]]:
         """Take the good messages, and return the place and the reason's number of each other one."""
 
+    def size(self) -> int:
+        """About the bytes that it holds."""
+
     def take(self) -> tuple[_Decoded, _Decoded]:
         """All kWh and all registers so far: meters, meter, start, the end of each run's values, values,
         precedence, wraps_at, and the number of each run's message."""

@@ -1,31 +1,56 @@
 """`loadkin replay`."""
 
+import os
 from typing import Annotated
+
+from cyclopts import Parameter
 
 from loadkin.cli.cluster import ClusterOptions
 from loadkin.cli.forecast import ForecastOptions
 from loadkin.cli.importing import FilesArgument, ReadOptions
-from loadkin.cli.options import StoreOption, flat
+from loadkin.cli.options import flat
+from loadkin.errors import SettingError
+from loadkin.settings.service import BrokerSettings, SendSettings
 from loadkin.settings.streaming import StreamSettings
 
 StreamOptions = Annotated[StreamSettings | None, flat("Triggers")]
+KafkaOptions = Annotated[BrokerSettings | None, flat("Kafka")]
 
 
 def replay(
     files: FilesArgument,
     /,
     *,
-    store: StoreOption,
+    store: Annotated[str | None, Parameter(help="The store that embedded agents write to.")] = None,
+    to: Annotated[
+        str | None, Parameter(help="In place of a store: kafka://HOST:PORT, or a service's http://HOST:PORT.")
+    ] = None,
     reading: ReadOptions = None,
+    sending: Annotated[SendSettings | None, flat("With --to")] = None,
+    kafka: KafkaOptions = None,
     streaming: StreamOptions = None,
     clustering: ClusterOptions = None,
     forecasting: ForecastOptions = None,
 ) -> None:
-    """Stream files in time order through embedded agents, which forecast and recluster as days complete."""
-    from loadkin.api.replay import replay
+    """Stream files in time order through embedded agents, or to a broker or a running service."""
+    if to is not None and store in (None, os.environ.get("LOADKIN_STORE")):
+        from loadkin.api.send import send
 
-    print(
-        replay(
-            files, store, reading=reading, streaming=streaming, clustering=clustering, forecasting=forecasting
+        print(send(files, to, reading=reading, sending=sending, kafka=kafka))
+    elif to is None and store is not None:
+        if sending and sending.pace:
+            raise SettingError("--pace goes with --to.")
+        from loadkin.api.replay import replay
+
+        print(
+            replay(
+                files,
+                store,
+                reading=reading,
+                streaming=streaming,
+                clustering=clustering,
+                forecasting=forecasting,
+            )
         )
-    )
+    else:
+        raise SettingError("Give either --store or --to.")

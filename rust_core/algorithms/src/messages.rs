@@ -45,6 +45,11 @@ impl<T> Columns<T> {
         meters
     }
 
+    /// About the bytes that the columns take.
+    pub fn size(&self) -> usize {
+        36 * self.meter.len() + size_of_val(self.values.as_slice())
+    }
+
     fn push(&mut self, reading: &Reading, values: impl Iterator<Item = T>, received: i64, message: i64) {
         let place = self.places.get(reading.meter.as_str()).copied().unwrap_or_else(|| {
             let place = self.places.len() as i32;

@@ -40,6 +40,10 @@ impl MessageDecoder {
         })
     }
 
+    fn size(&self) -> usize {
+        self.decoder.kwh.size() + self.decoder.registers.size()
+    }
+
     fn take<'py>(&mut self, py: Python<'py>) -> PyResult<(Bound<'py, PyAny>, Bound<'py, PyAny>)> {
         let decoder = std::mem::take(&mut self.decoder);
         Ok((arrays(py, decoder.kwh)?, arrays(py, decoder.registers)?))

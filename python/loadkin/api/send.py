@@ -1,0 +1,86 @@
+"""Streaming files to a broker or a running service."""
+
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+
+from loadkin.meters.clock import Clock, parse_minutes
+from loadkin.meters.reading.source import Inputs, Source, natural_minutes
+from loadkin.meters.runs import now_micros
+from loadkin.meters.store.sorting import in_time_order
+from loadkin.progress import progress
+from loadkin.settings.reading import ReadSettings
+from loadkin.settings.service import BrokerSettings, SendSettings
+from loadkin.streams.sending import Block, Pacer, blocks, slots_per_message, windows
+from loadkin.web.client import Client
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Sent:
+    readings: int = 0
+    messages: int = 0
+    rejected: int = 0
+    """Messages that a service rejected. A broker takes everything, and its workers record rejects."""
+
+    def __str__(self) -> str:
+        rejected = f", of which {self.rejected:,} were rejected" * bool(self.rejected)
+        return f"Sent {self.readings:,} readings in {self.messages:,} messages{rejected}."
+
+
+def send(
+    inputs: Inputs,
+    to: str,
+    *,
+    reading: ReadSettings | None = None,
+    sending: SendSettings | None = None,
+    kafka: BrokerSettings | None = None,
+) -> Sent:
+    """Send files or frames in time order to `kafka://HOST:PORT` or to a service at `http://HOST:PORT`.
+
+    The inputs are read whole first, so one that cannot be read sends nothing.
+    """
+    sending, began, sent = sending or SendSettings(), now_micros(), Sent()
+    with _destination(to, kafka or BrokerSettings()) as (clock, deliver):
+        if clock is None:
+            zone = sending.timezone or (reading and reading.file_timezone) or "UTC"
+            minutes = (
+                parse_minutes(sending.interval)
+                if sending.interval
+                else natural_minutes(inputs, reading, zone)
+            )
+            source = Source(inputs, reading, clock := Clock(zone, minutes))
+        else:
+            source = Source(inputs, reading, clock)
+        pacer = Pacer(sending.pace, clock)
+        with in_time_order(source, clock) as ordered, progress("Sending", ordered.slots) as advance:
+            log.info("%s", source.account)
+            for runs in ordered.periods:
+                for slots in windows(runs, sending.per_message or slots_per_message(sending.pace, clock)):
+                    for block in blocks(runs, slots, clock, began):
+                        pacer.wait_for(slots.stop)
+                        sent.rejected += deliver(block)
+                        sent.readings += block.readings
+                        sent.messages += len(block.values)
+                    advance(len(slots))
+    return sent
+
+
+@contextmanager
+def _destination(to: str, kafka: BrokerSettings) -> Iterator[tuple[Clock | None, Callable[[Block], int]]]:
+    """The store's clock, if it can be asked, and a function that sends a block and counts its rejects."""
+    if not to.startswith("kafka"):
+        client = Client(to)
+        yield client.clock(), lambda block: client.post("readings", block.values)
+        return
+    from loadkin.streams.broker.connection import Connection
+
+    with closing(Connection(to, kafka)) as connection, connection.producing("readings") as producer:
+
+        def deliver(block: Block) -> int:
+            producer.send(zip(block.keys, block.values, strict=True))
+            return 0
+
+        yield None, deliver

@@ -1,0 +1,131 @@
+"""What a worker tells Prometheus and its health check. docs/service.md lists the metrics."""
+
+import logging
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.registry import Collector
+
+from loadkin.errors import LoadkinError
+from loadkin.streams.ledger import REASONS
+
+log = logging.getLogger(__name__)
+
+_JOBS = ("recluster", "forecast", "publish", "compact", "expire")
+_SECONDS = (0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100, 300, 1000)
+_STUCK_SECONDS = 120
+
+
+class Health:
+    """Why intake has stopped, if it has. Its sentences name no path or address, as anyone may read them."""
+
+    def __init__(self) -> None:
+        self._failing: set[str] = set()
+        self._begun: dict[str, float] = {}
+
+    @property
+    def problems(self) -> list[str]:
+        stuck = {problem for problem, at in self._begun.items() if time.monotonic() - at > _STUCK_SECONDS}
+        return sorted(self._failing | stuck)
+
+    def fail(self, problem: str, cause: object) -> None:
+        """Logs when a problem begins, and not each time that it is met again."""
+        if problem not in self._failing:
+            log.error("%s %s", problem, cause)
+        self._failing.add(problem)
+
+    def recover(self, problem: str) -> None:
+        if problem in self._failing:
+            log.info("This is over: %s", problem)
+        self._failing.discard(problem)
+
+    @contextmanager
+    def unless_stuck(self, problem: str) -> Iterator[None]:
+        self._begun[problem] = time.monotonic()
+        try:
+            yield
+        finally:
+            self._begun.pop(problem, None)
+
+
+@dataclass(eq=False)
+class Status(Collector):
+    """What the store last showed, which is the same for every worker. Times are seconds since the epoch."""
+
+    reported_until: float | None = None
+    active_meters: int | None = None
+    cluster_meters: dict[int, int] = field(default_factory=dict)
+    churn: float | None = None
+    clustered_at: float | None = None
+    forecast_at: float | None = None
+    scores: dict[str, float] = field(default_factory=dict)
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        def age(since: float | None) -> float | None:
+            return since and time.time() - since
+
+        for name, value, meaning in (
+            ("data_age_seconds", age(self.reported_until), "Age of the time that most meters have reached."),
+            ("active_meters", self.active_meters, "Meters that reported in the 14 days before that time."),
+            ("cluster_churn_ratio", self.churn, "Share of meters that moved at the last reclustering."),
+            ("clustering_age_seconds", age(self.clustered_at), "Time since the last reclustering."),
+            ("forecast_age_seconds", age(self.forecast_at), "Time since the newest forecast was made."),
+            ("forecast_error_ratio", self.scores.get("wape"), "WAPE of the total over 7 days."),
+            ("forecast_bias_ratio", self.scores.get("bias"), "Signed error of the total; + is too high."),
+            ("forecast_coverage_ratio", self.scores.get("coverage"), "Share of load between q10 and q90."),
+        ):
+            if value is not None:
+                yield GaugeMetricFamily(f"loadkin_{name}", meaning, value)
+        sizes = GaugeMetricFamily("loadkin_cluster_meters", "Meters in each cluster.", labels=["cluster"])
+        for cluster, meters in self.cluster_meters.items():
+            sizes.add_metric([str(cluster)], meters)
+        yield sizes
+
+
+class Metrics:
+    def __init__(self) -> None:
+        self.registry, self.health, self.status = CollectorRegistry(), Health(), Status()
+        self.registry.register(self.status)
+        ProcessCollector(registry=self.registry)
+
+        def counter(name: str, meaning: str, *labels: str) -> Counter:
+            return Counter(name, meaning, labels, "loadkin", registry=self.registry)
+
+        def gauge(name: str, meaning: str, *labels: str) -> Gauge:
+            return Gauge(name, meaning, labels, "loadkin", registry=self.registry)
+
+        def histogram(name: str, meaning: str, *labels: str) -> Histogram:
+            return Histogram(name, meaning, labels, "loadkin", registry=self.registry, buckets=_SECONDS)
+
+        self.readings = counter("readings", "Readings; a rejected message counts as one.", "outcome")
+        self.rejected = counter("rejected_messages", "Messages set aside.", "reason")
+        self.lost = counter("lost_messages", "Messages that Kafka dropped before they were read.")
+        self.topic_resets = counter("topic_resets", "Partitions found recreated or cut short.")
+        self.fenced = counter("fenced_commits", "Commits refused because another worker had taken over.")
+        self.commit_failures = counter("commit_failures", "Commits that the store did not take.")
+        self.job_failures = counter("job_failures", "Attempts at a job that failed.", "step")
+        self.commit_seconds = histogram("commit_duration_seconds", "Time to commit a batch.")
+        self.step_seconds = histogram("step_duration_seconds", "Time of each step.", "step")
+        self.lag = gauge("consumer_lag_messages", "Messages not yet in the store.", "topic", "partition")
+        self.leader = gauge("leader", "1 on the worker that runs the jobs.")
+        self.households = gauge("households", "Meters with state in this worker.")
+        self.queued_bytes = gauge("queued_bytes", "Bytes of requests that wait for a commit.")
+        gauge("healthy", "0 while intake has stopped.").set_function(lambda: not self.health.problems)
+        # A counter must exist at zero for Prometheus to see its first rise.
+        for metric, values in (
+            (self.readings, ("stored", "gap", "rejected")),
+            (self.rejected, REASONS),
+            (self.job_failures, _JOBS),
+            (self.step_seconds, ("decode", "features", *_JOBS)),
+        ):
+            for value in values:
+                metric.labels(value)
+
+    def failed(self, job: str, error: Exception) -> None:
+        self.job_failures.labels(job).inc()
+        unforeseen = None if isinstance(error, LoadkinError) else error
+        log.error("The %s job failed, and will be tried again: %s", job, error, exc_info=unforeseen)
