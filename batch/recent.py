@@ -13,13 +13,10 @@ from loadkin.meters.panel import Readings
 ACTIVE_DAYS = 14
 
 
-@dataclass(frozen=True)
-class Recent:
-    origin: int
+class MeterRows:
+    """Look-ups for a result that has a row for each of its meters."""
+
     meters: list[str]
-    """Those that reported in the 14 days before the origin, in the order of the readings."""
-    profiles: Float32s
-    """Meters x times of day: mean kWh over those days, with no gaps."""
 
     @cached_property
     def rows(self) -> dict[str, int]:
@@ -28,6 +25,15 @@ class Recent:
     def rows_of(self, meters: list[str]) -> Int32s:
         """Each meter's row here, or -1."""
         return np.array([self.rows.get(meter, -1) for meter in meters], np.int32)
+
+
+@dataclass(frozen=True)
+class Recent(MeterRows):
+    origin: int
+    meters: list[str]
+    """Those that reported in the 14 days before the origin, in the order of the readings."""
+    profiles: Float32s
+    """Meters x times of day: mean kWh over those days, with no gaps."""
 
 
 def read_recent(readings: Readings, origin: int) -> Recent:
@@ -56,7 +62,7 @@ def unit_shapes(profiles: Float32s) -> Float32s:
 
 def _complete(profiles: Float32s) -> None:
     """Give a time of day that a meter never reported the others' shape, at the meter's own level."""
-    partial = np.isnan(profiles).any(axis=1)
+    partial = np.isnan(profiles.sum(axis=1))
     if not partial.any():
         return
     whole = np.abs(profiles).mean(axis=0, where=~partial[:, None]) if not partial.all() else np.ones(1)

@@ -198,7 +198,7 @@ class Households:
             week.kwh = None if week.kwh is None else resized(week.kwh, np.nan)
             week.energies, week.means = resized(week.energies, np.nan), resized(week.means, np.nan)
             week.known, week.changed = (
-                resized(week.known, week.known[-1:].any()),
+                resized(week.known, bool(week.known[-1:].any())),
                 resized(week.changed, False),
             )
 

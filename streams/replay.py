@@ -4,7 +4,6 @@ import asyncio
 import logging
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
 
 from loadkin.batch.clustering.archive import read_clustering
 from loadkin.batch.completeness import reported_until
@@ -52,7 +51,7 @@ class Replay:
     async def run(self, periods: Iterator[Runs], advance: Callable[[float], None]) -> Replayed:
         """Deliver `periods`, which are in time order. One period's jobs run while the next is committed."""
         app = embedded_app()
-        agents = Agents(app, self._keeper, partial(asyncio.to_thread, self._jobs.run))
+        agents = Agents(app, self._keeper, lambda jobs: asyncio.to_thread(self._jobs.run, jobs))
         working: asyncio.Task[Done] | None = None
         async with running(app):
             runs = await asyncio.to_thread(next, periods, None)
@@ -91,7 +90,9 @@ class Replay:
         while origin_of(day) <= first:
             day += 1
         stored = read_clustering(self._store)
-        return Triggers(self._streaming, origin_of, day, stored and self._store.clock.day_of(stored.origin))
+        return Triggers(
+            self._streaming, origin_of, day, self._store.clock.day_of(stored.origin) if stored else None
+        )
 
     def _count(self, done: Done) -> None:
         if done.skipped and not self._result.skipped_days:

@@ -3,15 +3,17 @@
 import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from loadkin.arrays import Float32s, Int32s
-from loadkin.batch.clustering.first_stage import REFERENCE_CLUSTERS, first_stage
+from loadkin.arrays import Float32s
+from loadkin.batch.clustering.first_stage import first_stage
 from loadkin.batch.clustering.super_consumers import SuperConsumers, clustered, sum_rows
+from loadkin.batch.clustering.warm_start import WarmStart, memberships
 from loadkin.batch.features import Features, Window, joined, read_features
 from loadkin.batch.groups import Groups
 from loadkin.batch.kept_sums import KeptSums
@@ -28,8 +30,7 @@ class Chunk:
     origin: int
     window: Window
     settings: ClusterSettings
-    medoids: list[str]
-    """The meters to start from."""
+    warm: WarmStart
     features: Features | None
     """Those that the agents keep. Those of other meters are computed from the readings."""
     alone: bool
@@ -38,19 +39,13 @@ class Chunk:
     def slots(self) -> range:
         return range(self.readings.clock.midnight(self.window.first_day), self.origin)
 
-    @property
+    @cached_property
     def name(self) -> str:
         """The same for the same work on the same readings."""
         reach = range(self.slots.start - 366 * self.readings.clock.slots_per_day, self.origin + 1)
         parts = sorted(name for name, slots in self.readings.parts.items() if overlap(slots, reach))
-        work = (
-            parts,
-            self.buckets,
-            self.origin,
-            self.window,
-            replace(self.settings, scheduler=None),
-            self.medoids,
-        )
+        warm = self.warm.meters, self.warm.clusters.tobytes(), self.warm.led.tobytes(), self.warm.trust
+        work = parts, self.buckets, self.origin, self.window, replace(self.settings, scheduler=None), warm
         return "chunk-" + hashlib.sha256(repr(work).encode()).hexdigest()[:32]
 
 
@@ -89,27 +84,38 @@ def cluster_chunk(chunk: Chunk) -> ChunkResult:
     readings, settings = chunk.readings, chunk.settings
     recent = read_recent(readings, chunk.origin)
     energies, medians = _features(chunk, recent)
-    weights, start = (
-        np.ones(len(recent.meters)),
-        np.isin(np.arange(len(energies)), recent.rows_of(chunk.medoids)),
+    weights, warm, rows = np.ones(len(recent.meters)), chunk.warm, recent.rows_of(chunk.warm.meters)
+    led, led_before, cluster_before = np.array([[0], [0], [-1]], np.int32).repeat(len(weights), axis=1)
+    led_before[rows[rows >= 0]], cluster_before[rows[rows >= 0]] = (
+        warm.led[rows >= 0],
+        warm.clusters[rows >= 0],
     )
-    grouping = first_stage(energies, medians, weights, settings, start)
+    start = (
+        led_before > 0,
+        memberships(np.arange(len(weights), dtype=np.int32), len(weights), cluster_before, warm.trust),
+    )
+    grouping = first_stage(energies, medians, weights, settings, *start)
     if (grouping.labels >= 0).sum() < max(len(weights) / 4, settings.min_cluster_size):
         # Too few have a whole week of readings yet, but every active meter has a recent profile.
         grouping = first_stage(
-            energies, recent.profiles, weights, replace(settings, features="profiles"), start
+            energies, recent.profiles, weights, replace(settings, features="profiles"), *start
         )
 
     groups = Groups([str(group) for group in range(len(grouping.medoids))], grouping.labels)
     sums = KeptSums().update(readings, recent, groups, chunk.slots.start, chunk.slots.stop)
     shapes = unit_shapes(recent.profiles)
-    led: Int32s = np.zeros(len(weights), np.int32)
     led[grouping.medoids] = 1
     consumers = SuperConsumers(
-        sums.load.astype(np.float32), sum_rows(shapes, groups.labels), grouping.medoids, groups.labels, led
+        sums.load.astype(np.float32),
+        sum_rows(shapes, groups.labels),
+        grouping.medoids,
+        groups.labels,
+        led,
+        cluster_before,
+        led_before,
     )
     if settings.strategy == 2 and not chunk.alone:
-        consumers = clustered(consumers, settings, settings.clusters or REFERENCE_CLUSTERS)
+        consumers = clustered(consumers, settings, warm.trust)
     return ChunkResult(recent.meters, consumers, shapes[groups.labels < 0])
 
 

@@ -64,10 +64,16 @@ class TwoStageClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         )
         rows, never = np.arange(len(curves)), np.zeros(len(curves), np.int32)
         singles = SuperConsumers(
-            curves, np.empty((len(curves), 0), np.float32), rows, rows.astype(np.int32), never
+            curves,
+            np.empty((len(curves), 0), np.float32),
+            rows,
+            rows.astype(np.int32),
+            never,
+            never - 1,
+            never,
         )
         if curves.shape[1] >= _SHORTEST_CURVE:
-            consumers = regrouped(singles, settings, never)
+            consumers = regrouped(singles, settings)
             stage = second_stage(consumers, settings)
         else:
             count = min(settings.super_consumers, len(curves))

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from itertools import compress
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from loadkin.batch.clustering.first_stage import REFERENCE_CLUSTERS
 from loadkin.batch.clustering.result import Clustering, nearest_centre
 from loadkin.batch.clustering.rounds import reduced, run_chunks
 from loadkin.batch.clustering.super_consumers import SuperConsumers, second_stage, sum_rows
+from loadkin.batch.clustering.warm_start import COLD, WarmStart
 from loadkin.batch.features import Features, Window
 from loadkin.batch.identity import match_labels
 from loadkin.batch.recent import ACTIVE_DAYS
@@ -57,7 +57,7 @@ def recluster(
     Clusters continue the IDs of `previous`. `choose` picks their number when the settings do not.
     """
     readings = readings.until(origin)
-    warm = previous if settings.warm_start else None
+    warm = _warm_start(readings, origin, settings, previous)
     chunks = _chunks(readings, origin, settings, features, warm)
     meters: list[str] = []
     featureless: list[Float32s] = []
@@ -68,46 +68,39 @@ def recluster(
             featureless.append(result.featureless)
             yield result.consumers
 
-    def led_before() -> Int32s:
-        return _looked_up(warm.led, warm.rows_of(meters)) if warm else np.zeros(len(meters), np.int32)
-
-    consumers = reduced(parts(), settings, led_before)
+    consumers = reduced(parts(), settings, warm.trust)
     if len(meters) < settings.min_cluster_size:
         raise NotEnoughDataError(
             f"{len(meters)} meters reported in the {ACTIVE_DAYS} days before "
             f"{readings.clock.time(origin):%Y-%m-%d %H:%M} UTC, and a cluster needs "
             f"{settings.min_cluster_size} (--min-cluster-size)."
         )
-    old = (
-        _looked_up(previous.labels, previous.rows_of(meters))
-        if previous
-        else np.full(len(meters), -1, np.int32)
-    )
+    old = previous.labels_of(meters) if previous else np.full(len(meters), -1, np.int32)
     shapes = np.concatenate(featureless)
     placed = consumers.labels < 0
     if placed.all():
         consumers = _as_one(consumers, shapes)
 
-    stage = second_stage(consumers, settings)
-    carried = _majority(consumers, old) if warm and (old[consumers.labels >= 0] >= 0).any() else None
-    before = len(warm.ids) if warm else None
-    candidates = Candidates(
-        chunks[0].slots.start, consumers.curves, stage.most, lambda k: stage.partition(k, carried), before
-    )
-    wanted = settings.clusters or (choose(candidates) if choose else REFERENCE_CLUSTERS)
+    stage = second_stage(consumers, settings, warm.trust)
+    before = len(previous.ids) if previous and settings.warm_start else None
+    if previous and before and previous.origin == origin:
+        wanted = settings.clusters or before
+    else:
+        candidates = Candidates(chunks[0].slots.start, consumers.curves, stage.most, stage.partition, before)
+        wanted = settings.clusters or (choose(candidates) if choose else REFERENCE_CLUSTERS)
     if settings.clusters and stage.most < wanted:
         log.warning(
             "Made %d clusters, not %d: each needs %d meters that have features.",
             *(stage.most, wanted, settings.min_cluster_size),
         )
-    partition = candidates.partition(wanted)
+    partition = stage.partition(wanted)
 
     centres = sum_rows(consumers.shapes, partition) / np.bincount(partition, consumers.sizes)[:, None]
     labels = partition[consumers.labels]
     labels[placed] = nearest_centre(shapes, centres.astype(np.float32))
     ids = match_labels(old, labels, previous.next_id if previous else 0)
     labels = ids[labels]
-    if warm:
+    if settings.warm_start:
         # With no features there is no evidence for a move.
         labels = np.where(placed & np.isin(old, ids), old, labels)
     if scratch and len(chunks) > 1:
@@ -129,17 +122,27 @@ def recluster(
     )
 
 
+def _warm_start(
+    readings: Readings, origin: int, settings: ClusterSettings, previous: Clustering | None
+) -> WarmStart:
+    if not (previous and settings.warm_start):
+        return COLD
+    then, now = (Window.before(at, readings, settings) for at in (previous.origin, origin))
+    seen = max(then.stop_day - then.first_day, 0) / max(now.stop_day - now.first_day, 1)
+    clusters = np.searchsorted(previous.ids, previous.labels).astype(np.int32)
+    return WarmStart(previous.meters, clusters, previous.led, min(seen, 1) ** 2)
+
+
 def _chunks(
     readings: Readings,
     origin: int,
     settings: ClusterSettings,
     features: Features | None,
-    warm: Clustering | None,
+    warm: WarmStart,
 ) -> list[Chunk]:
     window = Window.before(origin, readings, settings)
     plan = plan_chunks(readings, origin, settings.chunk_size)
-    medoids = sorted(compress(warm.meters, warm.led > 0)) if warm else []
-    medoid_buckets, feature_buckets = buckets_of(medoids), buckets_of(features.meters if features else [])
+    warm_buckets, feature_buckets = buckets_of(warm.meters), buckets_of(features.meters if features else [])
     return [
         Chunk(
             readings=readings.within(buckets),
@@ -147,25 +150,12 @@ def _chunks(
             origin=origin,
             window=window,
             settings=settings,
-            medoids=list(compress(medoids, inside(medoid_buckets, buckets))),
+            warm=warm.take(inside(warm_buckets, buckets)),
             features=features and features.take(inside(feature_buckets, buckets)),
             alone=len(plan) == 1,
         )
         for buckets in plan
     ]
-
-
-def _looked_up(values: Int32s, rows: Int32s) -> Int32s:
-    return np.append(values, np.int32(-1))[rows]
-
-
-def _majority(consumers: SuperConsumers, old: Int32s) -> Int32s:
-    """For each super-consumer, the cluster that most of its meters were in, or -1 if all are new."""
-    voters = (consumers.labels >= 0) & (old >= 0)
-    ids, votes_for = np.unique(old[voters], return_inverse=True)
-    votes = np.zeros((len(consumers), len(ids)), np.int64)
-    np.add.at(votes, (consumers.labels[voters], votes_for), 1)
-    return np.where(votes.any(axis=1), votes.argmax(axis=1), -1).astype(np.int32)
 
 
 def _as_one(consumers: SuperConsumers, shapes: Float32s) -> SuperConsumers:

@@ -1,18 +1,17 @@
 """A clustering: who is in which cluster, and where a newcomer belongs."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import polars as pl
 
 from loadkin.arrays import Bools, Float32s, Float64s, Int32s
 from loadkin.batch.groups import Groups
-from loadkin.batch.recent import Recent, unit_shapes
+from loadkin.batch.recent import MeterRows, Recent, unit_shapes
 
 
 @dataclass(frozen=True)
-class Clustering:
+class Clustering(MeterRows):
     origin: int
     """It saw the readings before this slot."""
     meters: list[str]
@@ -36,13 +35,9 @@ class Clustering:
     version: int = 0
     """Counts from 1 once it is stored."""
 
-    @cached_property
-    def rows(self) -> dict[str, int]:
-        return dict(zip(self.meters, range(len(self.meters)), strict=True))
-
-    def rows_of(self, meters: list[str]) -> Int32s:
-        """Each meter's row here, or -1."""
-        return np.array([self.rows.get(meter, -1) for meter in meters], np.int32)
+    def labels_of(self, meters: list[str]) -> Int32s:
+        """Each meter's cluster ID, or -1 if it is not in this clustering."""
+        return np.append(self.labels, np.int32(-1))[self.rows_of(meters)]
 
     def nearest(self, profiles: Float32s) -> Int32s:
         """The ID of the cluster whose daily shape is nearest to each profile."""
@@ -53,9 +48,8 @@ class Clustering:
 
         A newcomer joins its nearest cluster, and so does a cluster that leavers have made too small.
         """
-        rows = self.rows_of(recent.meters)
-        ids = self.labels[rows]
-        ids[rows < 0] = self.nearest(recent.profiles[rows < 0])
+        ids = self.labels_of(recent.meters)
+        ids[ids < 0] = self.nearest(recent.profiles[ids < 0])
         index = np.searchsorted(self.ids, ids)
         sizes = np.bincount(index, minlength=len(self.ids))
         for cluster in np.argsort(sizes, kind="stable"):
@@ -69,7 +63,7 @@ class Clustering:
 
     @property
     def moved(self) -> Bools:
-        return (self.previous >= 0) & (self.previous != self.labels)
+        return np.logical_and(self.previous >= 0, self.previous != self.labels)
 
     def frame(self) -> pl.DataFrame:
         """`meter_id`, `cluster`, `placed_without_features` and `previous_cluster`, by meter."""

@@ -1,15 +1,13 @@
 """Any number of chunks, reduced round by round to one set of super-consumers."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 
 import numpy as np
 
-from loadkin.arrays import Int32s
 from loadkin.batch.clustering.chunks import Chunk, ChunkResult, cluster_chunk
 from loadkin.batch.clustering.executor import executor
-from loadkin.batch.clustering.first_stage import REFERENCE_CLUSTERS
 from loadkin.batch.clustering.super_consumers import SuperConsumers, clustered, pooled, regrouped
 from loadkin.meters.store.scratch import Scratch
 from loadkin.progress import progress
@@ -42,13 +40,8 @@ def run_chunks(chunks: Sequence[Chunk], scratch: Scratch | None) -> Iterator[Chu
             yield result
 
 
-def reduced(
-    parts: Iterable[SuperConsumers], settings: ClusterSettings, led_before: Callable[[], Int32s]
-) -> SuperConsumers:
-    """Pool the chunks' super-consumers, and cluster them again whenever they outgrow a chunk.
-
-    `led_before` gives the last clustering's `led` for the meters of all the parts taken so far.
-    """
+def reduced(parts: Iterable[SuperConsumers], settings: ClusterSettings, trust: float) -> SuperConsumers:
+    """Pool the chunks' super-consumers, and cluster them again whenever they outgrow a chunk."""
     limit = min(settings.chunk_size, _MOST_CURVES)
     waiting: list[SuperConsumers] = []
 
@@ -57,7 +50,7 @@ def reduced(
         del waiting[first:]
         if len(pool) <= settings.super_consumers:
             return pool
-        return regrouped(pool, settings, led_before()[-len(pool.labels) :])
+        return regrouped(pool, settings, trust)
 
     for part in parts:
         waiting.append(part)
@@ -70,6 +63,6 @@ def reduced(
                 break
             more = again(first)
             if settings.strategy == 2:
-                more = clustered(more, settings, settings.clusters or REFERENCE_CLUSTERS)
+                more = clustered(more, settings, trust)
             waiting.append(more)
     return again(0)

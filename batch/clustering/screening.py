@@ -34,7 +34,7 @@ def screened(columns: Float64s) -> Float64s:
     index = clusterability(scores)
     # Energies are skewed and can all look less clustered than noise, so the better half always passes.
     passed = (index >= min(_gaussian_limit(len(scores)), np.median(index))) & (index > 0)
-    weighted = scores[:, passed] * (index[passed] / index[passed].min())
+    weighted: Float64s = scores[:, passed] * (index[passed] / index[passed].min())
     return weighted[:, _explained(weighted)]
 
 

@@ -3,44 +3,47 @@
 import numpy as np
 
 from loadkin import _core
-from loadkin.arrays import Float64s, Int32s
+from loadkin.arrays import Float32s, Float64s, Int32s, Int64s
+from loadkin.batch.clustering.warm_start import SECOND_STAGE_PULL
 from loadkin.settings.clustering import ClusterSettings
-
-# The last clusters stay until fresh ones are this much tighter, so that noise moves nobody.
-_WORTH_MOVING = 0.9
 
 
 class SecondStage:
     """Partitions of super-consumers in which no cluster has too few meters."""
 
-    def __init__(self, distances: Float64s, sizes: Float64s, settings: ClusterSettings) -> None:
-        self._distances, self._sizes, self._settings = distances, sizes, settings
-        self._units = self._without_small(np.arange(len(sizes), dtype=np.int32))
+    def __init__(
+        self, distances: Float64s, sizes: Float64s, settings: ClusterSettings, before: Float32s | None = None
+    ) -> None:
+        """`before` holds the super-consumers' memberships of the last clusters."""
+        self._real, self._sizes, self._settings = distances, sizes, settings
+        self._before = np.empty((len(sizes), 0)) if before is None else before.astype(np.float64)
+        products = self._before @ self._before.T
+        apart = np.maximum(np.add.outer(products.diagonal(), products.diagonal()) - 2 * products, 0)
+        typical = sizes @ distances**2 @ sizes / sizes.sum() ** 2
+        self._distances = np.sqrt(distances**2 + SECOND_STAGE_PULL**2 * typical * apart)
+        self._units = self._large_enough()
         self.most = int(self._units.max()) + 1
         """The most clusters that the minimum size allows."""
-        self._weights = np.bincount(self._units, sizes)
-        self._between = self.between(self._units)
+        self._weights = np.bincount(self._units, sizes).astype(np.float64)
+        self._between = self._mean_between(self._distances, self._units)
         self._cuts = _ward_cuts(self._between, self._weights) if settings.method == "ward" else None
 
-    def partition(self, clusters: int, carried: Int32s | None = None) -> Int32s:
-        """Each super-consumer's cluster. `carried` is the last partition, kept unless it is clearly worse."""
+    def partition(self, clusters: int) -> Int32s:
+        """Each super-consumer's cluster."""
         count = min(clusters, self.most)
         if self._cuts is not None:
-            fresh = _numbered(self._cuts[count - 1][self._units])
-        else:
-            fresh = _core.pam_precomputed(self._between, self._weights, count, self._settings.seed)[1][
-                self._units
-            ]
-        if carried is not None:
-            kept = self._without_small(self._completed(carried))
-            if kept.max() == fresh.max() and self._spread(fresh) >= _WORTH_MOVING * self._spread(kept):
-                return kept
-        return fresh
+            return _numbered(self._cuts[count - 1][self._units])
+        start = self._last_medoids()[:count] if self._before.any() else None
+        _, labels, _ = _core.pam_precomputed(self._between, self._weights, count, self._settings.seed, start)
+        return labels[self._units]
 
     def between(self, labels: Int32s) -> Float64s:
-        """The mean distance between the meters of each two clusters, and zero within one."""
+        """The mean WER distance between the meters of each two clusters, and zero within one."""
+        return self._mean_between(self._real, labels)
+
+    def _mean_between(self, distances: Float64s, labels: Int32s) -> Float64s:
         shares = self._shares(labels)
-        mean = shares @ self._distances @ shares.T
+        mean = shares @ distances @ shares.T
         np.fill_diagonal(mean, 0)
         return np.asarray((mean + mean.T) / 2)
 
@@ -48,31 +51,22 @@ class SecondStage:
         members = (labels == np.arange(labels.max() + 1)[:, None]) * self._sizes
         return np.asarray(members / members.sum(axis=1, keepdims=True))
 
-    def _spread(self, labels: Int32s) -> float:
-        """Ward's criterion: the meters' squared distances from their clusters' centres."""
-        shares = self._shares(labels)
-        return (
-            float(np.bincount(labels, self._sizes) @ ((shares @ self._distances**2) * shares).sum(axis=1)) / 2
-        )
+    def _last_medoids(self) -> Int64s:
+        last = (self._shares(self._units) @ self._before).argmax(axis=1)
+        members = last == np.unique(last)[:, None]
+        return np.where(members, (members * self._weights) @ self._between, np.inf).argmin(axis=1)
 
-    def _completed(self, labels: Int32s) -> Int32s:
-        """With each super-consumer that has no cluster (-1) in that of its nearest neighbour that has one."""
-        known = np.flatnonzero(labels >= 0)
-        nearest = known[self._distances[:, known].argmin(axis=1)]
-        return _numbered(np.where(labels >= 0, labels, labels[nearest]))
-
-    def _without_small(self, labels: Int32s) -> Int32s:
-        """Join the smallest cluster to its nearest until all are large enough."""
-        while (
-            labels.max() > 0
-            and (sizes := np.bincount(labels, self._sizes)).min() < self._settings.min_cluster_size
-        ):
+    def _large_enough(self) -> Int32s:
+        """Units of super-consumers: the smallest joins its nearest until all have enough meters."""
+        units, sizes = np.arange(len(self._sizes), dtype=np.int32), self._sizes
+        while len(sizes) > 1 and sizes.min() < self._settings.min_cluster_size:
             smallest = int(sizes.argmin())
-            members = labels == smallest
-            away = np.bincount(labels, self._sizes[members] @ self._distances[members] * self._sizes) / sizes
+            members = units == smallest
+            away = np.bincount(units, self._sizes[members] @ self._distances[members] * self._sizes) / sizes
             away[smallest] = np.inf
-            labels = _numbered(np.where(members, away.argmin(), labels))
-        return labels
+            units = _numbered(np.where(members, away.argmin(), units))
+            sizes = np.bincount(units, self._sizes).astype(np.float64)
+        return units
 
 
 def _ward_cuts(distances: Float64s, weights: Float64s) -> Int32s:

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from loadkin import _core
 from loadkin.arrays import Bools, Float32s, Float64s, Int32s, Int64s
-from loadkin.batch.clustering.first_stage import first_stage
+from loadkin.batch.clustering.first_stage import REFERENCE_CLUSTERS, first_stage
 from loadkin.batch.clustering.second_stage import SecondStage
+from loadkin.batch.clustering.warm_start import memberships
 from loadkin.batch.clustering.wer import wer_distances
 from loadkin.batch.energies import wavelet_energies
 from loadkin.settings.clustering import ClusterSettings
@@ -30,6 +31,9 @@ class SuperConsumers:
     """For each meter, its super-consumer, or -1 if it has no features."""
     led: Int32s
     """For each meter, in how many rounds it stood for a medoid. A warm start begins with these."""
+    cluster_before: Int32s
+    led_before: Int32s
+    """For each meter, its last cluster (or -1) and its last `led`."""
     rounds: int = 1
 
     def __len__(self) -> int:
@@ -38,6 +42,9 @@ class SuperConsumers:
     @property
     def sizes(self) -> Float64s:
         return np.bincount(self.labels[self.labels >= 0], minlength=len(self)).astype(np.float64)
+
+    def before(self, trust: float) -> Float32s:
+        return memberships(self.labels, len(self), self.cluster_before, trust)
 
     def summed(self, groups: Int32s, leaders: Int64s) -> "SuperConsumers":
         """Add up the super-consumers of each group."""
@@ -74,16 +81,20 @@ def pooled(parts: Sequence[SuperConsumers]) -> SuperConsumers:
             [np.where(p.labels < 0, p.labels, p.labels + f) for p, f in zip(parts, first_row, strict=False)]
         ),
         np.concatenate([part.led for part in parts]),
+        np.concatenate([part.cluster_before for part in parts]),
+        np.concatenate([part.led_before for part in parts]),
         max(part.rounds for part in parts),
     )
 
 
-def regrouped(consumers: SuperConsumers, settings: ClusterSettings, led_before: Int32s) -> SuperConsumers:
+def regrouped(consumers: SuperConsumers, settings: ClusterSettings, trust: float = 0) -> SuperConsumers:
     """The first stage on super-consumers, each weighted by its number of meters."""
     sizes = consumers.sizes
     energies = wavelet_energies(_gapless(consumers), settings.wavelet, "absolute") / sizes[:, None] ** 2
-    start: Bools = led_before[consumers.leaders] > consumers.rounds
-    grouping = first_stage(energies.astype(np.float32), consumers.shapes, sizes, settings, start)
+    start: Bools = consumers.led_before[consumers.leaders] > consumers.rounds
+    grouping = first_stage(
+        energies.astype(np.float32), consumers.shapes, sizes, settings, start, consumers.before(trust)
+    )
     # A sum with no features of its own is rare, and goes with the largest group.
     largest = np.bincount(grouping.labels + 1, sizes, minlength=2)[1:].argmax()
     groups = np.where(grouping.labels < 0, largest, grouping.labels).astype(np.int32)
@@ -93,15 +104,16 @@ def regrouped(consumers: SuperConsumers, settings: ClusterSettings, led_before: 
     return replace(consumers.summed(groups, leaders), led=led, rounds=consumers.rounds + 1)
 
 
-def second_stage(consumers: SuperConsumers, settings: ClusterSettings) -> SecondStage:
-    return SecondStage(wer_distances(_gapless(consumers)), consumers.sizes, settings)
+def second_stage(consumers: SuperConsumers, settings: ClusterSettings, trust: float = 0) -> SecondStage:
+    return SecondStage(wer_distances(_gapless(consumers)), consumers.sizes, settings, consumers.before(trust))
 
 
-def clustered(consumers: SuperConsumers, settings: ClusterSettings, clusters: int) -> SuperConsumers:
+def clustered(consumers: SuperConsumers, settings: ClusterSettings, trust: float) -> SuperConsumers:
     """The second stage, with each cluster summed and led by its largest member's leader."""
+    clusters = settings.clusters or REFERENCE_CLUSTERS
     if len(consumers) <= clusters:
         return consumers
-    groups = second_stage(consumers, replace(settings, min_cluster_size=1)).partition(clusters)
+    groups = second_stage(consumers, replace(settings, min_cluster_size=1), trust).partition(clusters)
     largest = ((groups == np.arange(groups.max() + 1)[:, None]) * consumers.sizes).argmax(axis=1)
     return consumers.summed(groups, consumers.leaders[largest])
 
@@ -109,7 +121,7 @@ def clustered(consumers: SuperConsumers, settings: ClusterSettings, clusters: in
 def _gapless(consumers: SuperConsumers) -> Float32s:
     """The curves from their first known slot to their last, with gaps filled from the day before."""
     day = max(consumers.shapes.shape[1], 1)
-    unknown = np.isnan(consumers.curves).any(axis=0)
+    unknown = np.isnan(consumers.curves.sum(axis=0))
     if not unknown.any():
         return consumers.curves
     known = np.flatnonzero(~unknown)

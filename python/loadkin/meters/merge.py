@@ -1,7 +1,7 @@
 """Overlapping runs resolved by precedence, as runs again or as a matrix."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress
 from typing import Any
 
@@ -51,7 +51,7 @@ def merge(parts: Sequence[Runs], clock: Clock, *, counted_from: int = 0) -> Merg
         )
         for part, place in zip(parts, union.places, strict=True)
     ]
-    periods, (*counts, added) = _core.merge_runs(given, len(union.meters), period_slots(clock), counted_from)
+    periods, counts = _core.merge_runs(given, len(union.meters), period_slots(clock), counted_from)
     wraps_at = _wraps_at(parts, union)
     merged = []
     for meter, start, offsets, values, precedence, each in periods:
@@ -69,7 +69,8 @@ def merge(parts: Sequence[Runs], clock: Clock, *, counted_from: int = 0) -> Merg
                 each if len(each) else None,
             )
         )
-    return Merged(merged, Tally(*counts, added if wraps_at is None else 0.0))
+    tally = Tally(*counts)
+    return Merged(merged, tally if wraps_at is None else replace(tally, kwh=0.0))
 
 
 def overlay(parts: Sequence[Runs], slots: range) -> Overlay:

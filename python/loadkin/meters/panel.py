@@ -38,7 +38,8 @@ class Panel:
 
     def reporting(self) -> "Panel":
         """Without the meters that have no reading here."""
-        unsure = np.isnan(self.kwh[:, :1]).all(axis=1)
+        # A few columns settle it for nearly every meter.
+        unsure = np.asarray(np.isnan(self.kwh[:, :: self.kwh.shape[1] // 8 + 1]).all(axis=1))
         unsure[unsure] = np.isnan(self.kwh[unsure]).all(axis=1)
         return self.take(~unsure)
 

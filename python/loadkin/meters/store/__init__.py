@@ -67,7 +67,7 @@ class Store:
     def find(cls, location: str | os.PathLike[str]) -> "Store | None":
         where = _absolute(location)
         log = Log.open(f"{where}/readings") if "://" in where or Path(where, "readings").is_dir() else None
-        return log and cls(where, log)
+        return cls(where, log) if log else None
 
     @classmethod
     def open(cls, location: "Location") -> "Store":

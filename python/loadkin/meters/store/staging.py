@@ -53,7 +53,8 @@ class Staging:
         spans = [runs.span for parts in self._buffer.values() for runs in parts] + [
             s.slots for s in self.segments
         ]
-        length, ends = period_slots(self._stored.clock), defaultdict(list)
+        length = period_slots(self._stored.clock)
+        ends: dict[int, list[int]] = defaultdict(list)
         for span in spans:
             ends[span.start // length] += [span.start, span.stop]
         return sum(max(both) - min(both) for both in ends.values())

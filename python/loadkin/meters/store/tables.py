@@ -62,7 +62,7 @@ class Table:
             self._write(table, fresh)
 
         if not rows.is_empty():
-            rows = rows.cast(self._empty.select(keys).schema)  # type: ignore[arg-type]
+            rows = rows.cast(self._empty.select(keys).schema)
             self._created().commit(attempt)
         return fresh
 
@@ -77,7 +77,7 @@ class Table:
 
     def _write(self, table: DeltaTable, rows: pl.DataFrame) -> None:
         if not rows.is_empty():
-            rows = rows.select(self._empty.columns).cast(self._empty.schema)  # type: ignore[arg-type]
+            rows = rows.select(self._empty.columns).cast(self._empty.schema)
             write_deltalake(table, rows.to_arrow(), mode="append", commit_properties=exclusive())
 
 

@@ -1,0 +1,53 @@
+"""The whole job on simulated households."""
+
+import logging
+import os
+from tempfile import TemporaryDirectory
+
+from loadkin.api.replay import stream
+from loadkin.api.run import Results, check_folder, results_of
+from loadkin.batch.clustering.archive import read_clustering
+from loadkin.batch.simulation.population import Population
+from loadkin.errors import NotEnoughDataError
+from loadkin.meters.runs import now_micros
+from loadkin.meters.store import Store
+from loadkin.meters.weather import add_weather
+from loadkin.settings.service import ServiceSettings
+from loadkin.settings.simulation import SimulationSettings
+
+log = logging.getLogger(__name__)
+
+_PACE = 1800
+"""Simulated seconds in each second of the live feed."""
+
+
+def demo(
+    out: str | os.PathLike[str] | None = None,
+    *,
+    meters: int = 1000,
+    days: int = 63,
+    seed: int = 0,
+    serve: ServiceSettings | None = None,
+) -> Results:
+    """Simulate households, stream them through the agents, and forecast the next day.
+
+    The folder `out` gets clusters.csv, forecast.csv and report.html. With `serve`, the service then runs on a
+    live simulated feed until it is interrupted. The store is temporary.
+    """
+    check_folder(out)
+    settings = SimulationSettings(holidays="GB-ENG")
+    population = Population(meters, days, seed, settings)
+    with TemporaryDirectory(prefix="loadkin-") as folder:
+        clock, received = population.clock, now_micros()
+        store = Store.create(folder, clock.timezone, f"{clock.minutes}min", population.holidays)
+        add_weather(store, population.temperatures(stop_day=population.stop_day + 1))
+        log.info("Streaming %d days of %s simulated households through the agents.", days, f"{meters:,}")
+        log.info("%s", stream((panel.runs(received) for panel in population.panels()), store))
+        if (clustering := read_clustering(store)) is None:
+            raise NotEnoughDataError(f"{meters} meters are too few to cluster.")
+        results = results_of(store, clustering.frame(), None, out)
+        if serve:
+            from loadkin.api.serve import serve as run_service
+
+            run_service(store, serve, feed=population, pace=_PACE)
+    return results
