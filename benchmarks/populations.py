@@ -1,5 +1,6 @@
 """The stores and files that benchmarks run on."""
 
+import json
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -10,19 +11,24 @@ import loadkin
 from benchmarks.harness import SHARED, kept
 
 LONDON = SHARED / "data" / "london"
+SEED = 7
 
 
 def simulated(meters: int, days: int) -> Path:
-    return kept(f"store-{meters}x{days}", lambda path: loadkin.simulate(meters, days, seed=7, store=path))
+    return kept(f"store-{meters}x{days}", lambda path: loadkin.simulate(meters, days, seed=SEED, store=path))
 
 
-def london() -> Path:
+def real(name: str) -> Path:
+    """All the readings and temperatures of `london` or `cambridge`."""
+    folder = SHARED / "data" / name
+
     def make(path: Path) -> None:
-        store = loadkin.init(path, "Europe/London", holidays="GB-ENG")
-        loadkin.import_readings(LONDON / "readings.parquet", store)
-        loadkin.weather(LONDON / "temperature.parquet", store)
+        task = json.loads((folder / "task.json").read_text())
+        store = loadkin.init(path, task["timezone"], f"{task['minutes']}min", task["holidays"])
+        loadkin.import_readings(folder / "readings.parquet", store)
+        loadkin.weather(folder / "temperature.parquet", store)
 
-    return kept("store-london", make)
+    return kept(f"store-{name}", make)
 
 
 @contextmanager

@@ -5,6 +5,7 @@ from loadkin.batch.clustering.recluster import recluster
 from loadkin.batch.clustering.result import Clustering
 from loadkin.batch.completeness import next_day
 from loadkin.batch.features import Features
+from loadkin.batch.forecasting.choose import chooser
 from loadkin.meters.store import Store
 from loadkin.meters.store.snapshot import Snapshot
 from loadkin.settings.clustering import ClusterSettings
@@ -31,7 +32,15 @@ def cluster_store(
         previous = read_clustering(store)
         if previous and origin is not None and previous.origin >= origin:
             return previous
-        fresh = recluster(readings, at, settings, features, previous, scratch=store.scratch)
+        fresh = recluster(
+            readings,
+            at,
+            settings,
+            features,
+            previous,
+            choose=chooser(store, forecasting),
+            scratch=store.scratch,
+        )
         after = previous.version if previous else 0
         if saved := save_clustering(store, fresh, settings, readings.version, after=after):
             return saved

@@ -1,8 +1,8 @@
 """What a reclustering takes from the last one, so that noise moves nobody.
 
-PAM begins at the last medoids. And in both stages, having been in different clusters counts as a distance of its
-own, added at right angles to the real one: a meter or super-consumer moves when its load outweighs that. As only
-distances between clusters grow, unchanged readings give unchanged clusters.
+PAM begins at the last medoids. And in both stages, having been in different clusters counts as a distance of
+its own, at right angles to the real one: a meter or super-consumer moves when its load outweighs that. As
+only distances between clusters grow, unchanged readings give unchanged clusters.
 """
 
 from dataclasses import dataclass, replace
@@ -35,7 +35,7 @@ COLD = WarmStart([], np.empty(0, np.int32), np.empty(0, np.int32), 0)
 
 
 def memberships(groups: Int32s, count: int, clusters: Int32s, trust: float) -> Float32s:
-    """Groups x last clusters: the shares of each group's meters, scaled so that two pure groups lie `trust` apart."""
+    """Groups x last clusters: the shares of each group's meters, scaled to put pure groups `trust` apart."""
     voters = (groups >= 0) & (clusters >= 0)
     votes = np.zeros((count, clusters.max(initial=-1) + 1), np.float32)
     np.add.at(votes, (groups[voters], clusters[voters]), 1)
