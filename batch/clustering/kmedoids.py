@@ -5,7 +5,6 @@ from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.spatial.distance import cdist
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils import check_random_state, gen_batches
 from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
@@ -14,7 +13,7 @@ from loadkin import _core
 from loadkin.arrays import Float64s, Int64s
 from loadkin.errors import ArrayError, SettingError
 
-_DISTANCES_AT_ONCE = 100_000
+_VALUES_AT_ONCE = 32_000
 
 
 class KMedoids(ClusterMixin, BaseEstimator):  # type: ignore[misc]
@@ -69,14 +68,21 @@ class KMedoids(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         if self.metric == "precomputed":
             to_medoids = rows[:, self.medoid_indices_]
             return to_medoids.argmin(axis=1), to_medoids.min(axis=1)
-        unit = _unit(self.cluster_centers_) or _unit(rows) or 1.0
-        centers = self.cluster_centers_ / unit
-        labels, squares = np.empty(len(rows), np.int64), np.empty(len(rows))
-        for batch in gen_batches(len(rows), 1 + _DISTANCES_AT_ONCE // len(centers)):
-            to_medoids = cdist(rows[batch] / unit, centers, "sqeuclidean")
-            labels[batch] = to_medoids.argmin(axis=1)
-            squares[batch] = to_medoids[np.arange(len(to_medoids)), labels[batch]]
-        return labels, np.sqrt(squares) * unit
+        # From a point among the centres, |c|^2 - 2 x.c ranks them with little cancellation.
+        origin = np.quantile(self.cluster_centers_, 0.5, axis=0, method="lower")
+        centers = self.cluster_centers_ - origin
+        unit = _unit(centers) or _unit(rows - origin) or 1.0
+        centers /= unit
+        halves = np.einsum("ij,ij->i", centers, centers) / 2
+        labels, distances = np.empty(len(rows), np.int64), np.empty(len(rows))
+        for batch in gen_batches(len(rows), 1 + _VALUES_AT_ONCE // max(centers.shape)):
+            points = (rows[batch] - origin) / unit
+            scores = points @ centers.T
+            scores -= halves
+            labels[batch] = scores.argmax(axis=1)
+            offsets = (rows[batch] - self.cluster_centers_[labels[batch]]) / unit
+            distances[batch] = np.sqrt(np.einsum("ij,ij->i", offsets, offsets)) * unit
+        return labels, distances
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

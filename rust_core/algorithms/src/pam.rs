@@ -6,12 +6,22 @@
 mod assignment;
 mod euclidean;
 mod precomputed;
+mod relaxation;
 mod screening;
 mod search;
 mod seeding;
 
+use rayon::prelude::*;
+
 use crate::{Error, Matrix, Result, require};
 use assignment::{Assignment, Nearest};
+
+/// Fewer points than this are searched several times, in about the time that this many take once.
+const SMALL: usize = 1500;
+const MOST_TRIES: usize = 8;
+/// Points per cluster from which relaxing a draw pays, and that pay for each draw compared.
+const POINTS_TO_RELAX: usize = 20;
+const POINTS_PER_DRAW: usize = 64;
 
 #[derive(Debug, PartialEq)]
 pub struct Partition {
@@ -28,6 +38,11 @@ trait Space: Sync {
 
     /// The two nearest medoids of each of `points`, at the distances that `distances_from` gives.
     fn nearest(&self, points: &[usize], medoids: &[usize]) -> Vec<Nearest>;
+
+    /// Up to as many distinct points that are likely to be better medoids, if the space has a cheap way.
+    fn relax(&self, _assignment: &Assignment) -> Option<Vec<usize>> {
+        None
+    }
 
     /// The change in loss of each candidate's best swap. Rounding may only lower it.
     fn screen(&self, assignment: &Assignment, candidates: &[usize]) -> Vec<f64>;
@@ -85,8 +100,11 @@ impl Problem {
     }
 
     fn solve(&self, space: &impl Space, unit: f64, seed: u64) -> Partition {
-        let mut assignment = seeding::seed(space, &self.weights, self.k, &self.start, seed);
-        search::descend(space, &mut assignment);
+        // Inside the pool, a short parallel step need not put its caller to sleep.
+        let assignment = rayon::scope(|_| match self.start.is_empty() {
+            true => self.best_of_several(space, seed),
+            false => search::descend(space, seeding::seed(space, &self.weights, self.k, &self.start, seed)),
+        });
         let mut labels: Vec<i32> = assignment.nearest.iter().map(|near| near.label as i32).collect();
         for (label, &medoid) in assignment.medoids.iter().enumerate() {
             labels[medoid] = label as i32;
@@ -97,4 +115,30 @@ impl Problem {
             loss: assignment.loss() * unit * self.heaviest,
         }
     }
+
+    /// Local optima differ most when clusters are few, which is also when a second try costs least.
+    fn best_of_several(&self, space: &impl Space, seed: u64) -> Assignment<'_> {
+        let n = self.weights.len();
+        let searches = (SMALL * SMALL / (n * n)).clamp(1, MOST_TRIES);
+        let draws = (n / (POINTS_PER_DRAW * self.k)).clamp(1, MOST_TRIES);
+        let begin = |number: usize| {
+            let seed = seed.wrapping_mul((searches * draws) as u64).wrapping_add(number as u64);
+            let drawn = seeding::seed(space, &self.weights, self.k, &[], seed);
+            if n < POINTS_TO_RELAX * self.k {
+                return drawn;
+            }
+            let relaxed =
+                space.relax(&drawn).map(|start| seeding::seed(space, &self.weights, self.k, &start, seed));
+            relaxed.unwrap_or(drawn)
+        };
+        least_loss(searches, |search| {
+            search::descend(space, least_loss(draws, |draw| begin(search * draws + draw)))
+        })
+    }
+}
+
+fn least_loss<'a>(tries: usize, attempt: impl Fn(usize) -> Assignment<'a> + Sync) -> Assignment<'a> {
+    let attempts = (0..tries).into_par_iter().map(|number| (number, attempt(number)));
+    let best = attempts.min_by(|(i, a), (j, b)| a.loss().total_cmp(&b.loss()).then(i.cmp(j)));
+    best.expect("there is at least one try").1
 }

@@ -22,10 +22,9 @@ use transform::{Spectra, Transform};
 /// The shortest curve that has a scale.
 const SHORTEST: usize = 6;
 const VOICES: f64 = 4.0;
-
-pub fn knob(name: &str, default: f64) -> f64 {
-    std::env::var(name).map_or(default, |v| v.parse().unwrap())
-}
+/// Scales that share a grid of smoothed values. More would oversample the coarsest; fewer would smooth
+/// more neighbours twice.
+const GROUP: usize = 6;
 
 /// The Morlet scales for curves of `length` samples, in samples.
 pub fn scales(length: usize) -> Result<Vec<f64>> {
@@ -50,36 +49,27 @@ pub fn wer_squared(curves: Matrix<f64>) -> Result<Vec<f64>> {
     )?;
     squares.resize(n * n, 0.0);
 
-    let t = std::time::Instant::now();
     let spectra = Spectra::new(curves, &scales);
-    let mut ts = [t.elapsed().as_secs_f64(), 0.0, 0.0, 0.0];
     let mut powers = vec![Vec::new(); n];
     let mut transforms = VecDeque::from([Transform::default(), spectra.transform(0)]);
-    let group = knob("GROUP", 4.0) as usize;
-    for first in (0..scales.len()).step_by(group) {
-        let t = std::time::Instant::now();
+    for first in (0..scales.len()).step_by(GROUP) {
         // The scales of a group, and a neighbour on either side, are smoothed at the same times.
-        let stop = scales.len().min(first + group);
+        let stop = scales.len().min(first + GROUP);
         transforms.drain(..transforms.len() - 2);
         transforms.par_extend((first + 1..=stop).into_par_iter().map(|index| spectra.transform(index)));
-        ts[1] += t.elapsed().as_secs_f64();
-        let t = std::time::Instant::now();
+
         let times = Quadrature::for_smoothed(length, scales[first]);
         let layers: Vec<_> = transforms.par_iter().map(|transform| Layer::new(transform, &times)).collect();
-        ts[2] += t.elapsed().as_secs_f64();
-        let t = std::time::Instant::now();
+
         for tile in pairs::cross_powers(&layers, &times, n) {
             for (z, x, found) in tile.pairs() {
-                squares[z * n + x] += found.clone().map(|power| power * power).sum::<f64>();
+                // Added in the same order as the bound below, so that equal curves give exactly 1.
+                found.clone().for_each(|power| squares[z * n + x] += power * power);
                 if z == x {
                     powers[z].extend(found);
                 }
             }
         }
-        ts[3] += t.elapsed().as_secs_f64();
-    }
-    if knob("TRACE", 0.0) > 0.0 {
-        eprintln!("{ts:?}");
     }
     for z in 0..n {
         for x in 0..=z {

@@ -44,7 +44,6 @@ pub struct Swap {
     pub change: f64,
 }
 
-#[derive(Clone)]
 pub struct Assignment<'a> {
     pub weights: &'a [f64],
     pub medoids: Vec<usize>,
@@ -69,7 +68,9 @@ impl<'a> Assignment<'a> {
 
     /// The points of each cluster.
     pub fn members(&self) -> Vec<Vec<usize>> {
-        let mut members = vec![Vec::new(); self.medoids.len()];
+        let mut sizes = vec![0; self.medoids.len()];
+        self.nearest.iter().for_each(|near| sizes[near.label as usize] += 1);
+        let mut members: Vec<_> = sizes.into_iter().map(Vec::with_capacity).collect();
         for (point, near) in self.nearest.iter().enumerate() {
             members[near.label as usize].push(point);
         }

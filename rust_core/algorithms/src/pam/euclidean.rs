@@ -1,12 +1,12 @@
 //! Euclidean distances, computed when they are needed.
 
-use pulp::{Arch, Simd, WithSimd, bytemuck};
+use pulp::{Arch, Simd, WithSimd};
 
-use super::{Assignment, Nearest, Space, screening};
+use super::{Assignment, Nearest, Space, relaxation, screening};
 use crate::{Error, Matrix, Result, require};
 
 /// Points whose distances are computed together: a few vectors on any processor.
-const PANEL: usize = 32;
+pub const PANEL: usize = 32;
 /// Coordinates are scaled to about 2^40, so that squares neither overflow nor vanish.
 const MAGNITUDE: i32 = 40;
 
@@ -38,6 +38,10 @@ impl Euclidean {
 
     pub fn row(&self, point: usize) -> &[f32] {
         &self.rows[point * self.dimensions..][..self.dimensions]
+    }
+
+    pub fn panel(&self, index: usize) -> &[[f32; PANEL]] {
+        &self.panels[index * self.dimensions..][..self.dimensions]
     }
 
     /// Panels of `WIDTH` points, a dimension at a time. The last point fills up the last panel.
@@ -72,6 +76,11 @@ impl Space for Euclidean {
         points.iter().map(nearest).collect()
     }
 
+    fn relax(&self, assignment: &Assignment) -> Option<Vec<usize>> {
+        let loss = assignment.loss();
+        (loss > 0.0).then(|| relaxation::relax(self, assignment.weights, &assignment.medoids, loss))
+    }
+
     fn screen(&self, assignment: &Assignment, candidates: &[usize]) -> Vec<f64> {
         screening::screen(self, assignment, candidates)
     }
@@ -89,18 +98,27 @@ impl WithSimd for Distances<'_> {
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
         for (panel, distances) in self.panels.chunks(self.from.len()).zip(self.distances.chunks_mut(PANEL)) {
-            let mut sums = [0.0; PANEL];
-            let vectors: &mut [S::f32s] = S::as_mut_simd_f32s(&mut sums).0;
-            for (lanes, &from) in panel.iter().zip(self.from) {
-                for (sum, &to) in vectors.iter_mut().zip(S::as_simd_f32s(lanes).0) {
-                    let step = simd.sub_f32s(to, simd.splat_f32s(from));
-                    *sum = simd.mul_add_e_f32s(step, step, *sum);
-                }
+            let mut roots = [0.0; PANEL];
+            for (root, square) in roots.iter_mut().zip(squares(simd, panel, self.from)) {
+                *root = square.sqrt().into();
             }
-            for root in bytemuck::cast_slice_mut::<_, f32>(vectors) {
-                *root = root.sqrt();
+            match distances.first_chunk_mut() {
+                Some(whole) => *whole = roots,
+                None => distances.copy_from_slice(&roots[..distances.len()]),
             }
-            distances.iter_mut().zip(sums).for_each(|(distance, root)| *distance = root.into());
         }
     }
+}
+
+/// The squared distances from a point to those of a panel.
+#[inline(always)]
+pub fn squares<S: Simd>(simd: S, panel: &[[f32; PANEL]], from: &[f32]) -> [f32; PANEL] {
+    let mut sums = [0.0; PANEL];
+    for (lanes, &from) in panel.iter().zip(from) {
+        for (sum, &to) in S::as_mut_simd_f32s(&mut sums).0.iter_mut().zip(S::as_simd_f32s(lanes).0) {
+            let step = simd.sub_f32s(to, simd.splat_f32s(from));
+            *sum = simd.mul_add_e_f32s(step, step, *sum);
+        }
+    }
+    sums
 }

@@ -6,6 +6,8 @@
 //! reach, the sum of its distances to its two medoids. Points come by falling reach, so the scan of a
 //! far cluster ends early.
 
+use std::cmp::Reverse;
+
 use pulp::{Simd, WithSimd};
 use rayon::prelude::*;
 
@@ -27,9 +29,12 @@ struct Group {
     reach: f32,
     /// The loss if this group and all later ones move to their second medoids.
     later_loss: f32,
+    /// The same for this group alone.
+    own_loss: f32,
     weight: [f32; POINTS],
     distance: [f32; POINTS],
     square: [f32; POINTS],
+    second_square: [f32; POINTS],
     /// How much farther the second medoid is.
     detour: [f32; POINTS],
 }
@@ -42,14 +47,11 @@ struct Cluster<'a> {
 }
 
 impl<'a> Cluster<'a> {
-    fn new(space: &'a Euclidean, assignment: &Assignment, medoid: usize, members: &[usize]) -> Self {
+    fn new(space: &'a Euclidean, assignment: &Assignment, medoid: usize, mut members: Vec<usize>) -> Self {
         let Assignment { nearest, weights, .. } = assignment;
         let reach = |point: usize| (nearest[point].distance + nearest[point].second_distance) as f32;
         // Floats that are not negative sort as their bits do.
-        let mut keys: Vec<u64> =
-            members.iter().map(|&p| u64::from(reach(p).to_bits()) << 32 | p as u64).collect();
-        keys.sort_unstable();
-        let members: Vec<usize> = keys.iter().rev().map(|&key| key as u32 as usize).collect();
+        members.sort_unstable_by_key(|&point| Reverse(reach(point).to_bits()));
         let mut later_loss = 0.0;
         let group = |points: &[usize]| {
             let mut group = Group { reach: reach(points[0]), ..Group::default() };
@@ -58,7 +60,9 @@ impl<'a> Cluster<'a> {
                 group.weight[place] = weights[point] as f32;
                 group.distance[place] = near.distance as f32;
                 group.square[place] = (near.distance * near.distance) as f32;
+                group.second_square[place] = (near.second_distance * near.second_distance) as f32;
                 group.detour[place] = (near.second_distance - near.distance) as f32;
+                group.own_loss += group.weight[place] * group.detour[place];
                 later_loss += weights[point] * (near.second_distance - near.distance);
             }
             Group { later_loss: later_loss as f32, ..group }
@@ -78,7 +82,7 @@ impl<'a> Cluster<'a> {
 
 pub fn screen(space: &Euclidean, assignment: &Assignment, candidates: &[usize]) -> Vec<f64> {
     let members = assignment.members();
-    let clusters = assignment.medoids.par_iter().zip(&members);
+    let clusters = assignment.medoids.par_iter().zip(members);
     let clusters: Vec<_> =
         clusters.map(|(&medoid, members)| Cluster::new(space, assignment, medoid, members)).collect();
     let mut changes = vec![0.0; candidates.len()];
@@ -177,6 +181,18 @@ fn scan_cluster<S: Simd>(
                     sums[p][v] = simd.mul_add_e_f32s(simd.splat_f32s(points[p]), candidates[v], sums[p][v]);
                 }
             }
+        }
+        let mut margin = simd.splat_f32s(f32::INFINITY);
+        for (sums, &square) in sums.iter().zip(&group.second_square) {
+            margin = simd
+                .min_f32s(margin, simd.sub_f32s(simd.min_f32s(sums[0], sums[1]), simd.splat_f32s(square)));
+        }
+        // With many clusters, most groups are unaffected and need no roots.
+        if simd.reduce_min_f32s(margin) >= 0.0 {
+            for loss in &mut loss {
+                *loss = simd.add_f32s(*loss, simd.splat_f32s(group.own_loss));
+            }
+            continue;
         }
         for (p, sums) in sums.iter().enumerate() {
             let weight = simd.splat_f32s(group.weight[p]);

@@ -1,66 +1,64 @@
 //! The order in which swaps are tried.
 //!
 //! Candidates are screened a batch at a time, in parallel, and the hopeful ones are then confirmed
-//! one by one. Few points make good medoids, so after each sweep over all of them the search settles
-//! among the best before it pays for another sweep. No step depends on the number of threads.
+//! one by one. Few points make good medoids, so the search settles among the most hopeful before it
+//! pays for another sweep over all. No step depends on the number of threads.
 
 use super::{Assignment, Space};
 
-pub fn knob(name: &str, default: f64) -> f64 {
-    std::env::var(name).map_or(default, |v| v.parse().unwrap())
-}
+/// The shortlists hold one point in this many.
+const CLOSE: usize = 24;
+const NARROW: usize = 32;
+const WIDE: usize = 3;
+/// Sweeps over the points next to the medoids, before anything is known of the others.
+const OPENING_SWEEPS: usize = 3;
+/// Each batch has a fixed cost, but a larger one is screened against older medoids.
+const BATCHES: usize = 4;
+const LEAST_BATCH: usize = 512;
 
 /// Swaps until no single swap lowers the loss.
-pub fn descend(space: &impl Space, assignment: &mut Assignment) {
+pub fn descend<'a>(space: &impl Space, assignment: Assignment<'a>) -> Assignment<'a> {
     let n = assignment.weights.len();
-    let mut search = Search {
-        space,
-        assignment,
-        swaps: 0,
-        changes: vec![0.0; n],
-        screened_at: vec![usize::MAX; n],
-        distances: vec![0.0; n],
-        batch: (n / knob("BATCH", 8.0) as usize).max(64),
-    };
-    let everyone: Vec<usize> = (0..n).collect();
-    let t = std::time::Instant::now();
-    let trace = knob("TRACE", 0.0) > 0.0;
-    while search.sweep(&everyone) {
-        if trace {
-            eprintln!("full {:?} {} {}", t.elapsed(), search.swaps, search.assignment.loss());
-        }
-        let shortlist = search.shortlist();
-        while search.sweep(&shortlist) {}
-        if trace {
-            eprintln!("short {:?} {} {}", t.elapsed(), search.swaps, search.assignment.loss());
+    let (changes, screened_at, distances) = (vec![0.0; n], vec![None; n], vec![0.0; n]);
+    let mut search = Search { space, assignment, swaps: 0, changes, screened_at, distances };
+    for _ in 0..OPENING_SWEEPS {
+        search.sweep(search.close());
+    }
+    while search.sweep(search.hopeful(1)) {
+        loop {
+            // A shortlist that is shorter than the list of medoids does not repay a batch.
+            while n / NARROW >= search.assignment.medoids.len() && search.sweep(search.hopeful(NARROW)) {}
+            if !search.sweep(search.hopeful(WIDE)) {
+                break;
+            }
         }
     }
+    search.assignment
 }
 
 struct Search<'a, 'w, S> {
     space: &'a S,
-    assignment: &'a mut Assignment<'w>,
+    assignment: Assignment<'w>,
     swaps: usize,
     /// Each point's change in loss when it was last screened, and the count of swaps at that time.
     changes: Vec<f64>,
-    screened_at: Vec<usize>,
+    screened_at: Vec<Option<usize>>,
     distances: Vec<f64>,
-    batch: usize,
 }
 
 impl<S: Space> Search<'_, '_, S> {
     /// Tries each candidate once. Says whether anything moved.
-    fn sweep(&mut self, candidates: &[usize]) -> bool {
+    fn sweep(&mut self, mut candidates: Vec<usize>) -> bool {
         let before = self.swaps;
-        let mut due: Vec<usize> =
-            candidates.iter().copied().filter(|&c| self.screened_at[c] != before).collect();
-        // Neighbours in a batch can skip the same far clusters.
-        due.sort_by_key(|&candidate| self.assignment.nearest[candidate].label);
-        for batch in due.chunks(self.batch) {
+        candidates.retain(|&candidate| self.screened_at[candidate] != Some(before));
+        for batch in candidates.chunks((self.changes.len() / BATCHES).max(LEAST_BATCH)) {
             let batch: Vec<usize> =
                 batch.iter().copied().filter(|&c| !self.assignment.is_medoid[c]).collect();
-            for (&candidate, change) in batch.iter().zip(self.space.screen(self.assignment, &batch)) {
-                (self.changes[candidate], self.screened_at[candidate]) = (change, self.swaps);
+            if batch.is_empty() {
+                continue;
+            }
+            for (&candidate, change) in batch.iter().zip(self.space.screen(&self.assignment, &batch)) {
+                (self.changes[candidate], self.screened_at[candidate]) = (change, Some(self.swaps));
             }
             self.confirm(batch);
         }
@@ -81,22 +79,28 @@ impl<S: Space> Search<'_, '_, S> {
             self.space.distances_from(candidate, &mut self.distances);
             let swap = self.assignment.best_swap(&self.distances);
             if swap.change < -tolerance {
-                let leaver = self.assignment.medoids[swap.label];
-                self.changes[leaver] = f64::NEG_INFINITY;
                 self.assignment.swap(self.space, swap.label, candidate, &self.distances);
                 self.swaps += 1;
             }
         }
     }
 
-    /// The medoids and the most hopeful points of each cluster.
-    fn shortlist(&self) -> Vec<usize> {
-        let mut shortlist = Vec::new();
-        for mut members in self.assignment.members() {
-            members.sort_by(|&a, &b| self.changes[a].total_cmp(&self.changes[b]));
-            members.truncate(2 + members.len() / knob("SHORT", 16.0) as usize);
-            shortlist.extend(members);
-        }
-        shortlist
+    /// The one point in `share` that did best when last screened. A cluster's points stay together, so
+    /// that neighbours in a batch can skip the same far clusters.
+    fn hopeful(&self, share: usize) -> Vec<usize> {
+        let mut changes = self.changes.clone();
+        let bar = *changes.select_nth_unstable_by((self.changes.len() - 1) / share, f64::total_cmp).1;
+        self.assignment.members().into_iter().flatten().filter(|&point| self.changes[point] <= bar).collect()
+    }
+
+    /// The points next to each medoid.
+    fn close(&self) -> Vec<usize> {
+        let closest = |mut members: Vec<usize>| {
+            // Floats that are not negative sort as their bits do.
+            members.sort_unstable_by_key(|&point| self.assignment.nearest[point].distance.to_bits());
+            members.truncate(2 + members.len() / CLOSE);
+            members
+        };
+        self.assignment.members().into_iter().flat_map(closest).collect()
     }
 }

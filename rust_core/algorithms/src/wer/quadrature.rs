@@ -1,20 +1,19 @@
 //! Sums over every sample of the record, from values on a coarser grid.
 //!
 //! Errors at the ends of the record, and of chance, average out only where it is many scales long.
-//! Elsewhere the grids are finer, which costs little because they are short.
+//! Elsewhere the grids are finer, which costs little because they are short. The steps are empirical:
+//! on household load they move WER^2 by a few 1e-4 at most.
 
 use std::f64::consts::{PI, TAU};
 use std::ops::Range;
 
-use super::knob;
-
 /// Grid points on each side that take part in interpolation.
 const MARGIN: f64 = 4.0;
+const FEWEST_SMOOTHED: f64 = 48.0;
 
 /// How far apart, in samples, the products at `scale` may be.
 pub fn product_step(length: usize, scale: f64) -> f64 {
-    let scales = length as f64 / scale;
-    (scale * (knob("PA", 0.25) * scales.powf(knob("PP", 0.2))).min(knob("PM", 1.2))).max(1.0)
+    (scale * (0.37 * (length as f64 / scale).powf(0.13)).min(1.2)).max(1.0)
 }
 
 /// Weights for the sum over `0..length` of a smooth function that is known at multiples of `step`.
@@ -30,11 +29,8 @@ pub struct Quadrature {
 impl Quadrature {
     /// The times at which smoothed products are summed, for `scale` and any coarser one.
     pub fn for_smoothed(length: usize, scale: f64) -> Self {
-        let scales = length as f64 / scale;
-        Self::new(
-            length,
-            (scale * (knob("SA", 0.25) * scales.powf(knob("SP", 0.3))).min(knob("SM", 2.3))).max(1.0),
-        )
+        let step = scale * (0.2 * (length as f64 / scale).powf(0.3)).min(2.3);
+        Self::new(length, step.min(length as f64 / FEWEST_SMOOTHED).max(1.0))
     }
 
     pub fn new(length: usize, step: f64) -> Self {

@@ -5,12 +5,13 @@
 
 use std::f64::consts::TAU;
 
-use super::knob;
 use super::quadrature::Quadrature;
 use super::transform::Transform;
 
 /// Smoothed values in a block: few enough for their products to stay in the fastest cache.
-pub const BLOCK: usize = 24;
+pub const BLOCK: usize = 16;
+/// Where the Gaussian is cut, in scales.
+const REACH: f64 = 3.7;
 
 pub struct Term {
     /// A position in the block's `samples`.
@@ -36,8 +37,11 @@ pub struct Layer<'a> {
 impl<'a> Layer<'a> {
     pub fn new(transform: &'a Transform, times: &Quadrature) -> Self {
         let (scale, Quadrature { step, points, weights, .. }) = (transform.scale, &transform.grid);
-        let (circle, reach) = (times.length.next_power_of_two() as f64, knob("REACH", 3.7) * scale);
+        let (circle, reach) = (times.length.next_power_of_two() as f64, REACH * scale);
+        // The widest Gaussian reaches more than once around the circle.
         let turns = if points.is_empty() { 0..0 } else { -2..3 };
+        // Equal numbers of terms keep the loop over them predictable.
+        let taps = (2.0 * reach / step).ceil();
         let mut places = vec![None; weights.len()];
         let block = |first: i64| {
             let mut block = Block::default();
@@ -45,9 +49,8 @@ impl<'a> Layer<'a> {
                 let before = block.terms.len();
                 for turn in turns.clone() {
                     let centre = time as f64 * times.step + f64::from(turn) * circle;
-                    let first = (((centre - reach) / step).ceil() as i64).max(points.start);
-                    let stop = (((centre + reach) / step).floor() as i64 + 1).min(points.end);
-                    for point in first..stop {
+                    let first = (centre / step - taps / 2.0).ceil() as i64;
+                    for point in first.max(points.start)..(first + taps as i64).min(points.end) {
                         let index = (point - points.start) as usize;
                         let sample = *places[index].get_or_insert_with(|| {
                             block.samples.push(index as u32);
