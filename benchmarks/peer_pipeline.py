@@ -1,6 +1,7 @@
-"""Stored readings to clusters with the fastest existing tool for each step. Prints each step's seconds.
+"""Stored readings to clusters with the fastest existing tool for each step.
 
 It is spared what loadkin also does: gaps count as zero, and nothing is screened, chosen or stored.
+As a script, it leaves each step's seconds in a JSON file beside its input.
 """
 
 import json
@@ -84,23 +85,23 @@ def wer(curves):
     return np.sqrt(len(scales) * length * np.clip(1 - above / (below + 1e-300), 0, 1))
 
 
-def main(path):
-    seconds = {}
-
-    def timed(step, work, *given):
-        start = time.perf_counter()
-        result = work(*given)
-        seconds[step] = time.perf_counter() - start
-        return result
-
-    kwh = timed("read", read_matrix, path)
+def cluster(kwh, seconds):
+    """Each meter's cluster. `seconds` gets the time of each step."""
     count = min(200, len(kwh) // 5)
-    labels = timed("PAM", pam, timed("energies", energies, kwh), count)
+    labels = timed(seconds, "PAM", pam, timed(seconds, "energies", energies, kwh), count)
     members = sparse.csr_array((np.ones(len(kwh), np.float32), (labels, np.arange(len(kwh)))))
-    distances = timed("WER", wer, timed("sums", members.dot, kwh))
-    kmedoids.fasterpam(distances, 15, random_state=0)
-    Path(path).with_suffix(".json").write_text(json.dumps(seconds))
+    distances = timed(seconds, "WER", wer, timed(seconds, "sums", members.dot, kwh))
+    return kmedoids.fasterpam(distances, 15, random_state=0).labels[labels]
+
+
+def timed(seconds, step, work, *given):
+    start = time.perf_counter()
+    result = work(*given)
+    seconds[step] = time.perf_counter() - start
+    return result
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    steps = {}
+    cluster(timed(steps, "read", read_matrix, sys.argv[1]), steps)
+    Path(sys.argv[1]).with_suffix(".json").write_text(json.dumps(steps))
