@@ -31,7 +31,9 @@ def test_export_gives_the_expected_readings(imported, case):
     outcome, exported = imported(case)
     expected = pl.read_csv(CASES / case / "expected.csv", infer_schema=False)
     assert outcome.code == 0, outcome.err
-    exported, expected = (f.cast({"kwh": pl.Float64}).sort("meter_id", "timestamp") for f in (exported, expected))
+    exported, expected = (
+        f.cast({"kwh": pl.Float64}).sort("meter_id", "timestamp") for f in (exported, expected)
+    )
     assert_frame_equal(exported, expected, abs_tol=1e-6, rel_tol=0)
     assert f"{expected['kwh'].sum():,.3f}" in outcome.out
 

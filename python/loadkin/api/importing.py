@@ -52,11 +52,15 @@ def read(
 
     Without `interval`, it is the files' own. Rejected rows are logged as warnings.
     """
-    clock = Clock(timezone, parse_minutes(interval) if interval else natural_minutes(inputs, settings, timezone))
+    clock = Clock(
+        timezone, parse_minutes(interval) if interval else natural_minutes(inputs, settings, timezone)
+    )
     source = Source(inputs, settings, clock)
     parts = [long_frame(Panel([], 0, np.empty((0, 0), np.float32)), clock)]
     for runs in source:
-        parts += [_frame(runs, clock)] if runs.wraps_at is None else _register_frames(runs, runs.wraps_at, clock)
+        parts += (
+            [_frame(runs, clock)] if runs.wraps_at is None else _register_frames(runs, runs.wraps_at, clock)
+        )
     for reason in source.account.reasons(source.account.rejections):
         log.warning("rejected %s", reason)
     return pl.concat([part.with_columns(pl.col("meter_id").cast(pl.String)) for part in parts])

@@ -5,11 +5,11 @@ import pyarrow as pa
 
 from loadkin.errors import SettingError
 from loadkin.meters.reading.account import Account
-from loadkin.meters.reading.dates import NONE, stamp
+from loadkin.meters.reading.cells.dates import NONE, stamp
+from loadkin.meters.reading.cells.stamps import Spellings, StampReader
+from loadkin.meters.reading.cells.zones import zone_of
 from loadkin.meters.reading.inputs import Inputs
-from loadkin.meters.reading.stamps import Spellings, StampReader
 from loadkin.meters.reading.temperatures import read_temperatures
-from loadkin.meters.reading.zones import zone_of
 from loadkin.meters.store import Location, Store
 from loadkin.meters.weather import add_weather
 from loadkin.settings.reading import WeatherSettings
@@ -22,9 +22,13 @@ def weather(inputs: Inputs, store: Location, settings: WeatherSettings | None = 
     if settings.issued_at:
         issued = stamp(settings.issued_at)
         if issued.day_first == NONE or issued.day_first != issued.month_first:
-            raise SettingError(f"--issued-at must be a time such as 2024-02-19T06:00Z, not {settings.issued_at!r}.")
+            raise SettingError(
+                f"--issued-at must be a time such as 2024-02-19T06:00Z, not {settings.issued_at!r}."
+            )
         zone = zone_of(settings.file_timezone or opened.clock.timezone)
         (micros,) = StampReader(settings, Spellings()).micros(pa.array([settings.issued_at]), zone)
-        frame = frame.with_columns(pl.col("issued_at").fill_null(pl.lit(micros).cast(frame["issued_at"].dtype)))
+        frame = frame.with_columns(
+            pl.col("issued_at").fill_null(pl.lit(micros).cast(frame["issued_at"].dtype))
+        )
     add_weather(opened, frame)
     return account

@@ -7,7 +7,7 @@ from loadkin.meters.clock import Clock
 from loadkin.meters.quality import HOUSEHOLD_KW, SPIKE_FACTOR, SPIKE_RANK, absurd_kwh
 
 _DOUBTFUL_FACTOR, _DOUBTFUL_KW = 3.0, 5.0
-"""The tighter limits for a step across a wrap or up from zero: a swap or a false zero can look like either."""
+"""Tighter limits for a step across a wrap or up from zero, which a swap or a false zero can mimic."""
 _AT_ONCE = 1 << 14
 
 

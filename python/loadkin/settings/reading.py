@@ -56,6 +56,8 @@ class ReadSettings(TableSettings):
     """The meter's ID, for files that hold one meter and do not name it. {file} stands for the file's name."""
     meter_column: str | None = None
     """The column of meter IDs."""
+    channel_column: str | None = None
+    """The column that tells a meter's channels apart."""
     import_channels: tuple[str, ...] = ()
     """Channels or columns that add to load, where their names do not say."""
     export_channels: tuple[str, ...] = ()
@@ -73,7 +75,9 @@ class ReadSettings(TableSettings):
         if self.wraps_at is not None and not 0 < self.wraps_at < math.inf:
             raise SettingError(f"--wraps-at must be above zero, not {self.wraps_at}.")
         if self.file_interval and not self.file_interval.strip().lstrip("0")[:1].isdigit():
-            raise SettingError(f"--file-interval must be a duration such as 15min, not {self.file_interval!r}.")
+            raise SettingError(
+                f"--file-interval must be a duration such as 15min, not {self.file_interval!r}."
+            )
         if self.meter is not None and not self.meter.strip():
             raise SettingError("--meter is empty.")
 

@@ -1,6 +1,6 @@
-"""One reader for meter files and frames, in two stages.
+"""One reader for meter files and frames. Its front door is `source.Source`.
 
-First each file is parsed into `Rows` in its own order: files -> sheets -> header -> plan -> table, or nem12 or
-greenbutton. The rows wait in a `Spool`. Then whole meters come out of it, so that no result depends on where
-a file was cut or how it was sorted: folds -> repeats -> steps (or totals) -> grid -> channels -> `Runs`.
+First each file becomes `Rows` in its own order, through `sheets` and `tables`, or `nem12` or `greenbutton`.
+The rows wait in a spool. Then `series` takes whole meters out of it, so that no result depends on where a
+file was cut or how it was sorted: folds -> repeats -> steps (or totals) -> grid -> channels -> `Runs`.
 """

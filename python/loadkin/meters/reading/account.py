@@ -1,6 +1,7 @@
 """What became of every row."""
 
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -43,6 +44,8 @@ class Account:
     meters: int = 0
     kwh: float = 0.0
     span: tuple[datetime, datetime] | None = None
+    lengths: Counter[int] = field(default_factory=Counter)
+    """How many values last each number of seconds."""
     suspects: dict[str, list[str]] = field(default_factory=dict)
     """Meter IDs under `flat`, `stuck` and `implausible`. Their readings are kept."""
     readings: dict[str, list[str]] = field(default_factory=dict)
@@ -94,6 +97,7 @@ class Account:
         self.intervals += other.intervals
         self.meters += other.meters
         self.kwh += other.kwh
+        self.lengths += other.lengths
         for kind, ids in other.suspects.items():
             self.suspects.setdefault(kind, []).extend(ids)
         self.repeated += other.repeated
@@ -110,14 +114,17 @@ class Account:
         for line in lines[:_SHOWN]:
             file = bisect_left(self._bases, line) - 1
             files.setdefault(file, []).append(str(line - self._bases[file]))
-        parts = (f"{self._labels[f]}{'s' * (len(found) > 1)} {', '.join(found)}" for f, found in files.items())
+        parts = (
+            f"{self._labels[f]}{'s' * (len(found) > 1)} {', '.join(found)}" for f, found in files.items()
+        )
         return "; ".join(parts) + ", ..." * (len(lines) > _SHOWN)
 
     def reasons(self, rejections: dict[str, Rejection]) -> list[str]:
-        return [
-            f"{one.count:,} {reason}{f', such as {one.example!r}' * bool(one.example)}: {self.places(one.lines)}"
-            for reason, one in rejections.items()
-        ]
+        texts = []
+        for reason, one in rejections.items():
+            example = f", such as {one.example!r}" if one.example else ""
+            texts.append(f"{one.count:,} {reason}{example}: {self.places(one.lines)}")
+        return texts
 
     def report(self, tally: Tally | None = None, *, dry_run: bool = False) -> str:
         """The account in words, together with what the store made of the readings."""
@@ -125,6 +132,9 @@ class Account:
         span = " from {:%Y-%m-%dT%H:%MZ} to {:%Y-%m-%dT%H:%MZ}".format(*self.span) if self.span else ""
         meters = f" for {self.meters:,} meter{'s' * (self.meters > 1)}" * bool(self.meters)
         text = [f"{_some(names, 3)}: {how}" for how, names in list(self.readings.items())[:_SHOWN]]
+        if self.lengths:
+            lengths = (f"{count:,} of {seconds / 60:g} min" for seconds, count in self.lengths.most_common(4))
+            text.append(f"Lengths of the readings: {', '.join(lengths)}")
 
         def count(label: str, number: int, words: str = "", reasons: Iterable[str] = ()) -> None:
             text.append(f"{label:<12}{number:>14,}{words}")
@@ -144,6 +154,11 @@ class Account:
         if self.meters:
             text.append(f"{'total kWh':<12}{self.kwh:>18,.3f}")
         text += [f"{kind} meters ({len(ids):,}): {_some(ids, _SHOWN)}" for kind, ids in self.suspects.items()]
+        if self.corrected >= max(self.values / 3, 10):
+            text.append(
+                "note: many values replace others of the same meter and time. "
+                "If they are channels or phases of it, give --channel-column."
+            )
         text += [f"note: {note}" for note in self.notes[:_PLACES_KEPT]]
         return "\n".join(text)
 

@@ -10,12 +10,12 @@ from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import iterparse
 
 from loadkin.errors import InputError
-from loadkin.meters.reading.channels import Channel
-from loadkin.meters.reading.files import Document, reading
+from loadkin.meters.reading.cells.zones import EARLIEST, LATEST
 from loadkin.meters.reading.intake import Intake
-from loadkin.meters.reading.labels import NOT_LOAD
 from loadkin.meters.reading.rows import Rows
-from loadkin.meters.reading.zones import EARLIEST, LATEST
+from loadkin.meters.reading.series.channels import Channel
+from loadkin.meters.reading.sheets.files import Document, reading
+from loadkin.meters.reading.tables.labels import NOT_LOAD
 
 # Codes of the ESPI schema.
 _WATT_HOURS, _WATTS = "72", "38"
@@ -51,7 +51,9 @@ def greenbutton_rows(document: Document, intake: Intake) -> Iterator[Rows]:
         raise InputError("it is XML, but has no Green Button interval readings.")
     account.begin(document.name, "reading")
     account.describe(document.name, "Green Button; forward flow less reverse flow")
-    points, streams = (_index(entries.get(kind, []), ("self", "related")) for kind in ("UsagePoint", "MeterReading"))
+    points, streams = (
+        _index(entries.get(kind, []), ("self", "related")) for kind in ("UsagePoint", "MeterReading")
+    )
     types = _index(entries.get("ReadingType", []), ("self",))
     blocks = []
     for block in entries["IntervalBlock"]:
@@ -113,7 +115,9 @@ def _is_load(point: _Entry, facts: dict[str, str]) -> bool:
 
 def _index(entries: list[_Entry], relations: tuple[str, ...]) -> dict[str, _Entry]:
     index = {"only": entries[0]} if len(entries) == 1 else {}
-    return index | {link: e for relation in reversed(relations) for e in entries for link in e.links.get(relation, [])}
+    return index | {
+        link: e for relation in reversed(relations) for e in entries for link in e.links.get(relation, [])
+    }
 
 
 def _entries(document: Document) -> dict[str, list[_Entry]]:

@@ -1,6 +1,7 @@
 """What a user hands over, sorted by what its content is."""
 
 import os
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -8,11 +9,11 @@ from typing import Any
 
 from loadkin.errors import InputError
 from loadkin.meters.reading import nem12
-from loadkin.meters.reading.files import Document, documents
-from loadkin.meters.reading.formats import JsonSheet, frame_sheet, parquet_sheet, workbook_sheets
-from loadkin.meters.reading.header import Header, find_header
-from loadkin.meters.reading.sheet import Sheet
-from loadkin.meters.reading.text import CsvSheet, head_lines
+from loadkin.meters.reading.sheets.files import Document, documents
+from loadkin.meters.reading.sheets.formats import JsonSheet, frame_sheet, parquet_sheet, workbook_sheets
+from loadkin.meters.reading.sheets.sheet import Sheet
+from loadkin.meters.reading.sheets.text import CsvSheet, head_lines
+from loadkin.meters.reading.tables.header import Header, find_header
 from loadkin.settings.reading import TableSettings
 
 Input = str | os.PathLike[str] | Any
@@ -90,9 +91,11 @@ def contents(
         # XML is often one endless line, and declares its own encoding.
         opening = item.first_bytes.lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n")[:1]
         lines = [] if opening == b"<" else head_lines(item, settings.encoding)
+        if lines and sum(map((start := "".join(lines)[:2000]).count, "\0\ufffd")) > len(start) // 4:
+            raise InputError("it is neither text, Parquet nor a workbook. If it is text, give --encoding.")
         if opening == b"<":
             yield Xml(item)
-        elif opening == b"{" or b"".join(item.first_bytes.split()).startswith(b"[{"):
+        elif opening == b"{" or any(re.match(r'\s*\[?\s*\{\s*("|$)', line) for line in lines[:3]):
             yield table(JsonSheet(item, settings.encoding, lines))
         elif separator := nem12.separator_of(lines):
             yield Nem12(item, separator)

@@ -6,10 +6,10 @@ from datetime import tzinfo
 
 from loadkin.errors import InputError
 from loadkin.meters.reading.account import Account
-from loadkin.meters.reading.cells import Meters
-from loadkin.meters.reading.channels import Channels
+from loadkin.meters.reading.cells.distinct import Meters
+from loadkin.meters.reading.cells.stamps import Spellings
 from loadkin.meters.reading.layouts import Layout
-from loadkin.meters.reading.stamps import Spellings
+from loadkin.meters.reading.series.channels import Channels
 from loadkin.settings.reading import ReadSettings
 
 
@@ -18,6 +18,8 @@ class Intake:
     layout: Layout
     zone: tzinfo
     """The clock of times that have no offset."""
+    step: int
+    """The store's interval in seconds."""
     account: Account = field(default_factory=Account)
     meters: Meters = field(default_factory=Meters)
     channels: Channels = field(default_factory=Channels)

@@ -19,7 +19,8 @@ class Layout:
 
 _LAYOUTS = {
     "lcl": Layout(
-        ReadSettings(file_timezone="UTC", stamps="end", file_interval="30min", day_first=True), usual_unit="kWh"
+        ReadSettings(file_timezone="UTC", stamps="end", file_interval="30min", day_first=True),
+        usual_unit="kWh",
     ),
     "ausgrid": Layout(
         ReadSettings(file_timezone="Australia/Sydney", stamps="end", day_first=True, meter_column="Customer"),
@@ -30,7 +31,9 @@ _LAYOUTS = {
         header=("meter", "code", "kWh"),
         day_one=date(2009, 1, 1),
     ),
-    "enedis": Layout(ReadSettings(file_timezone="Europe/Paris", stamps="end", day_first=True), usual_unit="W"),
+    "enedis": Layout(
+        ReadSettings(file_timezone="Europe/Paris", stamps="end", day_first=True), usual_unit="W"
+    ),
     "fluvius": Layout(ReadSettings(file_timezone="Europe/Brussels", day_first=True)),
 }
 

@@ -10,20 +10,22 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from loadkin.errors import InputError
-from loadkin.meters.reading.channels import Channel
-from loadkin.meters.reading.dates import NONE, stamp
-from loadkin.meters.reading.files import Document
+from loadkin.meters.reading.cells.dates import NONE, stamp
+from loadkin.meters.reading.cells.names import UNITS
+from loadkin.meters.reading.cells.numbers import NumberReader
+from loadkin.meters.reading.cells.zones import EARLIEST, LATEST
 from loadkin.meters.reading.intake import Intake
-from loadkin.meters.reading.labels import NOT_LOAD
-from loadkin.meters.reading.names import UNITS
-from loadkin.meters.reading.numbers import NumberReader
 from loadkin.meters.reading.rows import Rows
-from loadkin.meters.reading.text import blocks
-from loadkin.meters.reading.zones import EARLIEST, LATEST
+from loadkin.meters.reading.series.channels import Channel
+from loadkin.meters.reading.sheets.files import Document
+from loadkin.meters.reading.sheets.text import blocks
+from loadkin.meters.reading.tables.labels import NOT_LOAD
 
 _MARKET_TIME = 10 * 3600
 """Ahead of UTC, all year."""
-_OPENING = re.compile(r'\s*"?(?:100"?([,;\t]) ?"?NEM1[23]|200"?([,;\t])"?\w+"?\2"?(?:[A-Z]\w)+"?\2\w*"?\2"?[A-Z]\w"?\2)', re.I)
+_OPENING = re.compile(
+    r'\s*"?(?:100"?([,;\t]) ?"?NEM1[23]|200"?([,;\t])"?\w+"?\2"?(?:[A-Z]\w)+"?\2\w*"?\2"?[A-Z]\w"?\2)', re.I
+)
 _DAYS_AT_ONCE = 10_000
 
 
@@ -78,7 +80,9 @@ def nem12_rows(document: Document, separator: str, intake: Intake) -> Iterator[R
                     if not 1 <= int(first) <= int(last) <= count:
                         raise InputError(f"the 400 record flags intervals {first} to {last} of {count}.")
                     if flag.strip().startswith("N"):
-                        days.nulls.append((days.count - count + int(first) - 1, days.count - count + int(last)))
+                        days.nulls.append(
+                            (days.count - count + int(first) - 1, days.count - count + int(last))
+                        )
                 case "200":
                     stream, count = _stream([cell.strip() for cell in line.split(separator)], intake), 0
                 case "100" if first.strip().upper() != "NEM12":
@@ -104,7 +108,9 @@ def _stream(cells: list[str], intake: Intake) -> _Stream:
     channel = -1
     if suffix[:1] in ("E", "B"):
         if unit is None:
-            raise InputError(f"channel {suffix} of {nmi} has the unit {cells[7]!r}, which is not one of energy.")
+            raise InputError(
+                f"channel {suffix} of {nmi} has the unit {cells[7]!r}, which is not one of energy."
+            )
         channel = intake.channels.number(Channel(suffix.lower(), export=suffix[0] == "B"))
     in_kilo = unit.in_kilo * (60 / minutes if unit.power else 1) if unit else 1
     return _Stream(nmi, intake.meters.number(nmi), channel, in_kilo, 60 * minutes)
@@ -149,7 +155,9 @@ def _rows(days: _Days, separator: str, intake: Intake) -> Rows:
     line, meter, channel, seconds, midnight, updated = np.array(days.facts).T
     counts = 86400 // seconds
     cells = pc.split_pattern(pa.array(days.values), separator).flatten()
-    numbers = NumberReader("comma" if separator != "," and any("," in day for day in days.values) else "point")(cells)
+    numbers = NumberReader(
+        "comma" if separator != "," and any("," in day for day in days.values) else "point"
+    )(cells)
     value = (numbers.values / np.repeat(days.in_kilo, counts)).astype(np.float32)
     for first, stop in days.nulls:
         value[first:stop] = np.nan
@@ -163,7 +171,9 @@ def _rows(days: _Days, separator: str, intake: Intake) -> Rows:
         "line": account.lines(line),
         "updated": micros,
     }
-    rows = Rows(at=start.astype(np.uint32), value=value, **{k: np.repeat(v, counts) for k, v in by_day.items()})
+    rows = Rows(
+        at=start.astype(np.uint32), value=value, **{k: np.repeat(v, counts) for k, v in by_day.items()}
+    )
     account.rows += len(line)
     account.values += len(rows)
     other = rows["channel"] < 0

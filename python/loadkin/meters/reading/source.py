@@ -10,18 +10,18 @@ import numpy as np
 from loadkin.errors import InputError
 from loadkin.meters.clock import MINUTES, Clock
 from loadkin.meters.reading.account import Account
-from loadkin.meters.reading.assembly import Assembly
-from loadkin.meters.reading.files import Document
-from loadkin.meters.reading.folds import unfold
+from loadkin.meters.reading.cells.zones import zone_of
 from loadkin.meters.reading.inputs import Found, Inputs, Nem12, Xml, blamed, contents, listed
 from loadkin.meters.reading.intake import Intake
 from loadkin.meters.reading.layouts import layout_for
 from loadkin.meters.reading.nem12 import nem12_rows
 from loadkin.meters.reading.rows import Rows
-from loadkin.meters.reading.sheet import Sheet
-from loadkin.meters.reading.spool import Spool
-from loadkin.meters.reading.table import Table
-from loadkin.meters.reading.zones import zone_of
+from loadkin.meters.reading.series.assembly import Assembly
+from loadkin.meters.reading.series.folds import unfold
+from loadkin.meters.reading.series.spool import Spool
+from loadkin.meters.reading.sheets.files import Document
+from loadkin.meters.reading.sheets.sheet import Sheet
+from loadkin.meters.reading.tables.table import Table
 from loadkin.meters.runs import Runs, now_micros
 from loadkin.progress import progress
 from loadkin.settings.reading import ReadSettings
@@ -59,7 +59,9 @@ class Source:
         if not any_runs:
             reasons = account.reasons(account.rejections) + account.reasons(account.left_out)
             reasons += [f"{account.missing:,} blank or marked as missing"] * bool(account.missing)
-            raise InputError("\n  ".join([f"None of the {account.values:,} values read is a usable reading:", *reasons]))
+            raise InputError(
+                "\n  ".join([f"None of the {account.values:,} values read is a usable reading:", *reasons])
+            )
 
     def usual_seconds(self) -> int | None:
         """How long most of the first readings last."""
@@ -67,19 +69,28 @@ class Source:
         with closing(self._spooled(_SAMPLE_ROWS)) as spool:
             for parts in spool.blocks():
                 if len(rows := unfold(Rows.join(parts).by_meter(), Account())):
-                    seconds, counts = np.unique(self._assembly().timed(rows, Account())["seconds"], return_counts=True)
+                    seconds, counts = np.unique(
+                        self._assembly().timed(rows, Account())["seconds"], return_counts=True
+                    )
                     lengths.update(dict(zip(seconds.tolist(), (seconds * counts).tolist(), strict=True)))
         return lengths.most_common(1)[0][0] if lengths else None
 
     def _begin(self) -> None:
         zone = zone_of(self._layout.settings.file_timezone or self._clock.timezone)
-        self._intake = Intake(self._layout, zone)
+        self._intake = Intake(self._layout, zone, self._clock.step)
         self._orders: dict[tuple[str, ...], str | None] = {}
         self._items: list[Document | Sheet] = []
 
     def _assembly(self) -> Assembly:
         intake = self._intake
-        return Assembly(self._clock, intake.meters.ids, intake.channels, now_micros(), intake.settings.cumulative, intake.wraps_at)
+        return Assembly(
+            self._clock,
+            intake.meters.ids,
+            intake.channels,
+            now_micros(),
+            intake.settings.cumulative,
+            intake.wraps_at,
+        )
 
     def _spooled(self, enough: float = np.inf) -> Spool:
         spool = Spool()
@@ -108,7 +119,9 @@ class Source:
             if isinstance(content, Found):
                 if layout in ("nem12", "greenbutton"):
                     raise InputError(f"it is {content.sheet.form}, not a file of the layout {layout}.")
-                yield from Table(content.sheet, content.header, intake, content.stem).rows(self._order_elsewhere)
+                yield from Table(content.sheet, content.header, intake, content.stem).rows(
+                    self._order_elsewhere
+                )
             elif intake.settings.cumulative:
                 raise InputError("it holds each interval's own energy, so --cumulative does not apply.")
             elif isinstance(content, Nem12):
@@ -126,7 +139,9 @@ class Source:
             for item in self._items:
                 with blamed(item.name):
                     for found in self._contents(item):
-                        if isinstance(found, Found) and names == tuple(c.name.text for c in found.header.columns):
+                        if isinstance(found, Found) and names == tuple(
+                            c.name.text for c in found.header.columns
+                        ):
                             orders.add(Table(found.sheet, found.header, intake, found.stem).date_order())
             orders.discard(None)
             self._orders[names] = orders.pop() if len(orders) == 1 else None

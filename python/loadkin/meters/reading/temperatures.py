@@ -8,20 +8,20 @@ import numpy as np
 import polars as pl
 
 from loadkin.errors import InputError
-from loadkin.meters.reading import names
 from loadkin.meters.reading.account import Account
-from loadkin.meters.reading.folds import unfold
-from loadkin.meters.reading.habits import Habit
-from loadkin.meters.reading.header import Column, Header
+from loadkin.meters.reading.cells import names
+from loadkin.meters.reading.cells.habits import Habit
+from loadkin.meters.reading.cells.numbers import NumberReader, Numbers
+from loadkin.meters.reading.cells.stamps import Spellings, StampReader
+from loadkin.meters.reading.cells.zones import EARLIEST, LATEST, Instants, zone_of
 from loadkin.meters.reading.inputs import Found, Inputs, blamed, contents, listed
-from loadkin.meters.reading.numbers import NumberReader, Numbers
 from loadkin.meters.reading.rows import Array, Rows
-from loadkin.meters.reading.sheet import Batch, Wanted
-from loadkin.meters.reading.sieve import Sieve
-from loadkin.meters.reading.stamps import Spellings, StampReader
-from loadkin.meters.reading.walk import look_ahead, parsed
-from loadkin.meters.reading.when import moments
-from loadkin.meters.reading.zones import EARLIEST, LATEST, Instants, zone_of
+from loadkin.meters.reading.series.folds import unfold
+from loadkin.meters.reading.sheets.sheet import Batch, Wanted
+from loadkin.meters.reading.tables.header import Column, Header
+from loadkin.meters.reading.tables.sieve import Sieve
+from loadkin.meters.reading.tables.walk import look_ahead, parsed
+from loadkin.meters.reading.tables.when import moments
 from loadkin.settings.reading import WeatherSettings
 
 _SCALES = {
@@ -34,9 +34,12 @@ _OTHER_KINDS = frozenset({"dew", "dewpoint", "apparent", "feels", "wet", "soil",
 _COLDEST, _HOTTEST = -90, 60
 
 
-def read_temperatures(inputs: Inputs, settings: WeatherSettings, timezone: str, account: Account) -> pl.DataFrame:
+def read_temperatures(
+    inputs: Inputs, settings: WeatherSettings, timezone: str, account: Account
+) -> pl.DataFrame:
     """`timestamp`, `celsius` and `issued_at`, with one row for each time and issue."""
-    zone, parts = zone_of(settings.file_timezone or timezone), []
+    zone = zone_of(settings.file_timezone or timezone)
+    parts: list[Rows] = []
     with ExitStack() as stack:
         for item in listed(inputs, stack, account.note):
             with blamed(item.name):
@@ -68,7 +71,9 @@ def read_temperatures(inputs: Inputs, settings: WeatherSettings, timezone: str, 
 
 def _rows(found: Found, settings: WeatherSettings, zone: tzinfo, account: Account) -> Iterator[Rows]:
     sheet, header = found.sheet, found.header
-    issue = next((c for c in header.columns if c.name.has(names.ISSUED) and (c.holds_dates or not c.cells)), None)
+    issue = next(
+        (c for c in header.columns if c.name.has(names.ISSUED) and (c.holds_dates or not c.cells)), None
+    )
     others = Header([column for column in header.columns if column is not issue], header.first_row, [])
     time, _ = moments(others, settings.time_column)
     column = _temperature_column(header, settings)
@@ -105,7 +110,9 @@ def _rows(found: Found, settings: WeatherSettings, zone: tzinfo, account: Accoun
         sieve.reject_skipped(instants.skipped, zone)
         celsius = {"C": sieve.values, "F": (sieve.values - 32) / 1.8, "K": sieve.values - 273.15}[scale]
         at = instants.seconds.astype(np.uint32)
-        yield sieve.rows(meter=np.zeros(1, np.int32), at=at, value=celsius, fold=instants.fold, updated=issued)
+        yield sieve.rows(
+            meter=np.zeros(1, np.int32), at=at, value=celsius, fold=instants.fold, updated=issued
+        )
 
 
 def _temperature_column(header: Header, settings: WeatherSettings) -> Column:
@@ -114,7 +121,9 @@ def _temperature_column(header: Header, settings: WeatherSettings) -> Column:
     numeric = [c for c in header.columns if c.holds_numbers and c.cells and not c.holds_dates]
     named = [c for c in numeric if c.name.has(_TEMPERATURE | _SCALES.keys()) and not c.name.has(_OTHER_KINDS)]
     if len(found := named or numeric) != 1:
-        raise InputError(f"it is not clear which column holds the temperature. {header.listing} Give --value-column.")
+        raise InputError(
+            f"it is not clear which column holds the temperature. {header.listing} Give --value-column."
+        )
     return found[0]
 
 

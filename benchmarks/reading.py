@@ -1,0 +1,146 @@
+"""From files to a committed store, against pyarrow only reading the long CSV into a matrix."""
+
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import polars as pl
+
+from benchmarks.harness import SHARED, Result, Size, Usage, kept, loadkin, python
+
+_SLOTS = 17_520
+_FIRST = 1_704_067_200
+_ISO = "%Y-%m-%dT%H:%M:%SZ"
+
+# Typed columns, dictionary-encoded IDs, all threads and a scatter for each block. It checks nothing.
+_PEER = """
+import sys
+import numpy as np, pyarrow as pa, pyarrow.compute as pc, pyarrow.csv as csv
+types = {"meter_id": pa.dictionary(pa.int32(), pa.string()), "timestamp": pa.timestamp("s", "UTC"),
+         "kwh": pa.float32()}
+table = csv.read_csv(sys.argv[1], convert_options=csv.ConvertOptions(column_types=types))
+table = table.unify_dictionaries()
+first, last = (end.value for end in pc.min_max(table["timestamp"]).values())
+matrix = np.full((len(table["meter_id"].chunk(0).dictionary), (last - first) // 1800 + 1), np.nan, np.float32)
+for meter, seconds, kwh in (batch.columns for batch in table.to_batches()):
+    slot = (np.from_dlpack(seconds.view(pa.int64())) - first) // 1800
+    matrix[np.from_dlpack(meter.indices), slot] = np.from_dlpack(kwh)
+"""
+
+
+def _kwh(meters: int, slots: range) -> np.ndarray:
+    """Meters x slots, in whole Wh and about as hard to compress as homes' readings."""
+    random = np.random.default_rng(slots.start)
+    return np.round(random.gamma(1.5, 0.14, (meters, len(slots))), 3).astype(np.float32)
+
+
+def _ids(meters: int) -> pl.Series:
+    return pl.Series("meter_id", [f"MAC{number:06}" for number in range(meters)])
+
+
+def _times(slots: range) -> pl.Series:
+    return pl.Series("timestamp", (_FIRST + 1800 * np.array(slots)) * 1000).cast(pl.Datetime("ms", "UTC"))
+
+
+def _long(meters: int, slots: range, *, by_time: bool = False, spelling: str = _ISO) -> pl.DataFrame:
+    meter, slot = np.indices((meters, len(slots)), np.int32)
+    order = "F" if by_time else "C"
+    return pl.DataFrame(
+        [
+            _ids(meters).gather(meter.ravel(order)),
+            _times(slots).dt.strftime(spelling).gather(slot.ravel(order)),
+            pl.Series("kwh", _kwh(meters, slots).ravel(order)),
+        ]
+    )
+
+
+def _by_time(meters: int, path: Path) -> None:
+    with path.open("wb") as file:
+        for first in range(0, _SLOTS, 240):
+            _long(meters, range(first, first + 240), by_time=True).write_csv(file, include_header=not first)
+
+
+def _european(meters: int, path: Path) -> None:
+    frame = _long(meters, range(_SLOTS), spelling="%d.%m.%Y %H:%M")
+    frame.write_csv(path, separator=";", decimal_comma=True)
+
+
+def _wide(meters: int, path: Path) -> None:
+    frame = pl.DataFrame(_kwh(meters, range(_SLOTS)), schema=_ids(meters).to_list(), orient="col")
+    frame.insert_column(0, _times(range(_SLOTS))).write_csv(path, datetime_format=_ISO)
+
+
+def _days(meters: int, path: Path) -> None:
+    labels = [f"{slot // 2:02}:{slot % 2 * 30:02}" for slot in range(48)]
+    keys = (
+        _ids(meters)
+        .to_frame()
+        .join(
+            _times(range(0, _SLOTS, 48)).dt.date().to_frame("date"), how="cross", maintain_order="left_right"
+        )
+    )
+    keys.hstack(pl.DataFrame(_kwh(meters, range(_SLOTS)).reshape(-1, 48), labels, orient="row")).write_csv(
+        path
+    )
+
+
+_WRITERS: dict[str, Callable[[int, Path], None]] = {
+    "long CSV by meter": lambda meters, path: _long(meters, range(_SLOTS)).write_csv(path),
+    "long CSV by time": _by_time,
+    "a meter a column": _wide,
+    "a day a row": _days,
+    "long CSV, 31.01.2024 and decimal commas": _european,
+}
+
+
+def _file(shape: str, meters: int) -> Path:
+    name = f"reading-{list(_WRITERS).index(shape)}-{meters}.csv"
+    return kept(name, lambda path: _WRITERS[shape](meters, path))
+
+
+def _import(path: Path, *options: str) -> tuple[Usage, int]:
+    """What the command took, and the store's bytes."""
+    from loadkin import init
+
+    with TemporaryDirectory() as folder:
+        store = init(Path(folder, "store"), "Europe/London").location
+        usage = loadkin("import", path, "--store", store, *options)
+        return usage, sum(file.stat().st_size for file in Path(store).rglob("*") if file.is_file())
+
+
+def shapes(size: Size) -> Iterator[Result]:
+    """The best of two new processes, start-up included. Other shapes face the long CSV's peer."""
+    meters = 1142 if size == "large" else 60
+    for shape in _WRITERS:
+        same = shape if shape == "long CSV by time" else "long CSV by meter"
+        path, options = _file(shape, meters), ("--unit", "kWh", "--file-timezone", "UTC")
+        pairs = [(_import(path, *options)[0], python("-c", _PEER, _file(same, meters))) for _ in range(2)]
+        ours, peer = (min(side, key=lambda usage: usage.seconds) for side in zip(*pairs, strict=True))
+        work = f"Import {meters * _SLOTS / 1e6:.0f}M readings, {shape}"
+        yield Result(work, ours.seconds, "pyarrow, to a matrix only", peer.seconds, ours.megabytes)
+
+
+def memory(size: Size) -> Iterator[Result]:
+    meters = 11_420 if size == "large" else 600
+    usage, _ = _import(_file("long CSV by time", meters))
+    work = f"Import {meters * _SLOTS / 1e6:.0f}M readings, long CSV by time"
+    yield Result(work, usage.seconds, megabytes=usage.megabytes)
+
+
+def london(size: Size) -> Iterator[Result]:
+    path = SHARED / "data/london/readings.parquet"
+    if path.exists():
+        usage, stored = _import(path)
+        each = stored / pl.scan_parquet(path).select(pl.len()).collect().item()
+        note = f"{each:.2f} bytes a reading stored"
+        yield Result(
+            "Import London's 40M readings, Parquet", usage.seconds, megabytes=usage.megabytes, note=note
+        )
+
+
+CASES: dict[str, Callable[[Size], Iterable[Result]]] = {
+    "import": shapes,
+    "import-memory": memory,
+    "import-london": london,
+}

@@ -1,0 +1,1 @@
+"""What single cells and names mean: IDs, numbers, dates, clocks, units."""

@@ -1,0 +1,1 @@
+"""Rows to runs, a block of whole meters at a time."""

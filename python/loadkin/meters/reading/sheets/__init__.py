@@ -1,0 +1,1 @@
+"""Bytes to tables: containers and file formats, each parsed by a library."""

@@ -1,0 +1,1 @@
+"""Tables to rows: the header, the meaning of each column, and the three shapes."""

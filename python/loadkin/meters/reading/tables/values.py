@@ -1,0 +1,100 @@
+"""Which columns hold load, and in what unit."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from loadkin.errors import InputError
+from loadkin.meters.reading.cells import names
+from loadkin.meters.reading.cells.names import UNITS, Name, Unit
+from loadkin.meters.reading.layouts import Layout
+from loadkin.meters.reading.series.channels import Channel
+from loadkin.meters.reading.tables.header import Column, Header
+from loadkin.meters.reading.tables.when import Moment
+from loadkin.settings.reading import ReadSettings
+
+_UNIT_SUFFIX = r"(?i)[ _-]*[(\[]?(?<![a-z0-9])[km]?wh?[)\]]?$"
+_NOT_METERS = (
+    names.NOT_LOAD | names.TIME | {"total", "sum", "mean", "average", "year", "month", "weekday", "row"}
+)
+
+
+@dataclass(frozen=True)
+class Value:
+    column: Column
+    unit: Unit | None
+    """None where a column gives each row's."""
+    meter: str | None = None
+    channel: Channel | None = None
+
+
+def meter_columns(numeric: list[Column], time: Moment, *, named: bool) -> list[Value]:
+    """The columns, if each is a meter's."""
+    columns = [
+        column for column in numeric if not (column.name.words and _NOT_METERS.issuperset(column.name.words))
+    ]
+    quantities = sum(column.name.is_only_value for column in columns)
+    stamps = list(zip(*(column.sample for column in time.columns), strict=True))
+    filled = [cells for cells in stamps if cells[0].strip()]
+    if 3 * quantities >= len(columns) or 3 * len(set(filled)) < 2 * len(filled):
+        return []
+    if len(columns) == 1 and (named or columns[0].name.has(names.VALUE)):
+        return []
+    ids = [re.sub(_UNIT_SUFFIX, "", column.name.text) for column in columns]
+    if not all(ids) or not all(column.name.unit for column in columns):
+        ids = [column.name.text for column in columns]
+    if len(set(ids)) < len(ids):
+        raise InputError(f"two columns are both named {next(id for id in ids if ids.count(id) > 1)!r}.")
+    return [Value(column, None, meter) for column, meter in zip(columns, ids, strict=True)]
+
+
+def channel_of(column: Column, settings: ReadSettings) -> Channel | None:
+    text = column.name.text
+    if text in settings.import_channels or text in settings.export_channels:
+        return Channel(text, text in settings.export_channels, optional=True)
+    return Channel("export", export=True, optional=True) if column.name.flow == "export" else None
+
+
+def load_columns(numeric: list[Column], header: Header, settings: ReadSettings) -> list[Value]:
+    """One column of load, or one of import and one of export."""
+    if listed := [c for c in numeric if c.name.text in settings.import_channels + settings.export_channels]:
+        return [Value(column, None, channel=channel_of(column, settings)) for column in listed]
+    found = [column for column in numeric if column.name.is_value]
+    found = found or [column for column in numeric if not column.name.has(names.NOT_LOAD)]
+    preferences: list[Callable[[Name], object]] = [
+        lambda label: label.unit and not label.unit.power,
+        lambda label: label.has(names.TOTALS) == bool(settings.cumulative),
+        lambda label: "net" in label.words,
+    ]
+    for better in preferences:
+        # An export column in another unit, or in none, is still export.
+        kept = [column for column in found if better(column.name)]
+        if kept and not any("net" in column.name.words or column.name.flow == "export" for column in kept):
+            kept += [column for column in found if column.name.flow == "export"]
+        found = kept or found
+    if all(any(column.name.has(way) for column in found) for way in (names.IMPORT, names.EXPORT)):
+        # What the grid's meter shows already allows for what the house generated and consumed.
+        found = [column for column in found if column.name.has(names.IMPORT | names.EXPORT)]
+    elif any(column.name.has(names.IMPORT) for column in found):
+        found = [column for column in found if not column.name.has(names.GENERATION)]
+    exports = [column for column in found if column.name.flow == "export"]
+    if not found or len(exports) > 1 or len(found) - len(exports) > 1:
+        which = " or ".join(column.label for column in found[:6])
+        raise InputError(
+            f"the load may be in {which}. Give --value-column, or --import-channels and --export-channels."
+            if found
+            else f"no column holds electrical load. {header.listing} Give --value-column."
+        )
+    return [Value(column, None, channel=channel_of(column, settings)) for column in found]
+
+
+def unit_of(column: Column, stated: Unit | None, layout: Layout) -> Unit:
+    said, given = column.name.unit or stated, layout.settings.unit
+    if said and given and said.name != given:
+        raise InputError(f"it gives {column.label} in {said.name}, but --unit says {given}.")
+    unit = said or UNITS.get((given or layout.usual_unit or "").lower())
+    if unit is None:
+        raise InputError(f"the unit of {column.label} is not stated. Give --unit kWh, Wh, kW or W.")
+    if unit.power and layout.settings.cumulative:
+        raise InputError(f"a register counts energy, but {column.label} is in {unit.name}.")
+    return unit
