@@ -25,7 +25,7 @@ from loadkin.meters.store import Store
 # meters is off by up to this share is scaled to the forecast's count; beyond it, nothing is claimed.
 _MOST_DRIFT = 0.05
 COVERAGE = pl.col("actual").is_between("q10", "q90").mean()
-_SCHEMA = {
+_SCHEMA: dict[str, pl.DataType | type[pl.DataType]] = {
     "day": pl.Date,
     "timestamp": pl.Datetime("us", "UTC"),
     "series": pl.String,

@@ -1,6 +1,5 @@
 """The OpenAPI description of the routes that programs call. Tests hold real answers against it."""
 
-from importlib.metadata import version
 from typing import Any
 
 from aiohttp import web
@@ -19,7 +18,7 @@ async def description(request: web.Request) -> web.Response:
     return web.json_response(
         {
             "openapi": "3.1.0",
-            "info": {"title": "loadkin", "version": version("loadkin"), "description": _ABOUT},
+            "info": {"title": "loadkin", "version": "1", "description": _ABOUT},
             "servers": [{"url": "."}],
             "components": {"securitySchemes": {"token": {"type": "http", "scheme": "bearer"}}},
             "security": [{"token": []}, {}],

@@ -51,14 +51,16 @@ def add_routes(app: web.Application, store: Store) -> None:
 async def forecast(request: web.Request) -> web.Response:
     views, series, until = request.app[VIEWS], request.query.get("series", TOTAL), date_of(request, "until")
     newest, past = await asyncio.gather(views.forecast.get(), views.past.within(_PATIENCE_SECONDS))
-    return await _page(request, lambda: forecast_section(newest, past and past.value, series, until))
+    return await _page(request, lambda: forecast_section(newest, past.value if past else None, series, until))
 
 
 @routes.get("/accuracy")
 async def accuracy(request: web.Request) -> web.Response:
     views, series = request.app[VIEWS], request.query.get("series", TOTAL)
     past = await views.past.within(_PATIENCE_SECONDS)
-    return await _page(request, lambda: accuracy_section(past and past.value, views.store.clock, series))
+    return await _page(
+        request, lambda: accuracy_section(past.value if past else None, views.store.clock, series)
+    )
 
 
 @routes.get("/clusters")
@@ -76,7 +78,8 @@ async def households(request: web.Request) -> web.Response:
     if (meter_id := request.query.get("id")) is None:
         listing, members = listing_of(request, _LISTED), await views.members.get()
         return await _page(
-            request, lambda: listing_section(members and listing.page(listing.chosen(members)), listing)
+            request,
+            lambda: listing_section(listing.page(listing.chosen(members)) if members else None, listing),
         )
     if (home := await views.household(meter_id)) is None:
         return await _page(request, lambda: unknown_section(meter_id), status=404)
@@ -86,13 +89,15 @@ async def households(request: web.Request) -> web.Response:
 @routes.get("/feed")
 async def feed(request: web.Request) -> web.Response:
     views, clock = request.app[VIEWS], request.app[VIEWS].store.clock
-    held, intake = await asyncio.gather(views.feed.within(_PATIENCE_SECONDS), views.intake.get())
-    if held is None:
+    held, intake = await asyncio.gather(
+        views.feed.within(_PATIENCE_SECONDS), views.intake.within(_PATIENCE_SECONDS)
+    )
+    if held is None or intake is None:
         return await _working(request)
 
     def section() -> Section:
         stored = feed_section(held.value, clock, datetime.now(UTC))
-        return replace(stored, cards=[*stored.cards, *intake_cards(intake, clock)])
+        return replace(stored, cards=[*stored.cards, *intake_cards(intake.value, clock)])
 
     return await _page(request, section)
 

@@ -73,7 +73,7 @@ def chart(
     ticks = [Tick((at - low) / span, f"{at:z,.{places}f}".replace("-", "\N{MINUS SIGN}")) for at in levels]
 
     def heights(values: Float64s) -> Float64s:
-        return _SIDE * (1 - (values - low) / span)
+        return np.asarray(_SIDE * (1 - (values - low) / span))
 
     ground = heights(np.zeros(len(axis.labels)).clip(low, low + span))
     paths = [

@@ -37,7 +37,7 @@ def forecast_section(
         known = past.rows.filter(day=day).select("timestamp", "series", "actual", "last_week")
         rows = rows.join(known, ["timestamp", "series"], "left", maintain_order="left")
     days = range(forecast.day, clock.day_of(forecast.slots[-1]) + 1)
-    own, earlier = rows.filter(series=series), past and past.rows.filter(series=series)
+    own, earlier = rows.filter(series=series), past.rows.filter(series=series) if past else None
 
     def name(series: str) -> str:
         return words.series_name(series, clusters=of_clusters)

@@ -15,7 +15,7 @@ _WINDOW = f"in the last {INTAKE_HOURS} hours"
 
 def intake_cards(intake: Intake, clock: Clock) -> list[Card]:
     delays = {
-        f"Within {words.duration(timedelta(seconds=edge))}" if math.isfinite(edge) else "Later": readings
+        f"Up to {words.duration(timedelta(seconds=edge))}" if math.isfinite(edge) else "Later": readings
         for edge, readings in intake.delays.rows()
         if readings
     }

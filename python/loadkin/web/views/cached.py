@@ -38,7 +38,7 @@ class Cached(Generic[Value]):
         compute: Callable[[], Value],
         partial: Callable[[Value], bool] = lambda _: False,
     ) -> None:
-        """Each function runs in the threads before it. A `partial` value is shown, and computing again adds to it."""
+        """Each function runs in the threads before it. Computing again adds to a `partial` value."""
         self._checking, self._computing = checking, computing
         self._version, self._compute, self._partial = version, compute, partial
         self._held: Held[Value] | None = None

@@ -1,0 +1,181 @@
+import csv
+import io
+import re
+from dataclasses import replace
+from html import unescape
+from urllib.parse import quote
+
+import numpy as np
+import polars as pl
+import pytest
+
+import loadkin
+from loadkin.batch.clustering.archive import read_clustering
+from loadkin.batch.forecasting.archive import save_forecasts
+from loadkin.batch.forecasting.forecaster import Forecaster
+from loadkin.meters.clock import Clock, day_date
+from loadkin.meters.panel import Panel
+from loadkin.web.report import write_backtest_report, write_store_report
+from tests.loads import LONDON, MONDAY, homes
+from tests.web.stores import AWKWARD, FORMULA, SCRIPT, THREE, add, forecast_days, serving
+
+PAGES = ["/", "/accuracy", "/clusters", "/households", "/feed"]
+SIMPLE = loadkin.ForecastSettings(model="simple")
+
+
+def words(html):
+    return " ".join(
+        unescape(re.sub(r"<[^>]*>", " ", html.partition("<main")[2].partition("</main>")[0])).split()
+    )
+
+
+def drawn_whole(html):
+    """No number that could not be worked out has reached the page."""
+    return not re.search(r"\b(nan|inf|None)\b", html.partition("<main")[2].partition("</main>")[0])
+
+
+def test_every_link_leads_somewhere(site):
+    links = {
+        unescape(link) for page in PAGES for link in re.findall(r'href="\.(/[^"]*)"', site.page(page).text)
+    }
+    assert len(links) > 60
+    for link in links:
+        answer = site.get(link)
+        assert (answer.status, drawn_whole(answer.text)) == (200, True), link
+
+
+def test_empty_pages_say_what_to_do(make_store):
+    with serving(make_store()) as site:
+        hints = [
+            "loadkin forecast",
+            "loadkin backtest",
+            "loadkin cluster",
+            "once they are clustered",
+            "loadkin import",
+        ]
+        for page, hint in zip(PAGES, hints, strict=True):
+            assert hint in words(site.page(page).text)
+        assert site.get("/households?id=A").status == site.get("/download/forecast.csv").status == 404
+
+
+def test_the_forecast_page_gives_the_day_and_its_energy(site):
+    rows = pl.DataFrame(site.get("/v1/forecasts/latest").json["rows"])
+    for series in ("total", "1"):
+        text = words(site.page(f"/?series={series}").text)
+        assert "Forecast for Monday 8 April 2024" in text
+        assert f"Energy for the day {rows.filter(series=series)['forecast'].sum():,.0f} kWh" in text
+    assert "The week to 31 Mar 2024" in words(site.page("/?until=2024-03-31").text)
+    assert "The week to 28 Mar 2024" in words(site.page("/?until=0001-01-01&series=gone").text)
+
+
+@pytest.mark.parametrize(
+    "name", ["clusters.csv", "feed.csv", "rejected.csv", f"readings.csv?id={quote(FORMULA)}"]
+)
+def test_no_download_holds_a_formula(site, name):
+    answer = site.get(f"/download/{name}")
+    cells = {cell for row in csv.reader(io.StringIO(answer.text)) for cell in row}
+    assert answer.headers["Content-Disposition"].startswith("attachment")
+    assert f"'{FORMULA}" in cells
+    assert FORMULA not in cells
+
+
+def test_a_population_that_shrinks_below_a_cluster_is_not_shown(make_store, tmp_path):
+    store, panel = make_store(), homes(30, 42)
+    panel.kwh[3:, 21 * 48 :] = np.nan
+    add(store, panel)
+    forecast_days(store, [MONDAY + 20])
+    few = Forecaster(store, SIMPLE).forecast(store.readings.snapshot(), read_clustering(store), MONDAY + 40)
+    assert save_forecasts(store, [few])[0].meters[0] == 3
+    with serving(store) as site:
+        assert site.get("/v1/forecasts/latest").status == 404
+        assert site.get(f"/v1/forecasts/{day_date(few.day)}").status == 404
+        assert "never shown" in words(site.page("/").text)
+        assert pl.read_csv(site.get("/download/outcomes.csv").text.encode())["meters"].min() >= 5
+
+
+def lone(store):
+    add(store, homes(6, 2, store.clock))
+    forecast_days(store, [MONDAY + 1, MONDAY + 2], replace(THREE, clusters=1))
+
+
+def exporting(store):
+    panel = homes(30, 16, store.clock)
+    panel.kwh[::3] *= -4
+    add(store, panel)
+    forecast_days(store, range(MONDAY + 14, MONDAY + 17))
+
+
+def vacant(store):
+    panel = homes(30, 16, store.clock)
+    panel.kwh[:10] = 0
+    panel.kwh[:, -2 * store.clock.slots_per_day :] = 0
+    add(store, panel)
+    forecast_days(store, range(MONDAY + 14, MONDAY + 17))
+
+
+def one_reading(store):
+    add(store, Panel(["M0000"], store.clock.midnight(MONDAY) + 3, np.ones((1, 1), np.float32)))
+
+
+def wrong_clock(store):
+    lone(store)
+    add(store, Panel(["M0000"], store.clock.midnight(MONDAY + 9000), np.ones((1, 1), np.float32)))
+
+
+def week_ahead(store):
+    add(store, homes(30, 24, store.clock))
+    loadkin.forecast(store, replace(SIMPLE, horizon_days=7, issue_time="10:00", quantiles=(0.975,)))
+
+
+@pytest.mark.parametrize(
+    ("fill", "clock"),
+    [
+        (lone, Clock("Asia/Kolkata", 60)),
+        (exporting, Clock("Australia/Sydney", 5)),
+        (vacant, Clock("America/New_York", 15)),
+        (one_reading, LONDON),
+        (wrong_clock, LONDON),
+        (week_ahead, LONDON),
+    ],
+)
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_unusual_stores_are_drawn(make_store, tmp_path, fill, clock):
+    store = make_store(clock.timezone, f"{clock.minutes}min")
+    fill(store)
+    with serving(store) as site:
+        for page in (*PAGES, "/households?id=M0000"):
+            answer = site.page(page)
+            assert (answer.status, drawn_whole(answer.text)) == (200, True), page
+        assert site.get("/v1/meters/M0000").json["meter_id"] == "M0000"
+        assert site.get("/v1/accuracy").json["days_to_score"] == 0
+    write_store_report(store, tmp_path / "report.html")
+    assert drawn_whole((tmp_path / "report.html").read_text("utf-8"))
+
+
+def test_a_report_stands_alone_and_names_no_meter(store, tmp_path):
+    write_store_report(store, tmp_path / "report.html")
+    html = (tmp_path / "report.html").read_text("utf-8")
+    assert re.findall(r"<h1>(\w+)", html) == ["Forecast", "Accuracy", "Clusters", "Readings"]
+    assert all(
+        target.startswith(("#", "data:")) for target in re.findall(r'(?:href|src|action)="([^"]*)', html)
+    )
+    assert not any(meter in words(html) for meter in [*AWKWARD, "M0020"])
+
+
+def test_own_groups_stay_text_in_reports(make_store, tmp_path):
+    store, panel, path = make_store(), homes(30, 21), tmp_path / "report.html"
+    add(store, panel)
+    groups = pl.DataFrame({"meter_id": panel.meters, "group": [SCRIPT, "b"] * 15})
+    loadkin.forecast(store, SIMPLE, groups=groups)
+    result = loadkin.backtest(
+        store, day_date(MONDAY + 17), settings=replace(SIMPLE, horizon_days=2), groups=groups
+    )
+    for write in (
+        lambda: write_store_report(store, path),
+        lambda: write_backtest_report(result, LONDON, path),
+    ):
+        write()
+        html = path.read_text("utf-8")
+        assert SCRIPT in words(html)
+        assert SCRIPT not in html
+    assert f"Error (WAPE) {result.scores['wape'][0]:.2f}%" in words(html)
