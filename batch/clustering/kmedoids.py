@@ -27,6 +27,9 @@ class KMedoids(ClusterMixin, BaseEstimator):  # type: ignore[misc]
     Euclidean metric, `cluster_centers_`. Every cluster holds at least its own medoid.
     """
 
+    medoid_indices_: Int64s
+    cluster_centers_: Float64s
+
     def __init__(
         self,
         n_clusters: int = 8,
@@ -109,19 +112,23 @@ def _precomputed_medoids(distances: Float64s, weights: Float64s, k: int, seed: i
 
 def _euclidean_medoids(rows: Float64s, weights: Float64s, k: int, seed: int) -> Int64s:
     # Searching the distinct rows, sorted, makes order irrelevant and a weight the same as copies.
-    kept = np.flatnonzero(weights)
-    keys = rows[kept].view(f"V{rows[0].nbytes}").ravel()
-    _, firsts, copies = np.unique(keys, return_index=True, return_inverse=True)
-    if len(firsts) >= k:
-        kept, weights = kept[firsts], np.bincount(copies, weights[kept])
-    else:
-        kept = np.arange(len(rows))
+    kept, totals = _distinct(rows, weights)
+    if len(kept) < k:
+        kept, totals = np.arange(len(rows)), weights
     # Single precision would lose the differences under a large offset, or at an extreme scale.
     points = rows[kept]
     points /= _unit(points) or 1.0
     points -= np.median(points[:: 1 + len(points) // 256], axis=0)
     points /= _unit(points) or 1.0
-    return kept[_core.pam(points.astype(np.float32), weights, k, seed)[0]]
+    return kept[_core.pam(points.astype(np.float32), totals, k, seed)[0]]
+
+
+def _distinct(rows: Float64s, weights: Float64s) -> tuple[Int64s, Float64s]:
+    """The positions of the distinct rows that have weight, and the total weight of each."""
+    kept = np.flatnonzero(weights)
+    keys = rows[kept].view(f"V{rows[0].nbytes}").ravel()
+    _, firsts, copies = np.unique(keys, return_index=True, return_inverse=True)
+    return kept[firsts], np.asarray(np.bincount(copies, weights[kept]), np.float64)
 
 
 def _unit(values: Float64s) -> float:
