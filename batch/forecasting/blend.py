@@ -12,7 +12,7 @@ _STACKING = Ridge(caution=8, half_life=60, causal=False)
 
 
 def blend(history: History, tracks: Sequence[Float32s], shares: Sequence[float]) -> Float32s:
-    """One forecast of each recent day from the experts' `tracks`, which weigh `shares` until errors say otherwise.
+    """One forecast of each recent day from the experts' `tracks`, weighted by `shares` and past errors.
 
     Series 0 is the total of the others. Its experts are both the direct forecasts and the groups' summed.
     """

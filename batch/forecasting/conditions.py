@@ -25,7 +25,9 @@ class Conditions:
         if (version := self._store.table(WEATHER).version()) != self._version:
             self._version, self._weather = version, self._read()
 
-    def history(self, load: Float64s, first: int, day: int, ahead: int = 0) -> tuple[History, Source]:
+    def history(
+        self, load: Float64s, first: int, day: int, ahead: int = 0, *, summed: bool = False
+    ) -> tuple[History, Source]:
         """Lay `load` (series x slots from `first`) on the local clock, up to `ahead` days after `day`."""
         clock, stop_day = self._store.clock, day + ahead + 1
         first_day = clock.day_of(first + int(np.isnan(load[0]).argmin()))
@@ -34,7 +36,7 @@ class Conditions:
         kwh = load.astype(np.float32).take(columns, axis=1, mode="clip")
         kwh[:, (columns < 0) | (columns >= load.shape[1])] = np.nan
         outlook = self._weather.outlook(calendar.micros, day, ahead)
-        return History.of(kwh, calendar, outlook.temperature), outlook.source
+        return History.of(kwh, calendar, outlook.temperature, summed=summed), outlook.source
 
     def _days(self, first: int, stop: int) -> Calendar:
         held = self._calendar

@@ -22,9 +22,10 @@ class Drivers:
     cause: Int64s
     """Which of the four causes each driver measures."""
 
-    def by_cause(self) -> Float32s:
-        """The usual effect of each cause."""
-        return np.tensordot((self.cause == np.unique(self.cause)[:, None]) * self.usual, self.values, 1)
+    def by_cause(self) -> list[Input]:
+        """Each cause's drivers in their usual proportions, scaled so that its strength can be learnt."""
+        effects = np.tensordot((self.cause == np.unique(self.cause)[:, None]) * self.usual, self.values, 1)
+        return [Input(3 * effect, 1 / 3) for effect in effects]
 
 
 def drivers(history: History, rows: Int64s) -> Drivers:
@@ -57,7 +58,7 @@ def _darkness(sun: Float32s) -> list[Input]:
 
 
 def _sunshine(sun: Float32s, celsius: Float32s, lagging: Float32s) -> list[Input]:
-    """Cloud is not measured, but it shows in the temperature: a clear day warms and cools more than a dull one."""
+    """Cloud is not measured, but it shows in the temperature: a clear day warms and cools more."""
     hour = hours_of(sun.shape[1])
 
     def mean(first: int, stop: int) -> Float32s:

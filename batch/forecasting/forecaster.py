@@ -77,7 +77,7 @@ class Forecaster:
         rows = np.minimum(np.arange(len(load) + 1), len(series) - 1)
         predictions, notes = [], []
         for ahead in range(settings.horizon_days):
-            history, source = self.conditions.history(series, first, day, ahead)
+            history, source = self.conditions.history(series, first, day, ahead, summed=len(load) > 1)
             predictions.append(prediction := predict(history, settings.model, settings.levels))
             if prediction.model != settings.model:
                 notes.append(_SIMPLE)

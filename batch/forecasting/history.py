@@ -7,13 +7,12 @@ import numpy as np
 
 from loadkin.arrays import Bools, Float32s, Float64s
 from loadkin.batch.forecasting.calendar import Calendar
+from loadkin.batch.forecasting.repair import fill_gaps, trim_freaks
 from loadkin.batch.forecasting.temperature import Temperature
 from loadkin.batch.forecasting.times import earlier
 
 # A day counts as known when this share of it was measured.
 _LEAST_PRESENT = 0.8
-# A value this many times a high daily peak is taken for a fault, and treated as a gap.
-_ABSURD = 4.0
 
 
 @dataclass(frozen=True)
@@ -34,14 +33,21 @@ class History:
     temperature: Temperature | None
 
     @classmethod
-    def of(cls, load: Float32s, calendar: Calendar, temperature: Temperature | None) -> "History":
-        """`load` is in kWh, NaN in gaps and from the origin on, and is overwritten."""
-        size = np.abs(load)
-        load[size > _ABSURD * _high_peaks(np.fmax.reduce(size, axis=2))[:, None, None]] = np.nan
+    def of(
+        cls, load: Float32s, calendar: Calendar, temperature: Temperature | None, *, summed: bool = False
+    ) -> "History":
+        """`load` is in kWh, NaN in gaps and from the origin on, and is overwritten.
+
+        `summed` says that series 0 is the sum of the others, in which a freak shows more plainly.
+        """
+        parts = load[1:] if summed else load
+        trim_freaks(parts)
+        if summed:
+            np.sum(parts, axis=0, out=load[0])
         missing = np.isnan(load)
         known = missing.mean(axis=2) <= 1 - _LEAST_PRESENT
         gap = int(np.argmin(missing[0].reshape(-1)[::-1])) - load.shape[2]
-        _fill(load, missing)
+        fill_gaps(load, missing)
         scale = np.abs(load).mean(axis=(1, 2), dtype=np.float64)
         load /= np.where(scale > 0, scale, 1).astype(np.float32)[:, None, None]
         known[:, len(calendar.days) - 1 + -gap // load.shape[2] :] = False
@@ -108,25 +114,3 @@ class History:
         usable = self.known & earlier(self.known, self.lead, axis=1)
         usable[:, : self.lead] = False
         return usable
-
-
-def _high_peaks(peaks: Float32s) -> Float32s:
-    """A daily peak that a few faulty days cannot raise, and that follows a real rise within two days."""
-    high = np.full(len(peaks), np.inf, np.float32)
-    for series, row in enumerate(peaks):
-        row = row[row > 0]
-        if len(row) >= 3:
-            high[series] = max(np.sort(row)[int(0.9 * (len(row) - 1))], np.sort(row[-3:])[1])
-    return high
-
-
-def _fill(load: Float32s, missing: Bools) -> None:
-    """Gaps take the week before, or else the day before, the day after, or the times around them."""
-    days = np.flatnonzero(missing.any(axis=(0, 2)))
-    for step, order in ((7, days), (1, days), (-1, days[::-1])):
-        for day in order[(order >= step) & (order < load.shape[1] + step)]:
-            np.copyto(load[:, day], load[:, day - step], where=np.isnan(load[:, day]))
-    times = np.arange(load.shape[2])
-    for series in load:
-        if (gaps := np.isnan(series[0])).any():
-            series[:, gaps] = np.interp(times[gaps], times[~gaps], series[0, ~gaps], period=len(times))

@@ -8,9 +8,10 @@ corrects for the ways in which today differs from its analogues.
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from loadkin.arrays import Bools, Float32s
-from loadkin.batch.forecasting.analogues import kernel_weights, wavelet_distances
+from loadkin.batch.forecasting.analogues import Real, kernel_weights, wavelet_distances
 from loadkin.batch.forecasting.calendar import DayType
 from loadkin.batch.forecasting.history import History
 from loadkin.batch.forecasting.ridge import Input, Ridge, typical_size
@@ -37,20 +38,22 @@ class Analogues:
     """The bootstrap for the last day, as departures from its forecast: series x draws x times."""
 
 
-def analogue_mean(weights: np.ndarray, before: np.ndarray, after: np.ndarray) -> np.ndarray:
+def analogue_mean(weights: NDArray[Real], before: NDArray[Real], after: NDArray[Real]) -> NDArray[Real]:
     """The authors' forecast of the last days of `after`, given the days `before` and weights on them."""
     level = before.mean(axis=-1, keepdims=True)
-    return level[..., -weights.shape[-2] :, :] + weights @ (after - level)
+    forecast: NDArray[Real] = level[..., -weights.shape[-2] :, :] + weights @ (after - level)
+    return forecast
 
 
 def kwf(history: History, days: int) -> Analogues:
     seen = history.last_seen(history.load)
-    weights = _weights(history, seen, days)
+    change = history.load - _PERSISTENCE * seen - (1 - _PERSISTENCE) * seen.mean(axis=2, keepdims=True)
+    weights = _weights(history, seen, change, days)
     plain = analogue_mean(weights, seen, history.load)
     inputs = [Input(values) for values in _mismatches(history, seen, weights, plain)]
     errors, usable = history.load[:, -days:] - plain, history.usable[:, -days:]
     load = plain + _CORRECTION.predict(inputs, errors, usable.astype(np.float32), days)
-    return Analogues(load, _bootstrap(history, seen, weights[:, -1]))
+    return Analogues(load, _bootstrap(change, weights[:, -1]))
 
 
 def allowed_days(history: History, days: int) -> Bools:
@@ -79,8 +82,8 @@ def allowed_days(history: History, days: int) -> Bools:
     return result
 
 
-def _weights(history: History, seen: Float32s, days: int) -> Float32s:
-    """With the bandwidth that did best on the recent days, for each series."""
+def _weights(history: History, seen: Float32s, change: Float32s, days: int) -> Float32s:
+    """With the bandwidth that best foresaw each series' recent `change`: what its correction will not."""
     allowed = allowed_days(history, days)
     squares = np.square(wavelet_distances(seen, days))
     typical = typical_size(squares[:, -8:].reshape(len(seen), -1), allowed[:, -8:].reshape(len(seen), -1))
@@ -93,7 +96,6 @@ def _weights(history: History, seen: Float32s, days: int) -> Float32s:
     fading = np.where(allowed, fading.astype(np.float32), np.float32(_NEVER))
     np.minimum(squares, _NEVER / 100, out=squares)
 
-    change = history.load - _PERSISTENCE * seen - (1 - _PERSISTENCE) * seen.mean(axis=2, keepdims=True)
     best, least = np.empty_like(squares), np.full(len(seen), np.inf)
     for sharpness in _SHARPNESS:
         weights = kernel_weights(sharpness * squares + fading)
@@ -135,9 +137,8 @@ def _mismatches(history: History, seen: Float32s, weights: Float32s, plain: Floa
     return inputs
 
 
-def _bootstrap(history: History, seen: Float32s, weights: Float32s) -> Float32s:
+def _bootstrap(change: Float32s, weights: Float32s) -> Float32s:
     """Past days resampled with the weights. Evenly spaced draws need no seed and add no noise."""
-    change = history.load - _PERSISTENCE * seen - (1 - _PERSISTENCE) * seen.mean(axis=2, keepdims=True)
     marks = (np.arange(_DRAWS) + 0.5) / _DRAWS
     picks = (weights.cumsum(axis=1)[:, None] < marks[:, None]).sum(axis=2)
     draws = np.take_along_axis(change, picks[..., None], axis=1)

@@ -77,6 +77,8 @@ def read_groups(path: Path) -> pl.DataFrame:
     try:
         if path.suffix.lower() == ".parquet":
             return pl.read_parquet(path, glob=False)
-        return pl.read_csv(path, infer_schema=False, glob=False)
+        with path.open("rb") as file:
+            separator = chr(max(b",;\t", key=file.readline(4096).count))
+        return pl.read_csv(path, separator=separator, infer_schema=False, glob=False)
     except pl.exceptions.PolarsError as error:
         raise InputError(f"Cannot read the groups in {path}: {str(error).splitlines()[0]}") from None

@@ -4,6 +4,8 @@ The covariance of days does not depend on load, so one factorisation serves ever
 also gives each past day's forecast from the days before: with K = L L', the errors are diag(L) L^-1 y.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from loadkin.arrays import Float32s, Float64s, Int64s
@@ -27,7 +29,8 @@ _SWELL = Spreads(
 _PEAKS = Spreads(spell=0.025, season=0.02, rest=0.16, weekday=0.015)
 _RIPPLES = Spreads(spell=0.06, daylight=0.15, clock_shift=0.16, swing=0.003)
 
-_RIDGE = Ridge(caution=12, half_life=100, parts=4, part_caution=60)
+_TOTAL = Ridge(caution=12, half_life=100, parts=4, part_caution=60)
+_GROUPS = Ridge(caution=12, half_life=100)
 # The regression learns from this many days before the first that is asked for.
 _LEARNING_DAYS = 105
 # A surprise beyond this many times the usual is partly a fault or a one-off.
@@ -38,7 +41,9 @@ def process(history: History, days: int) -> Float32s:
     learning = min(history.days, days + _LEARNING_DAYS)
     rows = _kept_rows(history, learning + 28)
     likeness = Likeness(history, rows)
-    swell, peaks, ripples = (_Filter(likeness.covariance(s), learning) for s in (_SWELL, _PEAKS, _RIPPLES))
+    swell, peaks, ripples = (
+        _Filter(likeness.covariance(s), learning, history.lead) for s in (_SWELL, _PEAKS, _RIPPLES)
+    )
     broad, narrow = smoother(history.slots, hours=5), smoother(history.slots, hours=1)
     logs = history.logs[:, rows]
 
@@ -51,20 +56,28 @@ def process(history: History, days: int) -> Float32s:
     # Only the part of a driver that the process did not expect can explain its error.
     found = drivers(history, rows)
     effects = found.values[:, -learning:] - peaks.forecast(found.values, history.gap)
-    inputs = [*map(Input, effects, found.usual), *_carried(history, surprise, plain, swell)]
+    carried, errors = _carried(history, surprise, plain, swell), actual - plain
     trust = history.usable[:, -learning:] * swell.sureness
-    return history.from_logs(plain[:, -days:] + _RIDGE.predict(inputs, actual - plain, trust, days))
+    corrections = [
+        _TOTAL.predict([*map(Input, effects, found.usual), *carried], errors, trust, days, slice(1))
+    ]
+    if len(logs) > 1:
+        # Groups are noisier, and do as well on a smaller model that costs a third as much.
+        inputs = [*replace(found, values=effects).by_cause(), *carried]
+        corrections.append(_GROUPS.predict(inputs, errors, trust, days, slice(1, None)))
+    return history.from_logs(plain[:, -days:] + np.concatenate(corrections))
 
 
 class _Filter:
-    """The process as weights on past days, for each of the last `days`."""
+    """The process as weights on past days, for each of the last `days`, up to `lead` days ahead."""
 
-    def __init__(self, covariance: Float64s, days: int) -> None:
-        old = len(covariance) - days
+    def __init__(self, covariance: Float64s, days: int, lead: int) -> None:
+        self._days = days
+        old = max(len(covariance) - days - lead + 1, 0)
         from_old = np.linalg.solve(covariance[:old, :old], covariance[:old, old:]).T
         root = np.linalg.cholesky(covariance[old:, old:] - from_old @ covariance[:old, old:])
         spread = root.diagonal()
-        self.sureness: Float32s = np.square(spread.min() / spread).astype(np.float32)
+        self.sureness: Float32s = np.square(spread.min() / spread[-days:]).astype(np.float32)
         self._carry = root / spread
         """How much of each day's surprise each later day inherits."""
         inverse = np.linalg.inv(self._carry)
@@ -84,7 +97,7 @@ class _Filter:
         if lead not in self._by_lead:
             days, every = self._surprises.shape
             errors = self._surprises if lead == 1 else np.triu(self._carry, 1 - lead) @ self._surprises
-            weights = np.tril(-errors, every - days - lead)
+            weights = np.tril(-errors, every - days - lead)[-self._days :]
             # With weights that sum to 1, the unit of load plays no part.
             weights[:, 0] += 1 - weights.sum(axis=1)
             self._by_lead[lead] = np.where(np.abs(weights) > 1e-12, weights, 0).astype(np.float32)

@@ -54,7 +54,7 @@ def error_quantiles(
 def with_bootstrap(
     quantiles: Float64s, draws: Float32s, levels: Sequence[float], width: Float64s
 ) -> Float64s:
-    """The mean of `quantiles` and those of the resampled days, once these have the same 80% `width` on average.
+    """The mean of `quantiles` and those of the resampled days, scaled to the same mean 80% `width`.
 
     A kernel leans on few days, so the bootstrap knows where the day is uncertain better than by how much.
     """

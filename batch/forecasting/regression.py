@@ -28,8 +28,8 @@ def regression(history: History, days: int) -> Float32s:
     unusual = history.last_seen(change - habit)
     last_hour = history.last_hours(unusual, 1)
     causes = drivers(history, np.arange(history.days - count, history.days)).by_cause()
-    causes -= profile(causes)
-    driven = causes.sum(axis=0)
+    causes = [Input(values - profile(values), usual) for values, usual in causes]
+    driven = np.sum([usual * values for values, usual in causes], axis=0)
     marks = [types == each for each in (DayType.MONDAY, DayType.FRIDAY, DayType.SATURDAY, DayType.HOLIDAY)]
     marks += [types >= DayType.SUNDAY, history.calendar.year_end[-count:]]
     inputs = [
@@ -42,7 +42,7 @@ def regression(history: History, days: int) -> Float32s:
         Input(last_hour * history.fading(hours=2), 0.3),
         Input(history.weeks_before(logs) - base, 0.05),
         Input(profile(logs, 3.5) - base, 0.1),
-        *(Input(3 * cause, 1 / 3) for cause in causes),
+        *causes,
         # What the drivers did to the days above must not be carried over.
         Input(history.last_hours(history.last_seen(driven), 4), -0.2),
         Input(alike @ driven, -0.5),

@@ -9,6 +9,7 @@ import numpy as np
 from loadkin.arrays import Bools, Float32s, Float64s
 
 _BLOCK_DAYS = 7
+_ALL = slice(None)
 # Series are fitted a few at a time, so that their columns stay in the processor's cache.
 _VALUES_AT_ONCE = 300_000
 
@@ -32,14 +33,17 @@ class Ridge:
     """Parts of the day whose coefficients may differ from the whole day's. Neighbours share data."""
     part_caution: float = 0.0
 
-    def predict(self, inputs: Sequence[Input], target: Float32s, trust: Float32s, days: int) -> Float32s:
-        """The last `days` of `target` (series x days x times). `trust` weighs each series' days."""
+    def predict(
+        self, inputs: Sequence[Input], target: Float32s, trust: Float32s, days: int, only: slice = _ALL
+    ) -> Float32s:
+        """The last `days` of `target` (series x days x times), whose days `trust` weighs."""
+        sources = [np.broadcast_to(each.values, target.shape)[only] for each in (*inputs, Input(target))]
+        target, trust = target[only], trust[only]
         series, known, slots = target.shape
         # The last block holds only the last day, which is so predicted from all the others.
         blocks, wanted = (-(-(count - 1) // _BLOCK_DAYS) + 1 for count in (known, days))
         stop = (blocks - 1) * _BLOCK_DAYS + 1
         usual = np.array([each.usual for each in inputs], np.float32)
-        sources = [np.broadcast_to(values, target.shape) for values in (*(i.values for i in inputs), target)]
         ages = np.arange(blocks - wanted, blocks)[:, None] - np.arange(blocks)
         seen = ages > 0 if self.causal else ages != 0
         memory = (seen * 0.5 ** (np.abs(ages) * _BLOCK_DAYS / self.half_life)).astype(np.float32)

@@ -25,7 +25,7 @@ def sun_height(micros: Int64s, latitude: float, longitude: float) -> Float32s:
 
 
 def zone_location(zone: ZoneInfo) -> tuple[float, float]:
-    """The latitude and longitude of a zone's main city; for a zone with none, of its meridian at the equator."""
+    """The latitude and longitude of a zone's main city, or else of its meridian at the equator."""
     table = files("tzdata").joinpath("zoneinfo/zone.tab").read_text(encoding="utf-8")
     place = rf"\t([+-])(\d\d)(\d\d)\d*([+-])(\d\d\d)(\d\d)\d*\t{re.escape(zone.key)}\s"
     if found := re.search(place, table):

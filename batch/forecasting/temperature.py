@@ -71,7 +71,7 @@ class Weather:
         self._in_time: dict[int, Bools] = {}
 
     def outlook(self, times: Int64s, day: int, ahead: int) -> Outlook:
-        """At `times` (days x microseconds), whose last day is `ahead` days after the forecast's first `day`."""
+        """At `times` (days x times of day), which end `ahead` days after the forecast's first `day`."""
         if not len(self._time):
             return Outlook(None, "none")
         now = self._issue(day)
@@ -79,7 +79,7 @@ class Weather:
         observed = self._observed & (self._time < now)
         source: Source = "forecast"
         if not issued.any():
-            observed |= self._stands_in & (self._time <= times[-1, -1] + _HOUR)
+            observed |= self._stands_in & (self._time <= times[-1, -1])
             source = "observed"
         best = self._last_rows(issued | observed)
         covered = self._covered(best, times[-_RECENT_DAYS:])

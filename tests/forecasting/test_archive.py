@@ -1,0 +1,61 @@
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import polars as pl
+from polars.testing import assert_frame_equal
+
+from loadkin.batch.forecasting.archive import (
+    FORECASTS,
+    forecast_days,
+    forecast_table,
+    latest_forecast,
+    read_forecasts,
+    save_forecasts,
+)
+from loadkin.batch.forecasting.forecaster import Forecaster
+from loadkin.meters.store import Store
+from loadkin.settings.forecasting import ForecastSettings
+from tests.forecasting.town import FIRST_DAY, town
+
+DAY = FIRST_DAY + 3
+
+
+def made(store, day, kind="auto", **settings):
+    place = town(6)
+    result = Forecaster(store, ForecastSettings(**settings)).forecast(place.readings, place.halves, day)
+    return replace(result, kind=kind)
+
+
+def test_forecasts_come_back_as_they_were_stored(make_store):
+    store = make_store(interval="1h")
+    assert latest_forecast(store) is None
+    forecasts = [made(store, DAY, horizon_days=2, quantiles=[0.01, 0.5]), made(store, DAY + 1)]
+    assert save_forecasts(store, forecasts) == forecasts
+    for stored, original in zip(read_forecasts(store, DAY, DAY + 2), forecasts, strict=True):
+        assert_frame_equal(stored.frame(), original.frame(), check_exact=True)
+        for name in ("day", "kind", "model", "origin", "series", "meters", "levels", "notes"):
+            assert getattr(stored, name) == getattr(original, name)
+    assert latest_forecast(store).day == DAY + 1
+    assert forecast_days(store, "auto") == {DAY, DAY + 1}
+    assert len(forecast_table(store, DAY, DAY + 1)) == 3 * 24
+
+
+def test_a_day_and_kind_is_stored_once_whoever_writes(make_store):
+    store = make_store(interval="1h")
+    forecasts = [made(store, DAY), made(store, DAY), made(store, DAY, "kwf")]
+    with ThreadPoolExecutor(3) as pool:
+        written = pool.map(lambda _: save_forecasts(Store.open(store.location), forecasts), range(3))
+    assert sum(map(len, written)) == 2
+    rows = store.table(FORECASTS).read()
+    assert rows.group_by("kind").agg(pl.len())["len"].to_list() == [3 * 24] * 2
+
+
+def test_forecasts_of_own_groups_do_not_displace_those_of_clusters(make_store):
+    store = make_store(interval="1h")
+    for forecast in (
+        made(store, DAY),
+        made(store, DAY, "auto, own groups"),
+        made(store, DAY + 1, "auto, own groups"),
+    ):
+        save_forecasts(store, [forecast])
+    assert (latest_forecast(store).day, latest_forecast(store).kind) == (DAY, "auto")
