@@ -48,13 +48,15 @@ def certificate(folder):
 
 
 def wait_for(found, what, seconds=90):
-    deadline = time.monotonic() + seconds
-    while not (result := found()):
-        assert time.monotonic() < deadline, (
-            f"Waited {seconds} s in vain for {what() if callable(what) else what}"
-        )
+    """Time in which the machine was suspended does not count."""
+    left = seconds
+    while left > 0:
+        began = time.monotonic()
+        if result := found():
+            return result
         time.sleep(0.1)
-    return result
+        left -= min(time.monotonic() - began, 2)
+    raise AssertionError(f"Waited {seconds} s in vain for {what() if callable(what) else what}")
 
 
 class Broker:

@@ -1,4 +1,4 @@
-"""The `loadkin` command, which dies by SIGKILL at the step that the file $CRASH_FILE names, once it exists."""
+"""The `loadkin` command, which dies by SIGKILL at the step that the file $CRASH_FILE comes to name."""
 
 import os
 import signal

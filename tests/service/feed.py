@@ -20,7 +20,7 @@ class Feed(threading.Thread):
         super().__init__(daemon=True)
         rows = pl.scan_parquet(london).filter(pl.col("timestamp") >= FIRST)
         meters = rows.filter(timestamp=FIRST).select("meter_id").sort("meter_id").head(40)
-        slot = (pl.col("timestamp") - FIRST) // _STEP
+        slot = (pl.col("timestamp") - FIRST).dt.total_minutes() // 30
         rows = rows.join(meters, "meter_id").select("meter_id", slot=slot, kwh="kwh").collect()
         self.meters, self._kwh = meters.collect()["meter_id"].to_list(), np.full((40, 366 * 48), np.nan)
         self._kwh[rows["meter_id"].replace_strict(self.meters, range(40)), rows["slot"]] = rows["kwh"]

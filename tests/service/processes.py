@@ -31,7 +31,8 @@ class Service:
 
     def __init__(self, store, *options, env=None, module="loadkin", command="serve"):
         location = getattr(store, "location", store)
-        words = [sys.executable, "-m", module, command, "--store", location, "--port", 0, *options]
+        port = [] if "--port" in options else ["--port", 0]
+        words = [sys.executable, "-m", module, command, "--store", location, *port, *options]
         # The log goes through a pipe, so that it still works when the process can write no file.
         self.process = subprocess.Popen(
             list(map(str, words)), cwd=ROOT, env=os.environ | (env or {}), stderr=subprocess.PIPE, text=True

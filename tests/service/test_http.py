@@ -1,0 +1,212 @@
+"""The service without a broker."""
+
+import gzip
+import json
+import resource
+import socket
+import ssl
+import time
+from base64 import b64encode
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from datetime import UTC, datetime, timedelta
+from urllib.request import HTTPSHandler, ProxyHandler, build_opener
+
+import polars as pl
+import pytest
+
+import loadkin
+from loadkin.batch.clustering.archive import CLUSTERINGS, read_clustering
+from loadkin.batch.forecasting.archive import forecast_days, latest_forecast
+from loadkin.meters.panel import long_frame
+from loadkin.meters.store import Store
+from loadkin.meters.weather import read_weather
+from loadkin.streams.ledger import FEED, JOINERS, REJECTED, forget_old
+from loadkin.web.intake import MOST_BYTES
+from tests.loads import LONDON, MONDAY, between, held, homes
+from tests.service.broker import certificate, wait_for
+from tests.service.processes import Service, encoded
+
+GOOD = {"meter_id": "A1", "timestamp": "2024-03-04T00:00:00Z", "kwh": 0.5}
+SLOT = LONDON.midnight(MONDAY)
+
+
+@pytest.fixture(scope="module")
+def service(tmp_path_factory):
+    store = Store.create(tmp_path_factory.mktemp("store"), "Europe/London")
+    with Service(store, "--no-triggers") as running:
+        running.store = store
+        yield running
+
+
+def send_days(service, panel, first, stop, folder, cli, *options):
+    rows = long_frame(between(panel, LONDON.midnight(MONDAY + first), LONDON.midnight(MONDAY + stop)), LONDON)
+    rows.write_parquet(folder / "days.parquet")
+    assert (
+        f"Sent {len(rows):,} readings"
+        in cli("replay", folder / "days.parquet", "--to", service.url, *options).out
+    )
+
+
+def test_what_was_acknowledged_survives_a_kill(make_store):
+    store = make_store()
+    with Service(store) as service:
+        messages = [
+            GOOD | {"kwh": [1, None, 3]},
+            b"<script>",
+            b"",
+            GOOD,
+            GOOD | {"kwh": 9, "updated_at": GOOD["timestamp"]},
+        ]
+        receipt = service.post(messages, **{"Content-Type": "application/x-www-form-urlencoded"}).json
+        service.post(
+            [{"timestamp": GOOD["timestamp"], "celsius": value} for value in (3, 4.5)], "/v1/weather"
+        )
+        assert service.metric("loadkin_readings_total", outcome="stored") == 4
+        assert service.metric("loadkin_rejected_messages_total", reason="not_json") == 1
+    assert (receipt["accepted"], receipt["rejected"], receipt["readings"]) == (3, 1, 4)
+    assert [(error["line"], error["reason"]) for error in receipt["errors"]] == [(2, "not_json")]
+    assert held(store.readings.snapshot()) == {("A1", SLOT): 0.5, ("A1", SLOT + 2): 3}
+    assert store.table(REJECTED).read().select("source", "offset", "message").rows() == [
+        ("http", 2, "<script>")
+    ]
+    assert read_weather(store)["celsius"].to_list() == [4.5]
+
+
+def test_requests_at_once_and_compressed_are_all_stored(service):
+    def post(number):
+        body = gzip.compress(encoded(GOOD | {"meter_id": f"many{number}"}))
+        return service.ask("/v1/readings", body, {"Content-Encoding": "gzip"}).json["accepted"]
+
+    with ThreadPoolExecutor(16) as clients:
+        assert sum(clients.map(post, range(64))) == 64
+    assert {(f"many{number}", SLOT) for number in range(64)} <= held(service.store.readings.snapshot()).keys()
+
+
+def test_requests_past_the_limits_are_refused_whole(service):
+    line, zipped = encoded(GOOD | {"meter_id": "refused"}), {"Content-Encoding": "gzip"}
+    assert service.ask("/v1/readings", b"", {"Content-Length": MOST_BYTES + 1}).status == 413
+    assert service.ask("/v1/readings", gzip.compress(line + b" " * MOST_BYTES, 1), zipped).status == 413
+    assert service.ask("/v1/readings", line + b"\n" * 1_000_001).status == 413
+    assert service.ask("/v1/readings", line, zipped).status == 400
+    assert ("refused", SLOT) not in held(service.store.readings.snapshot())
+
+
+def test_a_full_queue_pushes_back_and_then_empties(service):
+    head = f"POST /v1/readings HTTP/1.1\r\nHost: localhost\r\nContent-Length: {MOST_BYTES}\r\n\r\n"
+    with ExitStack() as uploads:
+        for _ in range(4):
+            upload = uploads.enter_context(
+                socket.create_connection(("127.0.0.1", int(service.url.split(":")[2])))
+            )
+            upload.sendall(head.encode())
+            upload.sendall(b" " * (MOST_BYTES - 1))
+        wait_for(lambda: service.metric("loadkin_queued_bytes") == 4 * MOST_BYTES - 4, "a full queue")
+        answer = service.post([GOOD])
+        assert (answer.status, answer.headers["Retry-After"]) == (429, "1")
+    wait_for(lambda: service.metric("loadkin_queued_bytes") == 0, "an empty queue")
+    assert service.post([GOOD]).status == 200
+
+
+def test_an_unwritable_store_refuses_and_fails_the_health_check_until_it_is_back(service):
+    assert service.ask("/healthz").status == 200
+    resource.prlimit(service.process.pid, resource.RLIMIT_FSIZE, (0, resource.RLIM_INFINITY))
+    statuses = service.post([GOOD]).status, service.ask("/healthz").status, service.metric("loadkin_healthy")
+    resource.prlimit(service.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+    assert statuses == (503, 503, 0)
+    wait_for(lambda: service.ask("/healthz").status == 200, "health")
+
+
+def test_other_pages_in_the_browser_can_neither_read_nor_send(service):
+    assert service.ask("/v1/store", headers={"Host": "pages.example:6066"}).status == 403
+    assert [service.post([GOOD], Origin=origin).status for origin in ("https://pages.example", "null")] == [
+        403
+    ] * 2
+    assert service.post([GOOD], Origin=service.url).status == 200
+    assert service.ask("/v1/store", headers={"Host": "localhost:1"}).json == {
+        "timezone": "Europe/London",
+        "minutes": 30,
+    }
+
+
+def test_the_token_guards_all_but_metrics_and_health_and_logs_are_json_without_it(make_store, cli):
+    store, token = make_store(), "sésame-4711"
+    assert "LOADKIN_TOKEN" in cli("serve", "--store", store.location, "--host", "0.0.0.0").err
+    basic = "Basic " + b64encode(f"anyone:{token}".encode()).decode()
+    with Service(store, "--json-logs", env={"LOADKIN_TOKEN": token}) as service:
+        for wrong in ({}, {"Authorization": "Bearer sesame"}, {"Authorization": "Basic !"}):
+            paths = ("/", "/v1/meters/A1", "/v1/clusters", "/metrics", "/healthz")
+            assert [service.ask(path, headers=wrong).status for path in paths] == [401, 401, 401, 200, 200]
+            assert service.post([GOOD], **wrong).status == 401
+        assert service.post([GOOD], Authorization=f"Bearer {token}".encode()).status == 200
+        assert service.ask("/", headers={"Authorization": basic}).status == 200
+        assert service.stop() == 0
+    assert {json.loads(line)["level"] for line in service.lines} == {"info"}
+    assert "4711" not in service.log
+    assert store.table(FEED).read(columns=["late_seconds", "readings"]).rows() == [(float("inf"), 1)]
+
+
+def test_https_and_the_dashboard_alone(make_store, tmp_path):
+    cert, key = certificate(tmp_path)
+    with Service(make_store(), "--tls-cert", cert, "--tls-key", key, command="dashboard") as service:
+        opener = build_opener(ProxyHandler({}), HTTPSHandler(context=ssl.create_default_context(cafile=cert)))
+        with opener.open(service.url) as page:
+            assert page.status == 200
+
+
+def test_days_trigger_jobs_that_match_the_commands_and_a_newcomer_joins(make_store, tmp_path, cli):
+    store, panel = make_store(), homes(31, 24)
+    panel.kwh[30, : 21 * 48] = float("nan")
+    loadkin.import_readings(long_frame(between(panel, SLOT, SLOT + 20 * 48), LONDON), store)
+    with Service(store, "--settle-seconds", 1, "--clusters", 3) as service:
+        wait_for(lambda: MONDAY + 20 in forecast_days(store, "auto"), lambda: service.log)
+        send_days(service, panel, 20, 21, tmp_path, cli)
+        wait_for(lambda: MONDAY + 21 in forecast_days(store, "auto"), lambda: service.log)
+        service.logged("Clustering 2 has 30 meters in 3 clusters. The workers had kept the features of 30.")
+        began = time.monotonic()
+        send_days(service, panel, 21, 22, tmp_path, cli, "--pace", 43_200, "--per-message", 6)
+        assert time.monotonic() - began > 1.7
+        service.logged("Forecast 2024-03-26 for 31 meters")
+        assert wait_for(lambda: service.metric("loadkin_forecast_error_ratio"), "scores") < 0.2
+        assert service.metric("loadkin_cluster_meters") == 30
+    clustering = read_clustering(store)
+    assert clustering.version == 2
+    assert store.table(JOINERS).read().select("meter_id", "cluster").rows() == [
+        ("M0030", clustering.labels_of(["M0000"])[0])
+    ]
+    stored, fresh = latest_forecast(store).frame(), loadkin.forecast(store)
+    assert stored["forecast"].to_list() == pytest.approx(fresh["forecast"].to_list())
+
+
+def test_a_failing_reclustering_is_retried_and_costs_no_forecast(make_store, tmp_path):
+    store = make_store()
+    loadkin.import_readings(long_frame(homes(12, 8), LONDON), store)
+    # The table cannot be made while its place holds a link to nowhere.
+    (obstacle := tmp_path / store.location / CLUSTERINGS.name).mkdir()
+    (obstacle / "_delta_log").symlink_to(tmp_path / "nowhere")
+    with Service(store, "--settle-seconds", 0) as service:
+        service.logged("Forecast 2024-03-12 for 12 meters")
+        assert latest_forecast(store).series == ["total", "all"]
+        assert service.metric("loadkin_job_failures_total", step="recluster") >= 1
+        (obstacle / "_delta_log").unlink()
+        service.logged("Clustering 1 has 12 meters")
+
+
+def test_rejected_messages_are_forgotten_after_thirty_days(make_store):
+    table, now = (store := make_store()).table(REJECTED), datetime.now(UTC)
+    rows = pl.DataFrame({"received_at": [now - timedelta(days=31), now], "message": ["old", "new"]})
+    table.append(rows.with_columns(source=None, partition=None, offset=None, reason=None))
+    forget_old(store)
+    assert table.read()["message"].to_list() == ["new"]
+
+
+def test_mistakes_get_one_clear_message(make_store, service, cli, tmp_path):
+    store, file = make_store().location, tmp_path / "a.csv"
+    file.write_text("meter_id,timestamp,kwh\nA,2024-03-04T00:00:00Z,1\nA,2024-03-04T00:30:00Z,1\n")
+    with Service(store, "--port", service.url.split(":")[2]) as second:
+        assert second.logged("error: Cannot listen")
+    assert "either --store or --to" in cli("replay", file).err
+    assert "LOADKIN_TOKEN" in cli("replay", file, "--to", "127.0.0.1:1").err
+    said = cli("serve", "--store", store, "--broker", "kafka://me:hunter2@127.0.0.1:1").err
+    assert "LOADKIN_KAFKA_PASSWORD" in said
+    assert "hunter2" not in said
