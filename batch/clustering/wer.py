@@ -18,5 +18,6 @@ def wer_distances(curves: ArrayLike) -> Float64s:
     if rows.ndim != 2:
         raise ArrayError(f"curves must be a matrix with a curve in each row, not of shape {rows.shape}")
     length = rows.shape[1]
-    squares = len(_core.wer_scales(length)) * length * (1 - _core.wer_squared(rows))
-    return np.sqrt(squares, out=squares)
+    squares: Float64s = len(_core.wer_scales(length)) * length * (1 - _core.wer_squared(rows))
+    np.sqrt(squares, out=squares)
+    return squares
