@@ -32,7 +32,7 @@ def _name(centre: Float64s) -> str:
     size = np.abs(centre).mean()
     if centre.min() < -0.1 * size:
         return "export all day" if centre.max() <= 0 else f"{_export_time(hours[centre.argmin()])} export"
-    if np.ptp(centre) < 0.5 * size:
+    if np.ptp(centre) < 0.6 * size:
         return "steady day and night"
     heights = (centre - centre.min()) / np.ptp(centre)
     peaks = sorted(hours[_peaks(heights)])

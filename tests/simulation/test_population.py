@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+from benchmarks.simulation import traits_of
 from loadkin import _core
 from loadkin.batch.simulation.archetypes import ARCHETYPES
 from loadkin.batch.simulation.population import Population
@@ -89,20 +90,6 @@ def test_a_public_holiday_is_a_day_off():
         population(300, 1, start="2025-05-05", holidays=region) for region in (None, "GB-ENG")
     )
     assert np.nanmean(drawn(at_home)[:, 22:32]) > 1.1 * np.nanmean(drawn(at_work)[:, 22:32])
-
-
-def traits_of(readings):
-    """The median over homes of each statistic."""
-    kwh = pl.col("kwh")
-    centred = kwh - kwh.mean()
-    homes = readings.group_by("meter_id").agg(
-        mean=kwh.mean(),
-        spread=kwh.std() / kwh.mean(),
-        spikes=kwh.quantile(0.99) / kwh.mean(),
-        usual=kwh.median() / kwh.mean(),
-        **{f"lag {lag}": (centred * centred.shift(lag)).mean() / kwh.var() for lag in (1, 4, 48)},
-    )
-    return homes.drop("meter_id").fill_nan(None).median().row(0, named=True)
 
 
 def test_homes_resemble_those_of_london(shared):
