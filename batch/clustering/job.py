@@ -1,7 +1,9 @@
 """Reclustering a store, safely beside any other job that does the same."""
 
+import logging
+
 from loadkin.batch.clustering.archive import read_clustering, save_clustering
-from loadkin.batch.clustering.recluster import recluster
+from loadkin.batch.clustering.recluster import recluster, shortfall
 from loadkin.batch.clustering.result import Clustering
 from loadkin.batch.completeness import next_day
 from loadkin.batch.features import Features
@@ -10,6 +12,8 @@ from loadkin.meters.store import Store
 from loadkin.meters.store.snapshot import Snapshot
 from loadkin.settings.clustering import ClusterSettings
 from loadkin.settings.forecasting import ForecastSettings
+
+log = logging.getLogger(__name__)
 
 
 def cluster_store(
@@ -43,4 +47,6 @@ def cluster_store(
         )
         after = previous.version if previous else 0
         if saved := save_clustering(store, fresh, settings, readings.version, after=after):
+            if (origin is None or previous is None) and (note := shortfall(saved, settings)):
+                log.warning("%s", note)
             return saved

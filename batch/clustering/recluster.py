@@ -1,6 +1,5 @@
 """Two-stage clustering of the active meters (Cugliari, Goude and Poggi 2016; Auder et al. 2018)."""
 
-import logging
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
@@ -21,8 +20,6 @@ from loadkin.meters.buckets import buckets_of, inside
 from loadkin.meters.panel import Readings
 from loadkin.meters.store.scratch import Scratch
 from loadkin.settings.clustering import ClusterSettings
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -88,11 +85,6 @@ def recluster(
     else:
         candidates = Candidates(chunks[0].slots.start, consumers.curves, stage.most, stage.partition, before)
         wanted = settings.clusters or (choose(candidates) if choose else REFERENCE_CLUSTERS)
-    if settings.clusters and stage.most < wanted:
-        log.warning(
-            "Made %d clusters, not %d: each needs %d meters that have features.",
-            *(stage.most, wanted, settings.min_cluster_size),
-        )
     partition = stage.partition(wanted)
 
     centres = sum_rows(consumers.shapes, partition) / np.bincount(partition, consumers.sizes)[:, None]
@@ -120,6 +112,13 @@ def recluster(
         min_size=settings.min_cluster_size,
         next_id=max(int(ids.max()) + 1, previous.next_id if previous else 0),
     )
+
+
+def shortfall(clustering: Clustering, settings: ClusterSettings) -> str | None:
+    """What to tell a user who got fewer clusters than they asked for."""
+    if len(clustering.ids) >= (settings.clusters or 0):
+        return None
+    return f"There are fewer than the {settings.clusters} clusters asked for, as each needs {settings.min_cluster_size} meters with features."
 
 
 def _warm_start(

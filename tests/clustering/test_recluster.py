@@ -61,15 +61,17 @@ def test_other_intervals(minutes):
     assert recovery(clustered(homes(clock=clock), clock=clock)) == 1
 
 
-def test_every_active_meter_is_in_a_large_enough_cluster(caplog):
+def test_every_active_meter_is_in_a_large_enough_cluster(make_store, caplog):
     panel = homes(43)
     panel.kwh[0], panel.kwh[1], panel.kwh[2, :-3], panel.kwh[3, 48:] = 0, 0.25, np.nan, np.nan
     panel.kwh[4] = np.random.default_rng(0).random(panel.kwh.shape[1]) > 0.999
-    clustering = clustered(panel, ClusterSettings(clusters=15))
-    assert clustering.meters == panel.meters[:3] + panel.meters[4:]
-    assert np.flatnonzero(clustering.placed).tolist() == [0, 1, 2]
-    assert np.unique(clustering.labels, return_counts=True)[1].min() >= 5
-    assert "not 15" in caplog.text
+    store = make_store()
+    store.readings.append([panel.runs(0)])
+    clusters = loadkin.cluster(store, ClusterSettings(clusters=15))
+    assert clusters["meter_id"].to_list() == panel.meters[:3] + panel.meters[4:]
+    assert clusters["placed_without_features"].arg_true().to_list() == [0, 1, 2]
+    assert clusters["cluster"].value_counts()["count"].min() >= 5
+    assert "fewer than the 15" in caplog.text
 
 
 def test_two_days_of_readings_or_only_flat_meters_still_give_clusters():
