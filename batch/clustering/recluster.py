@@ -118,7 +118,10 @@ def shortfall(clustering: Clustering, settings: ClusterSettings) -> str | None:
     """What to tell a user who got fewer clusters than they asked for."""
     if len(clustering.ids) >= (settings.clusters or 0):
         return None
-    return f"There are fewer than the {settings.clusters} clusters asked for, as each needs {settings.min_cluster_size} meters with features."
+    return (
+        f"There are fewer than the {settings.clusters} clusters asked for, "
+        f"as each needs {settings.min_cluster_size} meters with features."
+    )
 
 
 def _warm_start(

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from loadkin.api.importing import import_readings as import_readings
     from loadkin.api.importing import read as read
     from loadkin.api.profiles import profiles as profiles
+    from loadkin.api.profiles import segment_history as segment_history
     from loadkin.api.replay import replay as replay
     from loadkin.api.run import run as run
     from loadkin.api.send import send as send
@@ -61,6 +62,7 @@ _HOMES = {
     "read": "api.importing",
     "replay": "api.replay",
     "run": "api.run",
+    "segment_history": "api.profiles",
     "send": "api.send",
     "serve": "api.serve",
     "simulate": "api.simulate",
