@@ -9,7 +9,11 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
+from itertools import count, islice
 from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
 from urllib.request import urlopen
 
 from benchmarks.harness import Result, Size, best_time, kept
@@ -37,6 +41,7 @@ def _store(size: Size) -> Path:
         clustering = cluster_store(store, ClusterSettings(clusters=15), origin=store.clock.midnight(days[0]))
         forecaster, readings = Forecaster(store, ForecastSettings()), store.readings.snapshot()
         save_forecasts(store, [forecaster.forecast(readings, clustering, day) for day in days])
+        cluster_store(store, ClusterSettings(clusters=15))
 
     path = kept(f"web-{size}", make)
     shutil.rmtree(path / "_scratch", ignore_errors=True)
@@ -44,8 +49,8 @@ def _store(size: Size) -> Path:
 
 
 @contextmanager
-def _dashboard(store: Path) -> Iterator[str]:
-    command = [sys.executable, "-m", "loadkin", "dashboard", "--store", str(store), "--port", "0"]
+def _server(name: str, store: Path) -> Iterator[str]:
+    command = [sys.executable, "-m", "loadkin", name, "--store", str(store), "--port", "0"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
         try:
             yield next(
@@ -55,14 +60,19 @@ def _dashboard(store: Path) -> Iterator[str]:
             server.send_signal(signal.SIGTERM)
 
 
-def _get(url: str) -> bytes:
-    with urlopen(url) as answer:
+def _get(url: str, body: bytes | None = None) -> bytes:
+    with urlopen(url, body) as answer:
         return bytes(answer.read())
+
+
+def _await_pages(url: str) -> None:
+    while any(b"<main data-pending" in _get(url + page) for page in _PAGES):
+        time.sleep(0.25)
 
 
 def pages(size: Size) -> Iterator[Result]:
     meters = f"{_METERS[size]:,} meters"
-    with _dashboard(_store(size)) as url, ThreadPoolExecutor(1) as thread:
+    with _server("dashboard", _store(size)) as url, ThreadPoolExecutor(1) as thread:
         started, busy = time.perf_counter(), True
 
         def longest_stall() -> float:
@@ -75,21 +85,48 @@ def pages(size: Size) -> Iterator[Result]:
 
         stall = thread.submit(longest_stall)
         try:
-            first = {page: best_time(lambda: _get(url + page), 1) for page in _PAGES}  # noqa: B023
-            while any(b"<main data-pending" in _get(url + page) for page in _PAGES):
-                time.sleep(0.25)
+            first = {page: best_time(partial(_get, url + page), 1) for page in _PAGES}
+            _await_pages(url)
         finally:
             busy = False
         yield Result(f"Every page complete after a cold start, {meters}", time.perf_counter() - started)
         yield Result(f"The slowest answer of the event loop meanwhile, {meters}", stall.result())
         for path in (*_PAGES, *_QUERIES):
-            times = [best_time(lambda: _get(url + path), 1) for _ in range(5)]  # noqa: B023
+            times = [best_time(partial(_get, url + path), 1) for _ in range(5)]
             note = (
                 f"slowest of 5; {first[path]:.2f} s during the cold start"
                 if path in first
                 else "slowest of 5"
             )
             yield Result(f"GET {path}, {meters}", max(times), note=note)
+
+
+def beside_intake(size: Size) -> Iterator[Result]:
+    """Each request is one reading of every meter. They go in alone, and then while pages load one by one."""
+    with TemporaryDirectory() as folder:
+        store = Store.open(shutil.copytree(_store(size), Path(folder, "store")))
+        stop = store.readings.snapshot().span.stop
+        bodies = (
+            "".join(
+                f'{{"meter_id":"SIM{meter:08}","timestamp":"{at}","kwh":0.{(meter + turn) % 997}}}\n'
+                for meter in range(_METERS[size])
+            ).encode()
+            for turn, at in enumerate(store.clock.time(slot).isoformat() for slot in count(stop))
+        )
+        with _server("serve", Path(store.location)) as url, ThreadPoolExecutor(1) as thread:
+
+            def post(requests: int) -> list[float]:
+                sends = (partial(_get, f"{url}/v1/readings", body) for body in islice(bodies, requests))
+                return [best_time(send, 1) for send in sends]
+
+            _await_pages(url)
+            alone, posting, loads = post(18)[2:], thread.submit(post, 16), []
+            while not posting.done():
+                loads += [best_time(partial(_get, url + page), 1) for page in _PAGES]
+    meters, beside = f"{_METERS[size]:,} meters", posting.result()
+    note = f"median; slowest {max(beside):.2f} s, and {max(alone):.2f} s with no pages"
+    yield Result(f"POST beside page loads, {meters}", median(beside), "no pages", median(alone), note=note)
+    yield Result(f"The slowest page beside intake, {meters}", max(loads), note=f"of {len(loads)}")
 
 
 def report(size: Size) -> Iterator[Result]:
@@ -100,4 +137,4 @@ def report(size: Size) -> Iterator[Result]:
     yield Result(f"report.html, {_METERS[size]:,} meters", seconds, note=note)
 
 
-CASES = {"pages": pages, "report": report}
+CASES = {"pages": pages, "beside_intake": beside_intake, "report": report}

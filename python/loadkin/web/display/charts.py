@@ -59,8 +59,8 @@ def chart(
 ) -> Chart:
     """The scale covers the marks and `include`. A unit in kW or kWh takes a larger prefix where needed."""
     marks = [each for each in marks if np.isfinite(each.values).any()]
-    seen = np.concatenate([include, *(each.values[np.isfinite(each.values)] for each in marks)])
-    seen = seen if len(seen) else np.zeros(1)
+    seen = np.concatenate([include, *(each.values.reshape(-1) for each in marks)])
+    seen = seen[np.isfinite(seen)] if np.isfinite(seen).any() else np.zeros(1)
     if unit.startswith("kW"):
         letter, divisor = prefix(np.abs(seen).max())
         unit, seen = letter + unit[1:], seen / divisor

@@ -82,6 +82,8 @@ def _telling_days(total: pl.DataFrame, clock: Clock) -> list[Card]:
 
 
 def _gain(errors: pl.DataFrame) -> Card:
+    # A scale that hugged the curves would make noise look like gain.
+    scale = [0.9 * errors["wape"][0], 1.1 * errors["wape"][0]]
     marks = [
         mark("Random clusters", "reference", errors["random_wape"]),
         mark("Clusters", "main", errors["wape"]),
@@ -90,7 +92,10 @@ def _gain(errors: pl.DataFrame) -> Card:
         "What clustering gains",
         "The total's error from one quick expert. Random clusters have the same sizes.",
         chart(
-            named_axis(errors["clusters"].cast(pl.String).to_list(), "Clusters"), marks, "WAPE, %", include=()
+            named_axis(errors["clusters"].cast(pl.String).to_list(), "Clusters"),
+            marks,
+            "WAPE, %",
+            include=scale,
         ),
         half=True,
     )

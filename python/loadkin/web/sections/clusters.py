@@ -24,6 +24,8 @@ from loadkin.web.display.blocks import (
 from loadkin.web.display.charts import Chart, chart, mark
 from loadkin.web.views.clusters import Cluster, Clusters, Members
 
+_MOST_IN_MATRIX = 50
+_TOO_MANY = "There are too many clusters to draw these. See `/v1/clusters` and `/v1/meters?moved=true`."
 _NO_CLUSTERS = (
     "There are no clusters yet. The service makes them once it has a day of readings, "
     "and `loadkin cluster` makes them now."
@@ -62,7 +64,9 @@ def clusters_section(clusters: Clusters | None, clock: Clock) -> Section:
             [Link("Download CSV", address("download/clusters.csv"))],
         ),
     ]
-    if len(clusters.each) > 1:
+    if len(clusters.each) > _MOST_IN_MATRIX:
+        cards.append(Card("WER distances and moves", "", _TOO_MANY))
+    elif len(clusters.each) > 1:
         cards += [_distances(members), _moves(members)]
     return Section(
         "Clusters",

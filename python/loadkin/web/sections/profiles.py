@@ -102,7 +102,6 @@ def validation_section(result: Segmentation) -> Section:
 
 
 def _shapes(result: Segmentation) -> list[Card]:
-    scale = (0, min(result.centres["q10"]), max(result.centres["q90"]))
     cards = []
     for (period,), centres in result.centres.group_by("period", maintain_order=True):
         tiles = [
@@ -110,7 +109,7 @@ def _shapes(result: Segmentation) -> list[Card]:
                 f"Segment {cluster}",
                 description,
                 spread_chart(
-                    centres.filter(cluster=cluster).select(_LEVELS).to_numpy().T, "Mean", "unit length", scale
+                    centres.filter(cluster=cluster).select(_LEVELS).to_numpy().T, "Mean", "unit length"
                 ),
             )
             for cluster, description in result.segments.select("cluster", "description").rows()

@@ -37,8 +37,13 @@ class Cached(Generic[Value]):
         computing: Executor,
         compute: Callable[[], Value],
         partial: Callable[[Value], bool] = lambda _: False,
+        rests: bool = False,
     ) -> None:
-        """Each function runs in the threads before it. Computing again adds to a `partial` value."""
+        """Each function runs in the threads before it. Computing again adds to a `partial` value.
+
+        A view that follows the feed `rests`. Any other is always given at its newest version.
+        """
+        self._rests = rests
         self._checking, self._computing = checking, computing
         self._version, self._compute, self._partial = version, compute, partial
         self._held: Held[Value] | None = None
@@ -50,14 +55,10 @@ class Cached(Generic[Value]):
         if self._work and not self._work.done():
             await asyncio.wait([self._work])
         held = self._held
-        if (
-            not held
-            or held.seconds < _SLOW_SECONDS
-            or held.rested(_REST_WHEN_ASKED)
-            or self._partial(held.value)
-        ):
-            held = await self._refresh()
-        return held.value
+        slow = held and self._rests and held.seconds > _SLOW_SECONDS and not self._partial(held.value)
+        if held and slow and not held.rested(_REST_WHEN_ASKED):
+            return held.value
+        return (await self._refresh()).value
 
     async def within(self, seconds: float) -> Held[Value] | None:
         """The newest value if it comes in time, or else the one before, if any."""

@@ -47,16 +47,19 @@ class Views:
             lambda: showable(store, latest_forecast(store)),
         )
         self.members = Cached(quick, clusterings, quick, lambda: read_members(store))
-        self.intake = Cached(quick, lambda: intake_version(store), quick, lambda: read_intake(store))
+        self.intake = Cached(
+            quick, lambda: intake_version(store), quick, lambda: read_intake(store), rests=True
+        )
         self.past = Cached(
             quick,
             outcome_sources,
             slow,
             lambda: read_past(store, outcomes, _SUMMING_SECONDS),
             partial=lambda past: past.unsummed > 0,
+            rests=True,
         )
         self.clusters = Cached(quick, clusterings, slow, lambda: read_clusters(store))
-        self.feed = Cached(quick, readings, slow, lambda: read_feed(store))
+        self.feed = Cached(quick, readings, slow, lambda: read_feed(store), rests=True)
 
     async def run(self, work: Callable[[], Result]) -> Result:
         """Do a request's own work off the event loop."""
