@@ -23,8 +23,7 @@ class Source:
 
 
 @pytest.fixture
-def threads(monkeypatch):
-    monkeypatch.setattr(cached, "_SLOW_SECONDS", 1e9)
+def threads():
     with ThreadPoolExecutor(2) as pool:
         yield pool
 
@@ -53,15 +52,17 @@ def test_slow_work_holds_up_neither_a_page_nor_the_loop(threads):
     asyncio.run(run(Source(threads)))
 
 
-def test_a_slow_view_rests_however_often_the_store_changes(threads, monkeypatch):
+def test_only_a_view_that_follows_the_feed_rests_after_slow_work(threads, monkeypatch):
     monkeypatch.setattr(cached, "_SLOW_SECONDS", 0)
     monkeypatch.setattr(cached, "_REST_WHEN_ASKED", 1e12)
 
     async def run(source):
-        for source.version in range(5):
-            assert await source.view.get() == 1
+        assert await source.view.get() == 1
+        source.version = 2
+        return await source.view.get()
 
-    asyncio.run(run(Source(threads)))
+    assert asyncio.run(run(Source(threads, rests=True))) == 1
+    assert asyncio.run(run(Source(threads))) == 2
 
 
 def test_a_failure_is_raised_and_then_tried_again(threads):
