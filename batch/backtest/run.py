@@ -1,7 +1,7 @@
 """Each past day is clustered and forecast by the service's own code, on a view that ends at its origin."""
 
 from collections import Counter
-from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
@@ -10,7 +10,7 @@ from loadkin.arrays import Float64s
 from loadkin.batch.backtest.gain import NO_GAINS, error_by_clusters
 from loadkin.batch.backtest.result import Backtest
 from loadkin.batch.backtest.scores import score
-from loadkin.batch.clustering.recluster import recluster
+from loadkin.batch.clustering.recluster import Chooser, recluster, shortfall
 from loadkin.batch.clustering.result import Clustering
 from loadkin.batch.clustering.schedule import recluster_due
 from loadkin.batch.forecasting.choose import chooser
@@ -38,39 +38,25 @@ def run_backtest(
     groups: OwnGroups | None,
 ) -> Backtest:
     forecaster, kept = Forecaster(store, settings), KeptSums()
-    choose = chooser(store, conditions=forecaster.conditions)
-    notes: Counter[str] = Counter()
-
-    def each_day() -> Iterator[Workings]:
-        clusters: Clustering | None = None
-        clustered, refusal = None, None
-        with progress("Backtesting", len(days)) as advance:
-            for day in days:
-                origin = forecaster.origin(day)
-                past = readings.until(origin)
-                try:
-                    due = clusters is None or (
-                        recluster_every and recluster_due(day, clustered, recluster_every)
-                    )
-                    if groups is None and due:
-                        clusters = recluster(past, origin, clustering, previous=clusters, choose=choose)
-                        clustered = day
-                    partition = groups or clusters
-                    assert partition is not None
-                    yield forecaster.work_out(past, partition, day)
-                except NotEnoughDataError as error:
-                    refusal = error
-                    notes["Too few meters had reported for a forecast."] += 1
-                advance(1)
-        if refusal and not forecasts:
-            raise refusal
-
+    clusters = _Clusters(clustering, recluster_every, chooser(store, conditions=forecaster.conditions))
     forecasts: list[Forecast] = []
     beside = []
-    for workings in each_day():
-        forecasts.append(workings.forecast)
-        beside.append(_beside(workings, readings, kept).reshape(len(_BESIDE), -1))
-        notes.update(workings.forecast.notes)
+    notes: Counter[str] = Counter()
+    with progress("Backtesting", len(days)) as advance:
+        for day in days:
+            advance(1)
+            origin = forecaster.origin(day)
+            past = readings.until(origin)
+            try:
+                workings = forecaster.work_out(past, groups or clusters.at(past, origin, day), day)
+            except NotEnoughDataError:
+                if day == days[-1] and not forecasts:
+                    raise
+                notes["Too few meters had reported for a forecast."] += 1
+                continue
+            forecasts.append(workings.forecast)
+            beside.append(_beside(workings, readings, kept).reshape(len(_BESIDE), -1))
+            notes.update([*workings.forecast.notes, *clusters.notes])
     first_days = np.repeat([each.day for each in forecasts], [each.load.size for each in forecasts])
     rows = forecasts_frame(forecasts).with_columns(
         *(
@@ -86,6 +72,28 @@ def run_backtest(
         by_clusters=NO_GAINS if groups else error_by_clusters(forecaster, readings, made, clustering),
         notes=tuple(f"On {count} of {len(days)} days: {note}" for note, count in notes.items()),
     )
+
+
+@dataclass
+class _Clusters:
+    """The clustering in force, renewed on the service's schedule."""
+
+    settings: ClusterSettings
+    every: int
+    choose: Chooser
+    _last: Clustering | None = None
+    _day: int | None = None
+
+    def at(self, past: Readings, origin: int, day: int) -> Clustering:
+        if self._last is None or (self.every and recluster_due(day, self._day, self.every)):
+            self._last = recluster(past, origin, self.settings, previous=self._last, choose=self.choose)
+            self._day = day
+        return self._last
+
+    @property
+    def notes(self) -> list[str]:
+        note = self._last and shortfall(self._last, self.settings)
+        return [note] if note else []
 
 
 def _beside(workings: Workings, readings: Readings, kept: KeptSums) -> Float64s:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from loadkin.batch.accuracy import COVERAGE, bias, wape
 from loadkin.batch.forecasting.result import TOTAL, quantile_name
 
 
@@ -17,15 +18,15 @@ def score(rows: pl.DataFrame, model: str, levels: Sequence[float], timezone: str
     )
     bands = {
         "pinball": pinball.sum() / actual.abs().sum(),
-        "coverage": actual.is_between("q10", "q90").mean(),
+        "coverage": COVERAGE,
     }
 
     def scored(column: str, method: str, **more: pl.Expr) -> pl.DataFrame:
         error = pl.col(column) - actual
         ratios = {
-            "wape": error.abs().sum() / actual.abs().sum(),
+            "wape": wape(column),
             "mape": (error / actual).abs().filter(actual != 0).mean(),
-            "bias": error.sum() / actual.abs().sum(),
+            "bias": bias(column),
             **more,
         }
         groups = known.drop_nulls(column).with_columns(method=pl.lit(method))
