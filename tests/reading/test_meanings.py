@@ -145,7 +145,7 @@ def test_columns_that_only_sound_like_ids(file, load):
 
 
 def test_phases_are_noticed_and_can_be_added(file, load, account):
-    rows = "".join(f"A,2024-02-13 {hour}:00,L{n},{n}\n" for hour in range(9) for n in (1, 2))
+    rows = "".join(f"A,2024-02-13 {hour}:00,L{n},{n}\n" for hour in range(12) for n in (1, 2))
     path = file(f"meter,time,phase,kW\n{rows}")
     assert "--channel-column" in str(account(path))
     assert set(load(path, channel_column="phase", import_channels=("L1", "L2"))["A"].values()) == {1.5}
@@ -196,7 +196,7 @@ def test_numbered_channels_are_not_guessed(file, load):
         ("meter,time,import_kwh,controlled_load_kwh\nA,2024-02-13 00:00,1,1", {}, "--import-channels"),
         ("meter,time,kwh\n", {}, "no rows"),
         ("", {}, "empty"),
-        (bytes(range(256)) * 9, {}, "neither text"),
+        (bytes(range(128, 256)) * 9, {}, "neither text"),
         (b"\x1f\x8b\x08\0", {}, "damaged"),
         (b"PK\x03\x04", {}, "damaged"),
         (b"PAR1 and no more", {}, "Parquet"),

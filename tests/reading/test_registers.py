@@ -99,3 +99,9 @@ def test_import_and_export_registers_are_netted(file, load):
     assert load(file(f"meter,time,import_kwh,export_kwh\n{rows}"), cumulative=True) == {
         "A": {"13 00:00": 1, "13 00:30": -2}
     }
+
+
+def test_the_account_counts_jumps(file, account):
+    totals = (f"A,2024-02-13 0{hour}:00,{total}\n" for hour, total in enumerate([900, 901, 3, 4]))
+    told = account(file("meter,time,kwh\n" + "".join(totals)), cumulative=True)
+    assert (told.jumps, told.kwh) == (1, 2)

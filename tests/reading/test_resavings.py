@@ -4,7 +4,7 @@ import gzip
 import io
 import json
 import zipfile
-from datetime import UTC, datetime, time
+from datetime import UTC, datetime, time, timedelta, timezone
 
 import pandas as pd
 import polars as pl
@@ -146,6 +146,7 @@ def test_workbook_with_typed_cells_a_title_and_a_sheet_of_notes(tmp_path, load, 
         days.write_row(1, 0, ["B", None, 2, -0.125])
         days.write(1, 1, datetime(2024, 2, 13), day)
     assert load(tmp_path / "a.xlsx", unit="kWh") == {"1200012345678": RIGHT["007"], "B": RIGHT["B"]}
+    assert set(load(tmp_path / "a.xlsx", unit="kWh", sheet="Days")) == {"B"}
     assert "[Long] row 7" in str(account(tmp_path / "a.xlsx", unit="kWh"))
 
 
@@ -177,6 +178,8 @@ def test_frames(load):
     )
     assert load(wide.rename_axis(index=None).tz_localize(UTC), unit="kWh") == RIGHT
     assert load([long.iloc[:1], long.iloc[1:]]) == RIGHT
+    india = long["timestamp"].dt.tz_localize(UTC).dt.tz_convert(timezone(timedelta(hours=5.5)))
+    assert load(long.assign(timestamp=india)) == RIGHT
     assert set(load(long.assign(meter_id=[7.0, 7.0, 8.0, 8.0]))) == {"7", "8"}
 
 
@@ -205,3 +208,14 @@ def test_an_export_reads_back_to_the_same_ids(cli, make_store, load, tmp_path):
     assert cli("import", tmp_path / "a.pq", "--store", store.location).code == 0
     cli("export", "--store", store.location, "--out", tmp_path / "out.csv")
     assert set(load(tmp_path / "out.csv")) == set(ids)
+
+
+def test_limits(file, load):
+    nested = LONG.encode()
+    for _ in range(4):
+        nested = gzip.compress(nested)
+    endless = gzip.compress(b"x" * (70 << 20), 1)
+    padded = "time," + ",".join(f"M{n}" for n in range(3000)) + "\n2024-02-13 00:00,1" + "\n" * 60_000
+    for content, cause in (nested, "archives deep"), (endless, "line of more"), (padded, "far shorter"):
+        with pytest.raises(InputError, match=cause):
+            load(file(content), unit="kWh")

@@ -25,6 +25,8 @@ class TableSettings:
     """The decimal mark, where numbers such as 1,234 leave it open."""
     encoding: str | None = None
     """The encoding of text files, such as cp1252. Default: UTF-8, or what a byte-order mark says."""
+    sheet: str | None = None
+    """The sheet to read from workbooks. Default: each that has a table."""
     time_column: str | None = None
     """The column of times."""
     value_column: str | None = None

@@ -40,6 +40,8 @@ class Account:
     left_out: dict[str, Rejection] = field(default_factory=dict)
     """Sound values that are not electrical load."""
     rejections: dict[str, Rejection] = field(default_factory=dict)
+    jumps: int = 0
+    """Intervals left missing because a register was swapped, fell to zero or strayed."""
     intervals: int = 0
     meters: int = 0
     kwh: float = 0.0
@@ -97,6 +99,7 @@ class Account:
         self.intervals += other.intervals
         self.meters += other.meters
         self.kwh += other.kwh
+        self.jumps += other.jumps
         self.lengths += other.lengths
         for kind, ids in other.suspects.items():
             self.suspects.setdefault(kind, []).extend(ids)
@@ -151,6 +154,8 @@ class Account:
         if self.left_out:
             left_out = sum(one.count for one in self.left_out.values())
             count("left out", left_out, reasons=self.reasons(self.left_out))
+        if self.jumps:
+            count("jumps", self.jumps, "  intervals missing at a register's swap, false zero or stray total")
         if self.meters:
             text.append(f"{'total kWh':<12}{self.kwh:>18,.3f}")
         text += [f"{kind} meters ({len(ids):,}): {_some(ids, _SHOWN)}" for kind, ids in self.suspects.items()]

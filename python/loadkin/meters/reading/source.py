@@ -6,6 +6,7 @@ from contextlib import ExitStack, closing
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 
 from loadkin.errors import InputError
 from loadkin.meters.clock import MINUTES, Clock
@@ -108,6 +109,7 @@ class Source:
                     break
                 advance(1)
             on_failure.pop_all()
+        pa.default_memory_pool().release_unused()
         return spool
 
     def _contents(self, item: Document | Sheet) -> Iterator[Found | Nem12 | Xml]:
@@ -119,9 +121,9 @@ class Source:
             if isinstance(content, Found):
                 if layout in ("nem12", "greenbutton"):
                     raise InputError(f"it is {content.sheet.form}, not a file of the layout {layout}.")
-                yield from Table(content.sheet, content.header, intake, content.stem).rows(
-                    self._order_elsewhere
-                )
+                with blamed(content.sheet.name):
+                    table = Table(content.sheet, content.header, intake, content.stem)
+                    yield from table.rows(self._order_elsewhere)
             elif intake.settings.cumulative:
                 raise InputError("it holds each interval's own energy, so --cumulative does not apply.")
             elif isinstance(content, Nem12):

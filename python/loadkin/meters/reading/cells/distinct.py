@@ -37,6 +37,8 @@ def as_text(column: pa.Array | pa.ChunkedArray) -> pa.Array:
         )
     if pa.types.is_nested(column.type) or pa.types.is_binary(column.type):
         return pa.array([cell if cell is None else str(cell) for cell in column.to_pylist()], "string")
+    if pa.types.is_timestamp(column.type) and column.type.tz:
+        column = column.cast(pa.timestamp(column.type.unit, "UTC"))  # Polars knows no fixed offsets.
     series = pl.Series(column)
     if series.dtype.is_float():
         return series.fill_nan(None).cast(pl.String).str.strip_suffix(".0").to_arrow()
@@ -114,7 +116,7 @@ class Meters:
         if meter and meter not in self._numbers:
             if "\ufffd" in meter:
                 raise InputError(f"the meter ID {meter!r} is not UTF-8. Give --encoding, such as cp1252.")
-            if re.fullmatch(r"\d[.,]\d+[Ee]\+\d+", meter):
+            if "+" in meter and re.fullmatch(r"\d[.,]\d+[Ee]\+\d+", meter):
                 raise InputError(
                     f"the meter ID {meter} was rounded as a number, which merges meters. Export IDs as text."
                 )

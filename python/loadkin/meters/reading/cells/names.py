@@ -34,6 +34,7 @@ _METER_NAMES = """
 """
 _METERS = _METER_NAMES.split()
 _ID = r"(?:identifier|identifiant|id|number|nummer|num|no|nr|reference|ref|code|serial|key|name)"
+_ID_AFFIX = re.compile(rf"^{_ID}(?=.)|(?<=.){_ID}+$")
 TIME = _set("""
     timestamp datetime date time ts tstp dt ds day datum tijd tijdstip horodate horodatage zeit
     zeitstempel zeitpunkt uhrzeit fecha hora heure jour data ora start end from to at utc gmt period
@@ -84,6 +85,8 @@ class Name:
     @cached_property
     def words(self) -> list[str]:
         text = unicodedata.normalize("NFKD", self.text).encode("ascii", "ignore").decode()
+        if text.isalnum() and text[-1].isdigit() and not any(map(str.islower, text)):
+            return [text.lower()]  # Most likely one of a wide table's thousands of IDs.
         text = re.sub(r"(?i)kwh ?(/|per) ?h(our|r)?\b", " kw ", text)
         text = re.sub(r"(?i)kilowatt[ _-]?hours?", " kwh ", text)
         text = re.sub(r"(?i)watt[ _-]?hours?", " wh ", text)
@@ -97,7 +100,7 @@ class Name:
 
     def is_one_of(self, words: frozenset[str]) -> bool:
         whole = "".join(self.words)
-        return whole in words or re.sub(rf"(?<=.){_ID}$", "", whole) in words
+        return whole in words or _ID_AFFIX.sub("", whole) in words
 
     @cached_property
     def unit(self) -> Unit | None:
@@ -107,7 +110,7 @@ class Name:
     def meter_rank(self) -> int | None:
         """How surely this names a column of meter IDs: 0 is surest."""
         whole = "".join(self.words)
-        bare = re.sub(rf"^{_ID}(?=.)|(?<=.){_ID}+$", "", whole)
+        bare = _ID_AFFIX.sub("", whole)
         return next((_METERS.index(name) for name in (whole, bare) if name in _METERS), None)
 
     @cached_property

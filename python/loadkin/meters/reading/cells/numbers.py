@@ -45,6 +45,7 @@ class NumberReader:
         """`points_may_group` says that the file's style leaves even 1.234 open."""
         doubt = "may have a decimal mark or a thousands mark, and no row settles it"
         self.habit = Habit(f"{doubt}. Give --decimal point or --decimal comma.", decimal)
+        self._points_may_group = points_may_group
         self._open = _EITHER.replace("MARK", "[.,]" if points_may_group else ",")
 
     def __call__(self, column: pa.Array) -> Numbers:
@@ -58,9 +59,11 @@ class NumberReader:
         return Numbers(distinct.spread(read.values), unreadable, read.example)
 
     def of_texts(self, cells: pl.Series) -> Numbers:
-        if self.habit.choice == "point":
+        if self.habit.choice == "point" or not (self.habit.choice or self._points_may_group):
             plain = cells.cast(pl.Float64, strict=False)
             if plain.null_count() == (cells == "").sum():
+                if not self.habit.choice and cells.str.contains(".", literal=True).any():
+                    self.habit.choice = "point"
                 return Numbers(plain.to_numpy())
         texts = (
             cells.str.normalize("NFKC")

@@ -8,6 +8,7 @@ from datetime import tzinfo
 import numpy as np
 import polars as pl
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from loadkin.arrays import Bools, Int64s
 from loadkin.errors import InputError
@@ -59,6 +60,8 @@ class StampReader:
         self._examples: dict[str, str] = {}
 
     def __call__(self, dates: pa.Array, times: pa.Array | None = None) -> Stamps:
+        if times is not None and pa.types.is_timestamp(dates.type):
+            dates = pc.floor_temporal(pc.local_timestamp(dates), unit="day")
         found = (
             self._typed(dates) if pa.types.is_timestamp(dates.type) else self._written(dates, times is None)
         )

@@ -50,7 +50,7 @@ class Assembly:
                 self._registers(rows.take(raw).replace(channel=None), done)
             if raw.all():
                 return done
-            rows = totals.differenced(rows.take(~raw), self.clock, self.wraps_at)
+            rows = totals.differenced(rows.take(~raw), self.clock, self.wraps_at, account)
         else:
             rows = self.timed(rows, account)
             if self.cumulative is None:
@@ -97,7 +97,7 @@ class Assembly:
         if len(rows):
             edges = rows.replace(at=since[known & edge] // self.clock.step)
             done.runs.append(self._runs(edges, registers=True))
-            load = totals.differenced(rows, self.clock, self.wraps_at)
+            load = totals.differenced(rows, self.clock, self.wraps_at, done.account)
             load = load.take((load["seconds"] == self.clock.step) & ~np.isnan(load["value"]))
             load = load.replace(at=(load["at"] - self.clock.phase) // self.clock.step)
             if len(load):

@@ -44,6 +44,8 @@ def netted(rows: Rows, channels: Channels, account: Account) -> Rows:
     """For rows on the grid: one for each meter and interval, NaN unless all its channels in use are known."""
     if "channel" not in rows:
         return rows
+    if (rows["channel"] == rows["channel"][0]).all() and not channels.exports[rows["channel"][0]]:
+        return rows.replace(channel=None)
     rows = rows.without(_not_in_use(rows, channels))
     if not len(rows):
         return rows

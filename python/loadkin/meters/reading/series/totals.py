@@ -9,12 +9,13 @@ import numpy as np
 from loadkin.arrays import Bools
 from loadkin.errors import InputError
 from loadkin.meters.clock import Clock
+from loadkin.meters.reading.account import Account
 from loadkin.meters.reading.rows import Rows, groups
 from loadkin.meters.reading.series.steps import LONGEST, lengths
 from loadkin.meters.registers import energy_between
 
 
-def differenced(rows: Rows, clock: Clock, wraps_at: float) -> Rows:
+def differenced(rows: Rows, clock: Clock, wraps_at: float, account: Account) -> Rows:
     """For totals in order, the energy from each to the next. It is unknown across a hole."""
     begins, at = rows.begins(), rows["at"].astype(np.int64)
     steps, _ = lengths(rows["at"], begins, clock.step)
@@ -29,6 +30,8 @@ def differenced(rows: Rows, clock: Clock, wraps_at: float) -> Rows:
             if rows["channel"][first]:
                 # Beside a meter's other channels, a register that has never moved is unused, not dead.
                 kwh[part][np.fmax.accumulate(totals[0])[1:] == 0] = 0
+    given = ~np.isnan(rows["value"])
+    account.jumps += int((kept & np.isnan(kwh) & given & np.roll(given, -1)).sum())
     return rows.replace(value=kwh, seconds=gaps.astype(np.int32), kind=None).take(kept)
 
 

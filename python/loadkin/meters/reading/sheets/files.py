@@ -21,6 +21,7 @@ _SUFFIXES = {
     *(".jsonl", ".ndjson", ".json", ".xml", ".nem12", ".gz", ".zip"),
 }
 _DEEPEST = 3
+_LARGEST_WORKBOOK = 2 << 30
 
 
 @dataclass(frozen=True)
@@ -102,6 +103,9 @@ def _unpacked(
         with opener() as file, zipfile.ZipFile(file) as archive:
             members = sorted(archive.infolist(), key=lambda member: member.filename)
         if {"[Content_Types].xml", "mimetype"} & {member.filename for member in members}:
+            # A workbook is loaded whole.
+            if sum(member.file_size for member in members) > _LARGEST_WORKBOOK:
+                raise InputError(f"{name} unpacks to more than {_LARGEST_WORKBOOK >> 30} GB. Save it as CSV.")
             return [Document(name, opener, first)]
     if any(member.flag_bits & 1 for member in members):
         raise InputError(f"{name} is encrypted: unpack it first.")

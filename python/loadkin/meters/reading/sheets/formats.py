@@ -12,10 +12,9 @@ from loadkin.errors import InputError
 from loadkin.meters.reading.cells.distinct import as_text
 from loadkin.meters.reading.sheets.files import Document, reading
 from loadkin.meters.reading.sheets.sheet import HEAD_ROWS, Batch, Sheet, Wanted
-from loadkin.meters.reading.sheets.text import blocks
+from loadkin.meters.reading.sheets.text import blocks, count_lines
 
 BATCH_CELLS = 3 << 19
-_LARGEST_WORKBOOK = 512 << 20
 
 
 class ArrowSheet:
@@ -103,16 +102,16 @@ def parquet_sheet(document: Document) -> Sheet:
     return ArrowSheet(document.name, "Parquet", first_rows.schema.names, first_rows, read)
 
 
-def workbook_sheets(document: Document) -> Iterator[Sheet]:
+def workbook_sheets(document: Document, only: str | None) -> Iterator[Sheet]:
     import fastexcel
 
     with reading(document.name), document.open() as file:
-        content = file.read(_LARGEST_WORKBOOK + 1)
-    if len(content) > _LARGEST_WORKBOOK:
-        raise InputError(f"{document.name} is a workbook of more than {_LARGEST_WORKBOOK >> 20} MB.")
+        content = file.read()
     try:
         workbook = fastexcel.read_excel(content)
-        for name in workbook.sheet_names:
+        if only is not None and only not in workbook.sheet_names:
+            raise InputError(f"there is no sheet {only!r} among {workbook.sheet_names}.")
+        for name in workbook.sheet_names if only is None else [only]:
             cells = workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes="string", eager=True)
             label = document.name + f" [{name}]" * (len(workbook.sheet_names) > 1)
             yield _table_sheet(label, "a spreadsheet", pa.table(cells), named=False)
@@ -136,7 +135,7 @@ class JsonSheet:
     def batches(self, wanted: Wanted) -> Iterator[Batch]:
         schema, line = {self._names[column]: pl.String for column in wanted.types}, 1
         for block in blocks(self._document, self._encoding):
-            count = block.count(b"\n") + (not block.endswith(b"\n"))
+            count = count_lines(block)
             try:
                 frame = pl.read_ndjson(bytes(block), schema=schema)
             except pl.exceptions.PolarsError:

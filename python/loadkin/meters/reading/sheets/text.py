@@ -20,6 +20,8 @@ from loadkin.threads import map_ahead
 BLOCK_BYTES = 8 << 20
 BLOCK_ROWS = 1000
 LONGEST_LINE = 32 << 20
+_MOST_CELLS = 1 << 27
+"""In a block. Short lines are padded, so blank ones under a wide header could fill any memory."""
 TEXT = pa.dictionary(pa.int32(), pa.string())
 
 # A comma counts for less because it may be a decimal mark, and a space because stamps hold one.
@@ -104,7 +106,7 @@ class CsvSheet:
     def batches(self, wanted: Wanted) -> Iterator[Batch]:
         line = self._starts[wanted.first_row]
         # Arrow spends time on each column of each block, so a wide table needs many rows to a block.
-        size = min(max(BLOCK_BYTES, BLOCK_ROWS * len(self._lines[-1])), 8 * BLOCK_BYTES)
+        size = min(max(BLOCK_BYTES, BLOCK_ROWS * len(self._lines[-1])), 4 * BLOCK_BYTES)
         data = _after(blocks(self._document, self._encoding, size), len("".join(self._lines[:line]).encode()))
         for batch, count in map_ahead(lambda block: self._parse(block, wanted), data):
             if count < 0:
@@ -114,6 +116,10 @@ class CsvSheet:
 
     def _parse(self, block: bytearray, wanted: Wanted) -> tuple[Batch, int]:
         """The batch and its number of lines, or minus the line at which it cannot be parsed."""
+        if wanted.width > 8 and count_lines(block) * wanted.width > _MOST_CELLS:
+            raise InputError(
+                f"it has a great many lines that are far shorter than its {wanted.width:,} columns."
+            )
         quoted = b'"' in block
         typed = {str(column): kind or TEXT for column, kind in wanted.types.items()}
         try:
@@ -122,7 +128,7 @@ class CsvSheet:
             table, malformed = self._read(block, wanted, dict.fromkeys(typed, TEXT), quoted=quoted)
         count = len(table) + len(malformed)
         lines = np.arange(1, count + 1, dtype=np.int64)
-        if quoted and (count != _count_lines(block) or block.count(b'"', block.rfind(b"\n", 0, -1) + 1) % 2):
+        if quoted and (count != count_lines(block) or block.count(b'"', block.rfind(b"\n", 0, -1) + 1) % 2):
             ends = [0]
             reader = csv.reader(
                 io.StringIO(block.decode(), newline=""), delimiter=self.separator, strict=True
@@ -177,7 +183,7 @@ def _cuts(lines: list[str], separator: str) -> int:
     return sum(part.count(separator) for line in lines for part in line.split('"')[::2])
 
 
-def _count_lines(block: bytearray) -> int:
+def count_lines(block: bytearray) -> int:
     end = b"\n" if b"\n" in block else b"\r"
     return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(end))) + (not block.endswith(end))
 

@@ -35,6 +35,8 @@ class Column:
     @cached_property
     def holds_numbers(self) -> bool:
         """A column that begins with blanks may."""
+        if "".join(self.sample[:_LOOKED_AT]).replace(".", "").isdecimal():
+            return True
         return 2 * sum(bool(_NUMBER.fullmatch(cell) or cell[0] == "[") for cell in self.cells) >= len(
             self.cells
         )

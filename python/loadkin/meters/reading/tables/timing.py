@@ -104,7 +104,8 @@ class Timer:
         midnight, step = dates.seconds[:, None], np.array([day.step])
         if dates.in_utc is True:
             # A typed date often comes as an instant: local midnight, or else midnight in UTC.
-            midnight = (midnight + _DAY // 2 + 7200 * (midnight % _DAY > 9 * 3600)) // _DAY * _DAY
+            offset = (midnight - localise(midnight, self.zone).seconds) * (midnight % _DAY != 0)
+            midnight = (midnight + offset + _DAY // 2) // _DAY * _DAY
         face = localise(midnight + np.array(day.starts), self.zone)
         if not day.numbered:
             return Timing(face, step)
@@ -152,4 +153,6 @@ def _floats(batch: Batch, column: int) -> Array:
 
 def _integers(batch: Batch, column: int) -> Int64s:
     values = _floats(batch, column)
-    return np.where((values % 1 == 0) & (np.abs(values) < 1e7), values, NONE >> 16).astype(np.int64)
+    return np.where((values == np.round(values)) & (np.abs(values) < 1e7), values, NONE >> 16).astype(
+        np.int64
+    )
