@@ -8,6 +8,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
+import pyarrow as pa
+
 Value = TypeVar("Value")
 
 # A live feed changes the store all the time. So after slow work a view rests, for a multiple of the time
@@ -94,4 +96,7 @@ class Cached(Generic[Value]):
 
     def _timed(self, version: object) -> Held[Value]:
         started, value, ended = time.monotonic(), self._compute(), time.monotonic()
+        if ended - started > _SLOW_SECONDS:
+            # Or Arrow would keep the memory of a pass over all meters, which is some hundred megabytes.
+            pa.default_memory_pool().release_unused()
         return Held(value, version, ended - started, ended)
