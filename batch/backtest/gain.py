@@ -25,7 +25,8 @@ def error_by_clusters(
     forecaster: Forecaster, readings: Readings, days: range, settings: ClusterSettings
 ) -> pl.DataFrame:
     """The meters are clustered once, before `days`. Random clusters have the same sizes as the real ones."""
-    days = days[-_MOST_DAYS:]
+    if len(days := days[-_MOST_DAYS:]) < 2:
+        return NO_GAINS
     recent = forecaster.active(readings, days[0])
     # With as many clusters as can be, the second stage can be run again on them for any smaller number.
     finest = recluster(
@@ -42,12 +43,10 @@ def error_by_clusters(
     first = max(clock.midnight(days[0] - forecaster.settings.training_days), readings.span.start)
 
     def errors(labels: Int32s) -> Float64s | None:
-        sums = KeptSums().update(
-            readings, recent, Groups(names, labels), first, forecaster.origin(days[-1] + 1)
-        )
+        sums = KeptSums().update(readings, recent, Groups(names, labels), first, forecaster.origin(days[-1]))
         partitions = Partitions(sums.load, list(cuts))
-        history, _ = forecaster.conditions.history(partitions.series, first, days[-1] + 1)
-        trials = min(len(days) + 1, history.days - history.lead - FEWEST_DAYS)
+        history, _ = forecaster.conditions.history(partitions.series, first, days[-1])
+        trials = min(len(days), history.days - history.lead - FEWEST_DAYS)
         return (
             100 * partitions.errors(history, trials)
             if trials > 1 and history.usable[0, -trials:].any()

@@ -1,6 +1,7 @@
 """What is known of local days long before they come: their type, their clock and their sun."""
 
 from dataclasses import dataclass, fields
+from datetime import date
 from enum import IntEnum
 from functools import cached_property
 
@@ -45,12 +46,13 @@ class Calendar:
         cls, clock: Clock, first: int, stop: int, region: str | None, settings: ForecastSettings
     ) -> "Calendar":
         days = np.arange(first, stop)
-        holidays, year_end = [day_number(day) for day in settings.extra_holidays], []
+        holidays = [day_number(day) for day in settings.extra_holidays]
+        year_end: list[int] = []
         if region:
             for year in range(day_date(first).year - 1, day_date(stop).year + 1):
                 public = public_holidays(region, year)
                 holidays += public
-                if (christmas := day_number(day_date(0).replace(year, 12, 25))) in public:
+                if (christmas := day_number(date(year, 12, 25))) in public:
                     year_end += range(christmas - 1, christmas + 8)
         slots = clock.wall_slots(first, stop)
         unbroken = np.maximum.accumulate(slots.clip(clock.midnight(first)).reshape(-1)).reshape(slots.shape)

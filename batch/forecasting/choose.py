@@ -49,7 +49,7 @@ class Partitions:
         members = np.vstack([labels == np.unique(labels)[:, None] for labels in partitions])
         # Sorted by who is left out, the cluster of everybody comes first.
         outside, cluster = np.unique(~members, axis=0, return_inverse=True)
-        self.series: Float64s = ((~outside).astype(curves.dtype) @ curves).astype(np.float64)
+        self.series: Float64s = np.matmul(~outside, curves, dtype=np.float64)
         """The total, then each distinct cluster."""
         owner = np.repeat(np.arange(len(partitions)), [len(np.unique(labels)) for labels in partitions])
         self._parts = np.zeros((len(partitions), len(outside)))

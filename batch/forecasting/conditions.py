@@ -13,8 +13,8 @@ from loadkin.settings.forecasting import ForecastSettings
 
 
 class Conditions:
-    def __init__(self, store: Store, settings: ForecastSettings) -> None:
-        self._store, self._settings = store, settings
+    def __init__(self, store: Store, settings: ForecastSettings, *, belated_weather: bool = False) -> None:
+        self._store, self._settings, self._belated = store, settings, belated_weather
         self.schedule = Schedule(store.clock, settings)
         self._version = store.table(WEATHER).version()
         self._weather = self._read()
@@ -46,4 +46,6 @@ class Conditions:
         return held.between(first, stop)
 
     def _read(self) -> Weather:
-        return Weather(read_weather(self._store), self._store.clock, self.schedule.issue)
+        return Weather(
+            read_weather(self._store), self._store.clock, self.schedule.issue, belated=self._belated
+        )

@@ -25,7 +25,7 @@ _SIMPLE = f"This is the simple forecast, as the others need {FEWEST_DAYS + 1} da
 
 
 class Partition(Protocol):
-    """A `Clustering`, or the user's `OwnGroups`."""
+    """A `Clustering`, or the user's `OwnGroups`. It refuses to make a group of too few meters."""
 
     def groups(self, recent: Recent) -> Groups: ...
 
@@ -44,9 +44,17 @@ class Workings:
 class Forecaster:
     """It keeps sums between calls to save reading; a fresh one gives the same answer."""
 
-    def __init__(self, store: Store, settings: ForecastSettings, kept: KeptSums | None = None) -> None:
+    def __init__(
+        self,
+        store: Store,
+        settings: ForecastSettings,
+        kept: KeptSums | None = None,
+        *,
+        belated_weather: bool = False,
+    ) -> None:
+        """`belated_weather` suits a forecast of the present, for which all that is stored is known."""
         self.settings, self.kept = settings, kept or KeptSums()
-        self.conditions = Conditions(store, settings)
+        self.conditions = Conditions(store, settings, belated_weather=belated_weather)
         self._clock = store.clock
 
     def origin(self, day: int) -> int:

@@ -1,11 +1,11 @@
 """Load as the experts see it: series x days x times of day, on the local clock, with no gaps."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from loadkin.arrays import Bools, Float32s, Float64s
+from loadkin.arrays import Bools, Float32s, Float64s, Int64s
 from loadkin.batch.forecasting.calendar import Calendar
 from loadkin.batch.forecasting.repair import fill_gaps, trim_freaks
 from loadkin.batch.forecasting.temperature import Temperature
@@ -53,6 +53,9 @@ class History:
         known[:, len(calendar.days) - 1 + -gap // load.shape[2] :] = False
         return cls(load, scale, known, gap, calendar, temperature)
 
+    def take(self, series: Int64s) -> "History":
+        return replace(self, load=self.load[series], scale=self.scale[series], known=self.known[series])
+
     @property
     def days(self) -> int:
         return int(self.load.shape[1])
@@ -86,7 +89,9 @@ class History:
 
     def fading(self, hours: float) -> Float32s:
         """For each time of day, how much is left of something seen at the origin that fades in `hours`."""
-        return np.exp(-(self.gap + np.arange(self.slots, dtype=np.float32)) * (24 / self.slots / hours))
+        since = (self.gap + np.arange(self.slots)) * 24 / self.slots
+        # The floor keeps products clear of subnormal numbers, which are slow.
+        return np.exp(-np.minimum(since / hours, 20), dtype=np.float32)
 
     @cached_property
     def exports(self) -> Bools:
@@ -100,7 +105,8 @@ class History:
         return logs
 
     def from_logs(self, logs: Float32s) -> Float32s:
-        load: Float32s = np.exp(logs) - self._lift
+        """A forecast is held to a few times the highest load ever seen."""
+        load: Float32s = np.exp(np.minimum(logs, self.logs.max(axis=(1, 2), keepdims=True) + 1)) - self._lift
         return load
 
     @cached_property

@@ -15,7 +15,7 @@ from loadkin.errors import InputError, NotEnoughDataError
 log = logging.getLogger(__name__)
 
 OTHER = "other"
-MOST_GROUPS = 5000
+MOST_GROUPS = 2000
 
 
 @dataclass(frozen=True)
@@ -53,8 +53,8 @@ class OwnGroups:
         """
         if len(recent.meters) < self.min_size:
             raise NotEnoughDataError(
-                f"A group needs {self.min_size} meters (--min-cluster-size), "
-                f"and {len(recent.meters)} are active."
+                f"Only {len(recent.meters)} meters are active, and a group needs {self.min_size} "
+                "(--min-cluster-size)."
             )
         if self.group_of.keys().isdisjoint(recent.meters):
             raise InputError(f"None of the active meters, such as {recent.meters[0]!r}, is in the groups.")

@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from loadkin.arrays import Float64s
+from loadkin.arrays import Float32s, Float64s
 from loadkin.batch.forecasting.blend import blend, weighted
 from loadkin.batch.forecasting.history import History
 from loadkin.batch.forecasting.kwf import kwf
@@ -22,6 +22,9 @@ TRIAL_DAYS = 64
 """Recent days that are forecast again, to weigh the experts and to size the intervals."""
 FEWEST_DAYS = 8
 """With fewer days to learn from, the forecast is the simple one."""
+# Of KWF, the process and the regression, until past errors say otherwise.
+_SHARES = [0.2, 0.55, 0.25]
+_BLOCK = 48
 
 
 @dataclass(frozen=True)
@@ -58,19 +61,19 @@ def _predict(history: History, model: Model, levels: Sequence[float]) -> Predict
     days = min(TRIAL_DAYS, max(history.days - history.lead, 1))
     if history.usable[0].sum() < FEWEST_DAYS:
         model = "simple"
-    if model == "simple":
-        experts, shares = [simple(history, days)], [1.0]
-    else:
-        analogues = kwf(history, days)
-        experts, shares = [analogues.load], [0.2]
-    if model == "auto":
-        experts += [process(history, days), regression(history, days)]
-        shares += [0.55, 0.25]
+    # Groups go a block at a time, each behind the total, so that the experts' memory is bounded.
+    count = len(history.load)
+    blocks = [np.r_[0, first : min(first + _BLOCK, count)] for first in range(1, max(count, 2), _BLOCK)]
+    parts = [_consult(history.take(block), model, days) for block in blocks]
+    draws, *experts = (
+        np.concatenate([each[0][:1], *(part[1:] for part in each)]) for each in zip(*parts, strict=True)
+    )
+    shares = _SHARES if model == "auto" else [1.0]
     track = blend(history, experts, shares)
     bands = error_quantiles(history, track, experts, levels)
     if model == "kwf":
         width = (bands[levels.index(0.9)] - bands[levels.index(0.1)]).mean(axis=1, keepdims=True)
-        bands = with_bootstrap(bands, analogues.draws, levels, width)
+        bands = with_bootstrap(bands, draws, levels, width)
 
     scale = history.scale[:, None]
     # Load that has never been negative is not forecast to be.
@@ -90,3 +93,12 @@ def _predict(history: History, model: Model, levels: Sequence[float]) -> Predict
         unclustered=np.maximum(alone * scale[0], floor[0]),
         last_week=last_week * scale,
     )
+
+
+def _consult(history: History, model: Model, days: int) -> list[Float32s]:
+    """KWF's bootstrap, then each expert's forecasts of the last `days`."""
+    if model == "simple":
+        return [history.load[:, :0], simple(history, days)]
+    analogues = kwf(history, days)
+    others = [process(history, days), regression(history, days)] if model == "auto" else []
+    return [analogues.draws, analogues.load, *others]

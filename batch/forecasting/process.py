@@ -49,7 +49,7 @@ def process(history: History, days: int) -> Float32s:
 
     def expected(gap: int) -> Float32s:
         slow, middle, fast = (each.forecast(logs, gap) for each in (swell, peaks, ripples))
-        return (slow - middle) @ broad + (middle - fast) @ narrow + fast
+        return np.asarray((slow - middle) @ broad + (middle - fast) @ narrow + fast, np.float32)
 
     plain, actual = expected(history.gap), logs[:, -learning:]
     surprise = actual - (expected(0) if history.gap else plain)

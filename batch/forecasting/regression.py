@@ -1,6 +1,7 @@
 """Regression of the load's departure from its slowly moving daily profile, for each part of the day."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from loadkin.arrays import Float32s
 from loadkin.batch.forecasting.calendar import DayType
@@ -19,8 +20,8 @@ def regression(history: History, days: int) -> Float32s:
     count = min(history.days, days + _LEARNING_DAYS)
     logs, types = history.logs[:, -count:], history.calendar.types[-count:]
 
-    def profile(values: Float32s, days: float = _PROFILE_DAYS) -> Float32s:
-        return history.last_seen(fading_mean(count, days) @ values)
+    def profile(values: NDArray[np.floating], days: float = _PROFILE_DAYS) -> Float32s:
+        return history.last_seen(fading_mean(count, days) @ values.astype(np.float32, copy=False))
 
     base = profile(logs)
     change, alike = logs - base, _alike(history, count)
@@ -49,7 +50,7 @@ def regression(history: History, days: int) -> Float32s:
         *(Input(np.float32(0.1) * mark[:, None]) for mark in marks),
     ]
     # The profile of the first days rests on next to nothing.
-    trust = history.usable[:, -count:] * np.minimum(np.arange(count, dtype=np.float32) / 10, 1)
+    trust = (history.usable[:, -count:] * np.minimum(np.arange(count) / 10, 1)).astype(np.float32)
     return history.from_logs(base[:, -days:] + _RIDGE.predict(inputs, change, trust, days))
 
 

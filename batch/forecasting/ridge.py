@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from loadkin.arrays import Bools, Float32s, Float64s
 
@@ -15,7 +16,7 @@ _VALUES_AT_ONCE = 300_000
 
 
 class Input(NamedTuple):
-    values: Float32s
+    values: NDArray[np.floating]
     """Anything that broadcasts to series x days x times, in the target's units."""
     usual: float = 0.0
     """The coefficient to expect, until the series' own history says otherwise."""

@@ -10,17 +10,19 @@ import polars as pl
 from loadkin.arrays import Bools, Float32s, Float64s, Int64s
 from loadkin.meters.clock import Clock
 
-Source = Literal["forecast", "observed", "late", "short", "none"]
+Source = Literal["forecast", "observed", "belated", "late", "short", "none"]
 """Where the day's temperature came from, or why there is none."""
 
 NOTES: dict[Source, str] = {
     "observed": "Observed temperature stood in for a weather forecast, which flatters the accuracy a little.",
+    "belated": "The temperature used was issued or observed after the issue time.",
     "late": "Made without temperature: none for the day had been issued in time.",
     "short": "Made without temperature: it covers too little of the history to learn from.",
     "none": "Made without temperature: the store has none. Add some with `loadkin weather`.",
 }
 
 _HOUR = 3_600_000_000
+_END_OF_TIME = 1 << 62
 _MEMORY_DAYS = 14
 # Temperature is used once it covers half of the load's history, or this many of its recent days.
 _ENOUGH_DAYS, _RECENT_DAYS = 28, 56
@@ -56,10 +58,15 @@ class Outlook:
 
 
 class Weather:
-    def __init__(self, rows: pl.DataFrame, clock: Clock, issue: Callable[[int], int]) -> None:
-        """`rows` are those of `read_weather`; `issue` gives the microsecond at which a day is forecast."""
+    def __init__(
+        self, rows: pl.DataFrame, clock: Clock, issue: Callable[[int], int], *, belated: bool
+    ) -> None:
+        """`rows` are those of `read_weather`; `issue` gives the microsecond at which a day is forecast.
+
+        With `belated`, later rows are used where nothing had come by then.
+        """
         rows = rows.filter(pl.col("celsius").is_finite())
-        self._issue = issue
+        self._issue, self._belated = issue, belated
         self._time = rows["timestamp"].dt.epoch("us").to_numpy()
         self._celsius = rows["celsius"].to_numpy()
         self._observed = rows["issued_at"].is_null().to_numpy()
@@ -74,7 +81,13 @@ class Weather:
         """At `times` (days x times of day), which end `ahead` days after the forecast's first `day`."""
         if not len(self._time):
             return Outlook(None, "none")
-        now = self._issue(day)
+        found = self._as_of(self._issue(day), times, ahead)
+        if found.temperature is None and self._belated:
+            found = self._as_of(_END_OF_TIME, times, ahead)
+            return Outlook(found.temperature, "belated") if found.temperature else found
+        return found
+
+    def _as_of(self, now: int, times: Int64s, ahead: int) -> Outlook:
         issued = ~self._observed & (self._issued <= now)
         observed = self._observed & (self._time < now)
         source: Source = "forecast"
@@ -105,7 +118,7 @@ class Weather:
     def _last_rows(self, chosen: Bools) -> Int64s:
         """Of the chosen rows, the best informed for each time."""
         rows = np.flatnonzero(chosen)
-        return rows[np.diff(self._time[rows], append=np.iinfo(np.int64).max) != 0]
+        return np.compress(np.diff(self._time[rows], append=_END_OF_TIME) != 0, rows)
 
     def _interpolated(self, rows: Int64s, times: Int64s) -> Float32s:
         celsius: Float64s = np.interp(times, self._time[rows], self._celsius[rows])
@@ -117,8 +130,8 @@ class Weather:
             return np.zeros(len(times), bool)
         stamps = self._time[rows]
         reach = np.clip(np.median(np.diff(stamps[-200:])), 3 * _HOUR, 24 * _HOUR)
-        after = np.clip(np.searchsorted(stamps, times), 1, len(stamps) - 1)
-        since, until = times - stamps[after - 1], stamps[after] - times
-        near = (np.abs(since) <= reach) | (np.abs(until) <= min(reach, 3 * _HOUR))
+        ends = np.r_[-_END_OF_TIME, stamps, _END_OF_TIME]
+        after = np.searchsorted(ends, times)
+        near = (times - ends[after - 1] <= reach) | (ends[after] - times <= 3 * _HOUR)
         covered: Bools = near.mean(axis=1) >= 0.7
         return covered

@@ -124,7 +124,21 @@ def test_the_commands(cli, make_store, tmp_path):
     groups = tmp_path / "groups.csv"
     pl.DataFrame({"meter_id": place.meters, "tariff": ["flat", "=1+1"] * 15}).write_csv(groups)
 
-    done = cli("forecast", "--store", store, "--groups", groups, "--quantiles", 0.05, "--quantiles", 0.95)
+    done = cli(
+        "forecast",
+        "--store",
+        store,
+        "--groups",
+        groups,
+        "--quantiles",
+        0.05,
+        0.95,
+        "--location",
+        -33.9,
+        151,
+        "--extra-holidays",
+        start,
+    )
     rows = pl.read_csv(io.StringIO(done.out))
     assert rows.columns == ["timestamp", "series", "forecast", "q10", "q90", "q05", "q95"]
     assert rows["series"].unique(maintain_order=True).to_list() == ["total", "'=1+1", "flat"]

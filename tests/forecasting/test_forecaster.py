@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from loadkin.batch.forecasting.forecaster import Forecaster
+from loadkin.batch.forecasting.own_groups import OwnGroups
 from loadkin.errors import NotEnoughDataError, SettingError
 from loadkin.meters.clock import day_date, day_number
 from loadkin.settings.forecasting import ForecastSettings
@@ -197,6 +198,41 @@ def test_a_kept_forecaster_agrees_with_a_fresh_one(make_store):
 def test_no_active_meter_is_a_clear_error(forecast):
     with pytest.raises(NotEnoughDataError, match="No meter reported in the 14 days"):
         forecast(town(10), FIRST_DAY + 30)
+
+
+def test_the_last_few_meters_are_not_published(forecast):
+    place = town()
+    place.kwh[4:, place.columns(DAY - 20, 30)] = np.nan
+    with pytest.raises(NotEnoughDataError, match="Only 4 meters"):
+        forecast(place)
+
+
+def test_many_groups_each_get_their_own_forecast(make_store):
+    place = town(20, meters=60)
+    place.kwh *= np.arange(1, 61)[:, None] / 10
+    alone = OwnGroups({meter: meter for meter in place.meters}, 1)
+    result = Forecaster(place.store(make_store), ForecastSettings()).forecast(
+        place.readings, alone, FIRST_DAY + 17
+    )
+    assert_sound(result)
+    actual = place.kwh[:, place.columns(FIRST_DAY + 17)]
+    assert max(map(wape, result.load[1:], actual)) < 0.3
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_wild_load_and_gaps_give_a_bounded_forecast(forecast, seed):
+    random = np.random.default_rng(seed)
+    days = int(random.choice([2, 11, 20, 45]))
+    place = town(days, meters=10)
+    shape = place.kwh.shape
+    place.kwh[:] = random.lognormal(-2, 1, shape).clip(max=30) * (
+        random.random(shape) < random.choice([0.002, 0.1, 1])
+    )
+    place.kwh *= random.choice([1, 1, -1], (10, 1)) if seed % 2 else 1
+    place.kwh[:, 1:][:, random.random(shape[1] - 1) < random.choice([0, 0.1, 0.6])] = np.nan
+    model, delay = random.choice(["auto", "auto", "kwf"]), random.choice(["0h", "5h", "1d"])
+    result = forecast(place, FIRST_DAY + days, model=model, data_delay=delay, horizon_days=2)
+    assert np.abs(result.load).max() <= 2 * np.nanmax(np.abs(place.kwh).sum(axis=0))
 
 
 @pytest.mark.parametrize(

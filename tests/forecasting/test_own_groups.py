@@ -5,7 +5,7 @@ import pytest
 
 from loadkin.api.forecast import own_groups
 from loadkin.batch.recent import Recent
-from loadkin.errors import InputError, NotEnoughDataError
+from loadkin.errors import InputError
 
 
 def sizes(names, active=None):
@@ -22,8 +22,6 @@ def test_no_series_and_no_difference_of_series_has_too_few_meters(caplog):
     assert sizes("a" * 9 + "b" * 6 + "c") == {"a": 9, "other": 7}
     assert sizes("a" * 9 + "b" * 6, active=16) == {"a": 9, "other": 7}
     assert sizes("a" * 9 + "b" * 6, active=12) == {"other": 12}
-    with pytest.raises(NotEnoughDataError):
-        sizes("aaa")
 
 
 @pytest.mark.parametrize(

@@ -89,3 +89,11 @@ def test_weather_stored_later_is_picked_up(make_store):
     assert run(kept).notes
     add_weather(store, issued(6))
     assert not run(kept).notes
+
+
+def test_a_forecast_of_the_present_takes_a_belated_temperature(make_store):
+    store = PLACE.store(make_store)
+    add_weather(store, issued(-8))
+    result = run(Forecaster(store, ForecastSettings(), belated_weather=True))
+    assert "after the issue time" in result.notes[0]
+    assert wape(result.load[0], PLACE.total(DAY)) < 0.06

@@ -42,7 +42,9 @@ def forecast(
     partition: Partition | None = own_groups(groups, min_group_size)
     kept = "sums" if partition is None else "group-sums"
     readings = store.readings.snapshot()
-    forecaster = Forecaster(store, settings, KeptSums.restored(store.scratch.load(kept)))
+    forecaster = Forecaster(
+        store, settings, KeptSums.restored(store.scratch.load(kept)), belated_weather=True
+    )
     day = forecaster.due_day(readings)
     if partition is None and (partition := read_clustering(store)) is None:
         from loadkin.batch.clustering.job import cluster_store

@@ -9,7 +9,9 @@ from loadkin.cli.options import OutOption, StoreOption, flat
 from loadkin.settings.clustering import ClusterSettings
 from loadkin.settings.forecasting import ForecastSettings
 
-ForecastOptions = Annotated[ForecastSettings | None, flat("Forecasting")]
+ForecastOptions = Annotated[
+    ForecastSettings | None, flat("Forecasting"), Parameter(consume_multiple=True, negative_iterable=())
+]
 GroupsOption = Annotated[
     Path | None,
     Parameter(help="A .csv or .parquet file of meter_id and group, to forecast in place of the clusters."),

@@ -17,19 +17,17 @@ BACKTEST_RECLUSTER_DAYS = 28
 @dataclass(frozen=True, kw_only=True)
 class ForecastSettings:
     model: Model = "auto"
-    """auto blends several experts by their past errors. kwf is the kernel wavelet forecast alone. simple
-    is the mean of recent days of the same type."""
+    """auto blends three experts, kwf is one of them alone, and simple is a mean of recent days."""
     quantiles: tuple[float, ...] = ()
-    """A quantile to give besides q10 and q90, such as 0.975. May be repeated."""
+    """Quantiles to give besides q10 and q90, such as 0.025 0.5 0.975."""
     horizon_days: int = 1
     """Local days in each forecast, up to 7."""
     issue_time: str | None = None
-    """The local time, on the day before, at which a forecast is made, such as 10:00. Without it, a day
-    is forecast at the midnight that starts it."""
+    """The local time on the day before when a forecast is made, such as 10:00. By default, midnight."""
     data_delay: str = "0h"
     """How old the newest readings are when a forecast is made, such as 90min, 10h or 2d."""
     extra_holidays: tuple[date, ...] = ()
-    """A day to treat as a public holiday, besides those of the store's region. May be repeated."""
+    """Days to treat as public holidays, besides those of the store's region."""
     location: tuple[float, float] | None = None
     """The meters' latitude and longitude, for daylight. By default, those of the time zone's main city."""
     training_days: int = 756
