@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from loadkin.api.run import run as run
     from loadkin.api.send import send as send
     from loadkin.api.serve import serve as serve
+    from loadkin.api.serve import serve_dashboard as serve_dashboard
     from loadkin.api.simulate import simulate as simulate
     from loadkin.api.store import compact as compact
     from loadkin.api.store import export as export
@@ -30,7 +31,9 @@ if TYPE_CHECKING:
     from loadkin.settings.forecasting import ForecastSettings as ForecastSettings
     from loadkin.settings.profiles import ProfileSettings as ProfileSettings
     from loadkin.settings.reading import ReadSettings as ReadSettings
+    from loadkin.settings.reading import WeatherSettings as WeatherSettings
     from loadkin.settings.service import BrokerSettings as BrokerSettings
+    from loadkin.settings.service import SendSettings as SendSettings
     from loadkin.settings.service import ServiceSettings as ServiceSettings
     from loadkin.settings.service import WebSettings as WebSettings
     from loadkin.settings.simulation import SimulationSettings as SimulationSettings
@@ -45,10 +48,12 @@ _HOMES = {
     "LoadkinError": "errors",
     "ProfileSettings": "settings.profiles",
     "ReadSettings": "settings.reading",
+    "SendSettings": "settings.service",
     "ServiceSettings": "settings.service",
     "SimulationSettings": "settings.simulation",
     "StreamSettings": "settings.streaming",
     "TwoStageClustering": "batch.clustering.estimator",
+    "WeatherSettings": "settings.reading",
     "WebSettings": "settings.service",
     "backtest": "api.backtest",
     "cluster": "api.cluster",
@@ -65,6 +70,7 @@ _HOMES = {
     "segment_history": "api.profiles",
     "send": "api.send",
     "serve": "api.serve",
+    "serve_dashboard": "api.serve",
     "simulate": "api.simulate",
     "wavelet_energies": "batch.energies",
     "weather": "api.weather",
