@@ -110,12 +110,12 @@ def _import(path: Path, *options: str) -> tuple[Usage, int]:
 
 
 def shapes(size: Size) -> Iterator[Result]:
-    """The best of two new processes, start-up included. Other shapes face the long CSV's peer."""
+    """The best of three new processes, start-up included. Other shapes face the long CSV's peer."""
     meters = 1142 if size == "large" else 60
     for shape in _WRITERS:
         same = shape if shape == "long CSV by time" else "long CSV by meter"
         path, options = _file(shape, meters), ("--unit", "kWh", "--file-timezone", "UTC")
-        pairs = [(_import(path, *options)[0], python("-c", _PEER, _file(same, meters))) for _ in range(2)]
+        pairs = [(_import(path, *options)[0], python("-c", _PEER, _file(same, meters))) for _ in range(3)]
         ours, peer = (min(side, key=lambda usage: usage.seconds) for side in zip(*pairs, strict=True))
         work = f"Import {meters * _SLOTS / 1e6:.0f}M readings, {shape}"
         yield Result(work, ours.seconds, "pyarrow, to a matrix only", peer.seconds, ours.megabytes)

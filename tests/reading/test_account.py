@@ -120,3 +120,9 @@ def test_weather_keeps_each_issue_and_puts_the_observation_last(cli, make_store,
     add({"celsius": 2}, "--issued-at", "2024-02-12T06:00Z")
     add({"issued_at": "2024-02-11T06:00Z", "celsius": 1})
     assert read_weather(store)["celsius"].to_list() == [1, 2, 3]
+
+
+def test_the_account_knows_when_the_stores_zone_was_used(file, account):
+    assert account(file(MESSY)).assumed_zone
+    assert not account(file(MESSY), file_timezone="UTC").assumed_zone
+    assert not account(file("meter,time,kwh\nA,2024-02-13T00:00Z,1\n\nA,never,1")).assumed_zone

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 from loadkin import ReadSettings, read
+from loadkin.meters.reading.rows import Rows
 
 # Each zone with the UTC instants at which it changes its clocks, if it does.
 CHANGES = [
@@ -187,3 +188,11 @@ def test_holes_are_never_taken_for_a_coarser_step(share):
     frame = population("UTC", "2024-06-01", 30, 0)
     frame = frame.with_columns(lost=np.random.default_rng(1).random(len(frame)) < share)
     check(frame.filter(~pl.col("lost")).drop("lost"), "UTC", half_hours(frame, 30))
+
+
+@pytest.mark.parametrize("meters", [3, 300, 70_000])
+def test_parts_merge_by_meter_and_keep_their_order(meters):
+    meter = np.random.default_rng(0).integers(0, meters, 5000, np.int32)
+    rows = Rows(meter=meter, line=np.arange(len(meter)))
+    merged = Rows.merged([rows.take(slice(first, first + 1000)).by_meter() for first in range(0, 5000, 1000)])
+    np.testing.assert_array_equal(merged["line"], np.argsort(meter, kind="stable"))

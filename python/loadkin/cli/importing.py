@@ -4,6 +4,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from loadkin.cli.lean import lean
 from loadkin.cli.options import StoreOption, flat
 from loadkin.settings.reading import ReadSettings
 
@@ -22,4 +23,5 @@ def import_(
     """Add readings from files and account for every row. The files are stored whole or not at all."""
     from loadkin.api.importing import import_readings
 
-    print(import_readings(files, store, reading, dry_run=dry_run))
+    with lean():
+        print(import_readings(files, store, reading, dry_run=dry_run))

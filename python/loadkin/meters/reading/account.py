@@ -52,6 +52,8 @@ class Account:
     """Meter IDs under `flat`, `stuck` and `implausible`. Their readings are kept."""
     readings: dict[str, list[str]] = field(default_factory=dict)
     """Each way of reading, with the files that were read so."""
+    assumed_zone: bool = False
+    """Some time had no offset and nothing named the files' zone, so the store's was used."""
     notes: list[str] = field(default_factory=list)
     _last_line: int = 0
     _bases: list[int] = field(default_factory=list)

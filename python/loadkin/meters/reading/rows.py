@@ -10,6 +10,8 @@ from loadkin.arrays import Bools, Int64s
 
 Array = NDArray[Any]
 
+_LONG_PIECE = 64
+
 AT_END, POWER = 1, 2
 """Bits of `kind`: the time marks the interval's end; the value is mean kW and not kWh."""
 
@@ -45,6 +47,9 @@ class Rows:
         return Rows(**(self.columns | columns))
 
     def take(self, index: Array | slice) -> "Rows":
+        if isinstance(index, np.ndarray) and index.dtype != bool:
+            # Quicker than indexing, and sorting a file by meter is mostly this.
+            return Rows(**{name: column.take(index, mode="clip") for name, column in self.columns.items()})
         return Rows(**{name: column[index] for name, column in self.columns.items()})
 
     def without(self, dropped: Bools) -> "Rows":
@@ -78,6 +83,31 @@ class Rows:
             return parts[0]
         names = {name for part in parts for name in part.columns}
         return Rows(**{name: np.concatenate([part[name] for part in parts]) for name in names})
+
+    @staticmethod
+    def merged(parts: Sequence["Rows"]) -> "Rows":
+        """Parts that are each sorted by meter, joined and sorted likewise."""
+        if len(parts) == 1:
+            return parts[0]
+        meters = [part["meter"] for part in parts]
+        low, high = min(each[0] for each in meters), max(each[-1] for each in meters)
+        if int(high - low + 1) * len(parts) * _LONG_PIECE > sum(map(len, meters)):
+            return Rows.join(parts).by_meter()
+        # The pieces are long, so copying each whole is quicker than sorting their rows.
+        edges = [
+            np.searchsorted(each, np.arange(low, high + 2, dtype=each.dtype)).tolist() for each in meters
+        ]
+        pieces = [
+            (at, slice(edge[n], edge[n + 1])) for n in range(high - low + 1) for at, edge in enumerate(edges)
+        ]
+        names = {name for part in parts for name in part.columns}
+        columns = {name: [part[name] for part in parts] for name in names}
+        return Rows(
+            **{
+                name: np.concatenate([each[at][rows] for at, rows in pieces])
+                for name, each in columns.items()
+            }
+        )
 
 
 def changes(first: Array, *others: Array) -> Bools:

@@ -69,7 +69,7 @@ class Source:
         lengths: Counter[int] = Counter()
         with closing(self._spooled(_SAMPLE_ROWS)) as spool:
             for parts in spool.blocks():
-                if len(rows := unfold(Rows.join(parts).by_meter(), Account())):
+                if len(rows := unfold(Rows.merged(parts), Account())):
                     seconds, counts = np.unique(
                         self._assembly().timed(rows, Account())["seconds"], return_counts=True
                     )

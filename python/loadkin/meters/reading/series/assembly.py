@@ -40,7 +40,7 @@ class Assembly:
     def __call__(self, parts: list[Rows]) -> Assembled:
         done = Assembled()
         account = done.account
-        rows = unfold(Rows.join(parts).by_meter(), account)
+        rows = unfold(Rows.merged(parts), account)
         if not len(rows):
             return done
         if self.cumulative:

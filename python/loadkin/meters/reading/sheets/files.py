@@ -122,7 +122,7 @@ def _unpacked(
 
 
 def _gunzipped(file: IO[bytes]) -> IO[bytes]:
-    unpacked = gzip.GzipFile(fileobj=file)
+    unpacked = gzip.GzipFile(fileobj=file, mode="rb")
     unpacked.myfileobj = file  # type: ignore[assignment]  # GzipFile closes the file that it holds here.
     return cast(IO[bytes], unpacked)
 

@@ -29,8 +29,13 @@ _SEPARATORS = {"\t": 1.0, ";": 1.0, "|": 1.0, ",": 0.7, " ": 0.001}
 _BLANKS = ["", "NaN", "nan", "NULL", "Null", "null", "NA"]
 
 
-def blocks(document: Document, encoding: str | None, size: int | None = None) -> Iterator[bytearray]:
-    """UTF-8, cut at the ends of lines. Bytes that are not text become U+FFFD, which no meter ID may hold."""
+def blocks(
+    document: Document, encoding: str | None, size: int | None = None, spare: list[bytearray] | None = None
+) -> Iterator[bytearray]:
+    """UTF-8, cut at the ends of lines. Bytes that are not text become U+FFFD, which no meter ID may hold.
+
+    Blocks that are put in `spare` are filled again, as fresh memory costs more than the reading does.
+    """
     # The function is JSON's, but it reads any text's byte-order mark.
     encoding = encoding or json.detect_encoding(document.first_bytes)
     size = size or BLOCK_BYTES
@@ -42,7 +47,9 @@ def blocks(document: Document, encoding: str | None, size: int | None = None) ->
             if text:
                 block = rest + text.read(length).encode()
             else:
-                block = bytearray(len(rest) + length)
+                block = spare.pop() if spare else bytearray()
+                if len(block) < len(rest) + length // 2 + 1:
+                    block = bytearray(len(rest) + length)
                 block[: len(rest)] = rest
                 with memoryview(block) as view:
                     filled = len(rest) + file.readinto(view[len(rest) :])  # type: ignore[attr-defined]
@@ -107,8 +114,17 @@ class CsvSheet:
         line = self._starts[wanted.first_row]
         # Arrow spends time on each column of each block, so a wide table needs many rows to a block.
         size = min(max(BLOCK_BYTES, BLOCK_ROWS * len(self._lines[-1])), 4 * BLOCK_BYTES)
-        data = _after(blocks(self._document, self._encoding, size), len("".join(self._lines[:line]).encode()))
-        for batch, count in map_ahead(lambda block: self._parse(block, wanted), data):
+        spare: list[bytearray] = []
+        above = len("".join(self._lines[:line]).encode())
+
+        def parse(block: bytearray) -> tuple[Batch, int]:
+            parsed = self._parse(block, wanted)
+            spare.append(block)
+            return parsed
+
+        for batch, count in map_ahead(
+            parse, _after(blocks(self._document, self._encoding, size, spare), above)
+        ):
             if count < 0:
                 raise InputError(f"{self.name} line {line - count} opens a quotation that is not closed.")
             yield replace(batch, lines=batch.lines + line, malformed=batch.malformed + line)
@@ -190,6 +206,6 @@ def count_lines(block: bytearray) -> int:
 
 def _after(data: Iterator[bytearray], skipped: int) -> Iterator[bytearray]:
     for block in data:
-        if skipped < len(block):
+        if skipped < (length := len(block)):
             yield block[skipped:] if skipped else block
-        skipped = max(skipped - len(block), 0)
+        skipped = max(skipped - length, 0)

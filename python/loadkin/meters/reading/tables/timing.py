@@ -12,7 +12,7 @@ from loadkin.meters.reading.cells import names
 from loadkin.meters.reading.cells.dates import NONE
 from loadkin.meters.reading.cells.numbers import NumberReader
 from loadkin.meters.reading.cells.stamps import StampReader, Stamps
-from loadkin.meters.reading.cells.zones import Instants, localise
+from loadkin.meters.reading.cells.zones import EARLIEST, Instants, localise
 from loadkin.meters.reading.intake import Intake
 from loadkin.meters.reading.rows import Array
 from loadkin.meters.reading.sheets.sheet import Batch
@@ -42,6 +42,9 @@ class Timer:
         if self._intake.layout.day_one:
             return self._coded(batch, day_number(self._intake.layout.day_one))
         stamps = self._read(batch, plan.time)
+        local = plan.day or stamps.in_utc is not True
+        if local and not (settings.file_timezone or plan.time.says(names.UTC)):
+            self._intake.account.assumed_zone |= bool((stamps.seconds > EARLIEST).any())
         if plan.day:
             return self._days(stamps, batch, plan.day)
         if plan.roles.period and not self.stamps.timed:
