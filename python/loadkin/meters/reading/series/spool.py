@@ -83,8 +83,9 @@ class Spool:
             self._counts = np.pad(self._counts, (0, high - len(self._counts)))
         self._counts[low:high] += np.diff(np.searchsorted(meter, np.arange(low, high + 1, dtype=meter.dtype)))
         self._bytes += sum(column.nbytes for column in rows.columns.values())
-        self._chunks.append(rows)
-        if self._bytes > MEMORY_BYTES:
+        self._chunks.append(rows if self._bytes <= MEMORY_BYTES else self._spill(rows))
+        if self._bytes > 3 * MEMORY_BYTES:
+            # The store's buffers will need the room, and the first chunks are by now few of the rows.
             self._chunks = [self._spill(each) if isinstance(each, Rows) else each for each in self._chunks]
 
     def _spill(self, rows: Rows) -> _Spilled:
