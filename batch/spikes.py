@@ -5,10 +5,7 @@ import numpy as np
 from loadkin.arrays import Bools, Float32s
 from loadkin.meters.clock import Clock
 from loadkin.meters.panel import Panel, Readings
-
-_FLOOR_KW = 40.0
-"""More than a home's connection carries: nothing below it is doubted."""
-_RANK, _FACTOR = 3, 20.0
+from loadkin.meters.quality import HOUSEHOLD_KW, SPIKE_FACTOR, SPIKE_RANK
 
 
 def week_slots(clock: Clock) -> int:
@@ -17,12 +14,12 @@ def week_slots(clock: Clock) -> int:
 
 
 def without_spikes(panel: Panel, readings: Readings) -> Panel:
-    """With a gap for each reading above 40 kW that is 20 times its meter's third largest in two weeks.
+    """With a gap for each reading above 40 kW that is 20 times its meter's fourth largest in two weeks.
 
     `panel` is part of `readings`, which supply the context, so the verdict does not depend on its ends.
     """
     clock = readings.clock
-    floor, week = _FLOOR_KW * clock.minutes / 60, week_slots(clock)
+    floor, week = HOUSEHOLD_KW * clock.minutes / 60, week_slots(clock)
     peaks = np.fmax(np.fmax.reduce(panel.kwh, axis=1), -np.fmin.reduce(panel.kwh, axis=1))
     large = np.flatnonzero(peaks > floor)
     if not len(large):
@@ -36,7 +33,7 @@ def without_spikes(panel: Panel, readings: Readings) -> Panel:
     kwh = panel.kwh.copy()
     for context in readings.panels(panel.first - before, panel.stop + after, list(suspects)):
         rows = [suspects[meter] for meter in context.meters]
-        spikes = _spikes(context.kwh, week, floor, _RANK * clock.slots_per_day)
+        spikes = _spikes(context.kwh, week, floor, SPIKE_RANK * clock.slots_per_day)
         kwh[rows] = np.where(spikes[:, before : before + kwh.shape[1]], np.nan, kwh[rows])
     return Panel(panel.meters, panel.first, kwh)
 
@@ -44,10 +41,10 @@ def without_spikes(panel: Panel, readings: Readings) -> Panel:
 def _spikes(kwh: Float32s, week: int, floor: float, least_readings: int) -> Bools:
     """Judge whole weeks, but for the first, where they and the week before have enough readings."""
     sizes = np.nan_to_num(np.abs(kwh), nan=-1).reshape(len(kwh), -1, week)
-    largest, counts = np.partition(sizes, -_RANK, axis=2)[:, :, -_RANK:], (sizes >= 0).sum(axis=2)
-    usual = np.sort(np.concatenate([largest[:, 1:], largest[:, :-1]], axis=2), axis=2)[:, :, -_RANK]
+    largest, counts = np.partition(sizes, -SPIKE_RANK, axis=2)[:, :, -SPIKE_RANK:], (sizes >= 0).sum(axis=2)
+    usual = np.sort(np.concatenate([largest[:, 1:], largest[:, :-1]], axis=2), axis=2)[:, :, -SPIKE_RANK]
     limit = np.full(counts.shape, np.inf)
     limit[:, 1:] = np.where(
-        counts[:, 1:] + counts[:, :-1] >= least_readings, np.maximum(_FACTOR * usual, floor), np.inf
+        counts[:, 1:] + counts[:, :-1] >= least_readings, np.maximum(SPIKE_FACTOR * usual, floor), np.inf
     )
     return np.asarray(sizes > limit[:, :, None]).reshape(len(kwh), -1)

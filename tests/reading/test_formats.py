@@ -3,6 +3,7 @@
 import polars as pl
 import pytest
 
+import loadkin
 from loadkin.errors import InputError
 
 
@@ -46,6 +47,17 @@ def test_london_files_as_published(shared, account):
     path = shared / "data/raw/lcl_day_per_row.csv"
     kwh = pl.read_csv(path, infer_schema_length=None).drop("LCLid", "Date").sum().sum_horizontal().item()
     assert account(path, unit="kWh").kwh == pytest.approx(kwh)
+
+
+def test_a_utc_file_is_not_read_on_a_clock_with_summer_time(shared):
+    path = shared / "data/raw/UKPN-LCL-smartmeter-sample.csv"
+    with pytest.raises(InputError, match=r"not to be on the clock of Europe/London.*--file-timezone"):
+        loadkin.read(path, "Europe/London")
+    for zone, rows in ("UTC", 17_445), ("Europe/London", 17_441):
+        assert (
+            len(loadkin.read(path, "Europe/London", settings=loadkin.ReadSettings(file_timezone=zone)))
+            == rows
+        )
 
 
 def nem12(*channels):

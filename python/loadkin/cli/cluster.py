@@ -2,6 +2,7 @@
 
 from typing import Annotated
 
+from loadkin.cli.lean import lean
 from loadkin.cli.options import OutOption, StoreOption, flat
 from loadkin.settings.clustering import ClusterSettings
 
@@ -14,4 +15,5 @@ def cluster(*, store: StoreOption, out: OutOption = None, clustering: ClusterOpt
     from loadkin.meters.output import check_target, write_table
 
     check_target(out)
-    write_table(cluster(store, clustering), out)
+    with lean():
+        write_table(cluster(store, clustering), out)

@@ -6,6 +6,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from loadkin.cli.lean import lean
 from loadkin.cli.options import OutOption, StoreOption
 
 log = logging.getLogger(__name__)
@@ -41,7 +42,8 @@ def export(
     from loadkin.api.store import export_parts
     from loadkin.meters.output import write_table
 
-    write_table(export_parts(store, meters=meters, start=start, end=end), out)
+    with lean():
+        write_table(export_parts(store, meters=meters, start=start, end=end), out)
 
 
 def compact(*, store: StoreOption) -> None:

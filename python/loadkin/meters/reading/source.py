@@ -22,6 +22,7 @@ from loadkin.meters.reading.series.folds import unfold
 from loadkin.meters.reading.series.spool import Spool
 from loadkin.meters.reading.sheets.files import Document
 from loadkin.meters.reading.sheets.sheet import Sheet
+from loadkin.meters.reading.tables.sieve import SKIPPED_TIME
 from loadkin.meters.reading.tables.table import Table
 from loadkin.meters.runs import Runs, now_micros
 from loadkin.progress import progress
@@ -62,6 +63,24 @@ class Source:
             reasons += [f"{account.missing:,} blank or marked as missing"] * bool(account.missing)
             raise InputError(
                 "\n  ".join([f"None of the {account.values:,} values read is a usable reading:", *reasons])
+            )
+        self._check_assumed_zone()
+
+    def _check_assumed_zone(self) -> None:
+        """Meters that go on reporting through the hour which the store's clock skips keep another clock."""
+        account = self.account
+        skipped = {why: rows for why, rows in account.rejections.items() if why.startswith(SKIPPED_TIME)}
+        widespread = 2 * sum(rows.count for rows in skipped.values()) >= account.meters
+        if (
+            account.assumed_zone
+            and skipped
+            and widespread
+            and account.intervals > 7 * self._clock.slots_per_day
+        ):
+            raise InputError(
+                f"The times seem not to be on the clock of {self._clock.timezone}, which would put every summer "
+                "reading an hour out. Name their zone with --file-timezone (often UTC, or an offset such as "
+                f"+01:00) or with --layout. There are {account.reasons(skipped)[0]}"
             )
 
     def usual_seconds(self) -> int | None:

@@ -11,6 +11,8 @@ from loadkin.meters.reading.cells.numbers import Numbers
 from loadkin.meters.reading.rows import Array, Rows
 from loadkin.meters.reading.sheets.sheet import Batch
 
+SKIPPED_TIME = "at a time that the day does not have"
+
 
 class Sieve:
     """Arrays given to it have a place for each row, or broadcast to rows x value columns."""
@@ -57,7 +59,7 @@ class Sieve:
             filler = self._cells(skipped) & ~(np.abs(self.values) > 0)
             self.reject("filling in for times that the day does not have", filler, sound=True)
             self.reject(
-                f"at a time that the day does not have in {zone}, as when the clocks go forward "
+                f"{SKIPPED_TIME} in {zone}, as when the clocks go forward "
                 "(if the file keeps another clock, give --file-timezone)",
                 skipped,
             )
