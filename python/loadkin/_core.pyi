@@ -88,3 +88,9 @@ class MessageDecoder:
     def take(self) -> tuple[_Decoded, _Decoded]:
         """All kWh and all registers so far: meters, meter, start, the end of each run's values, values,
         precedence, wraps_at, and the number of each run's message."""
+
+def meter_buckets(meters: list[str]) -> Int32s:
+    """The low 16 bits of the CRC-32 of each ID in UTF-8."""
+
+def meter_union(lists: list[list[str]]) -> tuple[list[str], list[Int32s]]:
+    """Every ID once, by bucket and then by ID, and where each list's IDs are in that order."""

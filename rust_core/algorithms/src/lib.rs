@@ -1,5 +1,6 @@
 //! The numerical kernels of loadkin. Results never depend on the number of threads.
 
+pub mod buckets;
 pub mod daily;
 pub mod energies;
 mod error;

@@ -3,6 +3,7 @@
 use pyo3::prelude::*;
 
 mod arrays;
+mod buckets;
 mod daily;
 mod energies;
 mod messages;
@@ -13,6 +14,7 @@ mod wer;
 
 #[pymodule]
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    buckets::register(module)?;
     daily::register(module)?;
     energies::register(module)?;
     messages::register(module)?;
