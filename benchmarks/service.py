@@ -10,6 +10,7 @@ import sys
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing
+from datetime import timedelta
 from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,9 +18,10 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import psutil
 
-from benchmarks.harness import Result, Size
+from benchmarks.harness import Result, Size, best_time, kept
 from loadkin.batch.simulation.population import Population
 from loadkin.meters.panel import Panel
+from loadkin.meters.runs import now_micros
 from loadkin.meters.store import Store
 from loadkin.settings.service import BrokerSettings
 from loadkin.settings.simulation import SimulationSettings
@@ -84,6 +86,11 @@ class _Rig(ExitStack):
 
     def megabytes(self) -> float:
         return self.process.memory_info().rss / 1e6
+
+    def peak_megabytes(self) -> float:
+        return (
+            int(Path(f"/proc/{self.process.pid}/status").read_text().split("VmHWM:")[1].split()[0]) * 1024e-6
+        )
 
     def stored(self) -> None:
         while (
@@ -173,7 +180,7 @@ def month(size: Size) -> Iterable[Result]:
                 yield Result(work, seconds, peer, each * 48 * meters, note=_rate(48 * meters, seconds))
         growth = ", ".join(f"{(each - idle) * 1000 / meters:.1f}" for each in weekly)
         note = f"KB a meter above the idle {idle:.0f} MB, by week: {growth}"
-        yield Result(f"The same {days} days in all", rig.cpu(), megabytes=max(weekly), note=note)
+        yield Result(f"The same {days} days in all", rig.cpu(), megabytes=rig.peak_megabytes(), note=note)
         rig.restart()
         rig.worker.logged("Consuming")
         began = time.monotonic()
@@ -196,4 +203,31 @@ def http(size: Size) -> Iterable[Result]:
         yield Result(work, seconds, note=f"{readings / seconds:,.0f} readings a second")
 
 
-CASES = {"single": single, "daily": daily, "month": month, "http": http}
+def commits(size: Size) -> Iterable[Result]:
+    """Reading a store that a commit and a compaction every half hour have made, against one import."""
+    population = Population(1000, {"small": 35, "large": 364}[size], 0, SimulationSettings())
+    panels = list(population.panels())
+    meters, kwh = [meter for panel in panels for meter in panel.meters], np.vstack([p.kwh for p in panels])
+    first = panels[0].first
+
+    def fill_live(path: Path) -> None:
+        store = Store.create(path, population.clock.timezone)
+        for column in range(kwh.shape[1]):
+            store.readings.commit([Panel(meters, first + column, kwh[:, [column]]).runs(now_micros())])
+            store.compact()
+        store.expire(timedelta(0))
+
+    def fill_at_once(path: Path) -> None:
+        Store.create(path, population.clock.timezone).readings.append([Panel(meters, first, kwh).runs(0)])
+
+    def reading_time(path: Path) -> float:
+        return best_time(
+            lambda: list(Store.open(path).readings.snapshot().panels(first, first + kwh.shape[1]))
+        )
+
+    live, imported = kept(f"live-{size}", fill_live), kept(f"imported-{size}", fill_at_once)
+    work = f"Open and read 1,000 meters after {kwh.shape[1]:,} half-hourly commits, wall time"
+    yield Result(work, reading_time(live), "the same, imported", reading_time(imported))
+
+
+CASES = {"single": single, "daily": daily, "month": month, "http": http, "commits": commits}

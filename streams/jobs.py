@@ -13,7 +13,6 @@ from loadkin.batch.forecasting.archive import save_forecasts
 from loadkin.batch.forecasting.forecaster import Forecaster
 from loadkin.batch.forecasting.result import Forecast
 from loadkin.batch.groups import Groups
-from loadkin.batch.kept_sums import KeptSums
 from loadkin.batch.recent import Recent
 from loadkin.errors import NotEnoughDataError
 from loadkin.meters.store import Store
@@ -60,10 +59,10 @@ class Jobs:
         store: Store,
         clustering: ClusterSettings,
         forecasting: ForecastSettings,
-        sums: KeptSums | None = None,
+        forecaster: Forecaster | None = None,
     ) -> None:
         self._store, self._clustering, self._forecasting = store, clustering, forecasting
-        self.forecaster = Forecaster(store, forecasting, sums)
+        self.forecaster = forecaster or Forecaster(store, forecasting)
 
     def run(self, jobs: Sequence[Job]) -> Done:
         """Do the jobs in order. Their forecasts are stored in one commit."""

@@ -7,6 +7,7 @@ import polars as pl
 
 from loadkin.batch.accuracy import Outcomes, scores
 from loadkin.batch.clustering.archive import read_clustering
+from loadkin.batch.forecasting.forecaster import Forecaster
 from loadkin.batch.forecasting.result import TOTAL
 from loadkin.batch.kept_sums import KeptSums
 from loadkin.batch.recent import read_recent
@@ -26,7 +27,8 @@ def run_jobs(
 ) -> Done:
     forecasts = [job for job in jobs if job.due.forecast]
     sums = KeptSums.restored(store.scratch.load("sums")) if forecasts else KeptSums()
-    done = Jobs(store, clustering, forecasting, sums).run(jobs)
+    forecaster = Forecaster(store, forecasting, sums, belated_weather=True)
+    done = Jobs(store, clustering, forecasting, forecaster).run(jobs)
     if done.forecasts:
         store.scratch.save("sums", sums.arrays())
         _place_joiners(store, forecasts[-1])

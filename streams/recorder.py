@@ -1,6 +1,7 @@
 """The order of a commit, and its bookkeeping."""
 
 import asyncio
+import logging
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
@@ -13,9 +14,11 @@ from loadkin.meters.store import Store
 from loadkin.meters.store.readings import Marks
 from loadkin.meters.weather import WEATHER
 from loadkin.streams.app import Agents
-from loadkin.streams.ledger import FEED, REJECTED
+from loadkin.streams.ledger import FEED, REASONS, REJECTED
 from loadkin.streams.messages import Batch
 from loadkin.streams.metrics import Metrics
+
+log = logging.getLogger(__name__)
 
 UNWRITABLE = "The store does not take commits."
 _LATE_SECONDS = np.array([60, 300, 900, 3600, 3 * 3600, 12 * 3600, 86400, 2 * 86400, 7 * 86400, np.inf])
@@ -25,6 +28,7 @@ class Recorder:
     def __init__(self, store: Store, agents: Agents, metrics: Metrics) -> None:
         self._store, self._agents, self._metrics = store, agents, metrics
         self._late = np.zeros(len(_LATE_SECONDS), np.int64)
+        self._reasons_logged: set[str] = set()
 
     async def commit(self, batches: Sequence[Batch], marks: Marks | None = None) -> None:
         """Everything is on disk when this returns.
@@ -74,6 +78,11 @@ class Recorder:
             metrics.readings.labels("rejected").inc(len(rows))
             for reason, count in rows["reason"].value_counts().iter_rows():
                 metrics.rejected.labels(reason).inc(count)
+                if reason not in self._reasons_logged:
+                    log.warning(
+                        "Messages are going to the table `rejected` as %s. %s", reason, REASONS[reason]
+                    )
+                    self._reasons_logged.add(reason)
 
     def _count_lateness(self, runs: Runs) -> None:
         """Runs are counted whole, gaps too, by how many of their intervals had ended by each bin's edge."""

@@ -23,6 +23,7 @@ from loadkin.streams.keeper import Keeper
 from loadkin.streams.leader import Leader
 from loadkin.streams.ledger import forget_old
 from loadkin.streams.live_jobs import run_jobs
+from loadkin.streams.memory import give_back
 from loadkin.streams.messages import Batch, Messages
 from loadkin.streams.metrics import Metrics
 from loadkin.streams.recorder import Recorder
@@ -31,7 +32,7 @@ from loadkin.streams.watch import Watch
 Task = Coroutine[None, None, None]
 
 _LONGEST_JOB_SECONDS = 2 * 3600
-_LONGEST_PAUSE_SECONDS = 300
+_LONGEST_PAUSE_SECONDS = 120
 
 
 class Intake(Protocol):
@@ -131,6 +132,7 @@ class Worker:
         return [
             self._repeat("watch", 1, threaded(self._watch.look)),
             self._repeat("features", 0.5, threaded(self._tend_households)),
+            self._repeat("memory", 5, threaded(give_back)),
             self._repeat("lateness", 15, self._recorder.save_lateness),
             self._repeat("recluster", 0.2, lambda: self._leader.recluster(self.intake.partition_count), True),
             self._repeat("forecast", 0.2, self._leader.forecast, True),

@@ -6,6 +6,7 @@ run, and the intake pulls from the consumer and delivers to the agents itself.
 """
 
 import asyncio
+import logging
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, cast
@@ -21,6 +22,7 @@ from loadkin.streams.broker.connection import PATIENCE_SECONDS, Connection, Part
 from loadkin.streams.messages import Kind, Messages
 
 _POLL_SECONDS = 0.25
+_FAUSTS_LOG = logging.getLogger("faust.transport")
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +62,7 @@ class Member(driver.AIOKafkaConsumerThread):
     """This worker in its consumer group. The methods call into the thread that sends heartbeats."""
 
     Worker = _DaemonThread
-    logger = driver.logger
+    logger = _FAUSTS_LOG
     shutdown_timeout = 3.0
 
     def __post_init__(self) -> None:
@@ -136,7 +138,7 @@ class Member(driver.AIOKafkaConsumerThread):
 
 
 class _Consumer(driver.Consumer):
-    logger = driver.logger
+    logger = _FAUSTS_LOG
 
     def _new_consumer_thread(self) -> Member:
         return Member(self, loop=self.loop, beacon=self.beacon)

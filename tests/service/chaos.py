@@ -32,6 +32,7 @@ from loadkin.streams.broker.connection import BrokerError, Connection
 from loadkin.streams.broker.publishing import PUBLISHED
 from loadkin.streams.exchange import Exchange
 from loadkin.streams.ledger import REJECTED
+from loadkin.streams.recorder import UNWRITABLE
 from tests.loads import held
 from tests.service.broker import Broker, wait_for
 from tests.service.crashing import STEPS
@@ -134,7 +135,9 @@ class Chaos(ExitStack):
         for worker in self.workers:
             worker.logged("Serving on")
             resource.prlimit(worker.process.pid, resource.RLIMIT_FSIZE, (0, resource.RLIM_INFINITY))
-        wait_for(lambda: any(each.ask("/healthz").status == 503 for each in self.workers), "a failing check")
+        wait_for(
+            lambda: any(UNWRITABLE.encode() in each.ask("/healthz").body for each in self.workers), self.logs
+        )
         time.sleep(1)
         for worker in self.workers:
             resource.prlimit(worker.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)

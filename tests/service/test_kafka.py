@@ -46,6 +46,10 @@ def test_over_tls_and_sasl_from_files_and_http_to_published_results(
     panel.kwh[15, : 9 * 48] = np.nan
     secure = [broker.secure_url, "--topic-prefix", "secure", "--kafka-user", USER, "--kafka-ca", broker.ca]
     long_frame(between(panel, SLOT, SLOT + 9 * 48), LONDON).write_csv(tmp_path / "days.csv")
+    (tmp_path / "local.csv").write_text(
+        "meter_id,timestamp,kwh\nA,2024-07-01 00:00,1\nA,2024-07-01 00:30,1\n"
+    )
+    assert "give --timezone" in cli("replay", tmp_path / "local.csv", "--to", *secure).err
     assert "Sent 6,480 readings" in cli("replay", tmp_path / "days.csv", "--to", *secure).out
     with Service(store, "--broker", *secure, *QUICK, "--clusters", 3) as service:
         service.logged("Forecast 2024-03-13 for 15 meters")

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 
+from loadkin.errors import SettingError
 from loadkin.meters.clock import Clock, parse_minutes
 from loadkin.meters.reading.source import Inputs, Source, natural_minutes
 from loadkin.meters.runs import now_micros
@@ -44,18 +45,14 @@ def send(
     """
     sending, began, sent = sending or SendSettings(), now_micros(), Sent()
     with _destination(to, kafka or BrokerSettings()) as (clock, deliver):
-        if clock is None:
-            zone = sending.timezone or (reading and reading.file_timezone) or "UTC"
-            minutes = (
-                parse_minutes(sending.interval)
-                if sending.interval
-                else natural_minutes(inputs, reading, zone)
-            )
-            source = Source(inputs, reading, clock := Clock(zone, minutes))
-        else:
-            source = Source(inputs, reading, clock)
-        pacer = Pacer(sending.pace, clock)
+        guessed = clock is None and sending.timezone is None
+        clock = clock or _clock_of(inputs, reading, sending)
+        source, pacer = Source(inputs, reading, clock), Pacer(sending.pace, clock)
         with in_time_order(source, clock) as ordered, progress("Sending", ordered.slots) as advance:
+            if guessed and source.account.assumed_zone:
+                raise SettingError(
+                    "The times have no offset, and a broker has no time zone: give --timezone."
+                )
             log.info("%s", source.account)
             for runs in ordered.periods:
                 for slots in windows(runs, sending.per_message or slots_per_message(sending.pace, clock)):
@@ -66,6 +63,12 @@ def send(
                         sent.messages += len(block.values)
                     advance(len(slots))
     return sent
+
+
+def _clock_of(inputs: Inputs, reading: ReadSettings | None, sending: SendSettings) -> Clock:
+    zone = sending.timezone or (reading and reading.file_timezone) or "UTC"
+    minutes = parse_minutes(sending.interval) if sending.interval else natural_minutes(inputs, reading, zone)
+    return Clock(zone, minutes)
 
 
 @contextmanager

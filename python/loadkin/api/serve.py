@@ -1,7 +1,6 @@
 """The live service, and the dashboard alone."""
 
 import asyncio
-import gc
 import json
 import logging
 from concurrent.futures import ThreadPoolExecutor
@@ -43,6 +42,7 @@ def serve(
     if service.json_logs:
         _log_json()
 
+    from loadkin.streams.memory import tune_memory
     from loadkin.streams.worker import Worker
     from loadkin.web.intake import add_worker_routes
 
@@ -58,9 +58,8 @@ def serve(
             forecasting or ForecastSettings(),
         )
         add_worker_routes(app, worker)
+        tune_memory()
         async with worker.running() as start, listening(app, service) as url:
-            # Or every full collection would walk all that the imports made.
-            gc.freeze()
             log.info("Serving on %s", url)
             if feed is not None:
                 from loadkin.streams.feed import feed_from
