@@ -10,7 +10,7 @@ import polars as pl
 from loadkin.batch.forecasting.result import TOTAL
 from loadkin.batch.groups import Groups
 from loadkin.batch.recent import Recent
-from loadkin.errors import InputError, NotEnoughDataError
+from loadkin.errors import InputError
 
 log = logging.getLogger(__name__)
 
@@ -51,11 +51,6 @@ class OwnGroups:
 
         The total less the rest would reveal `other`, so it must be large enough too.
         """
-        if len(recent.meters) < self.min_size:
-            raise NotEnoughDataError(
-                f"Only {len(recent.meters)} meters are active, and a group needs {self.min_size} "
-                "(--min-cluster-size)."
-            )
         if self.group_of.keys().isdisjoint(recent.meters):
             raise InputError(f"None of the active meters, such as {recent.meters[0]!r}, is in the groups.")
         given = np.array([self.group_of.get(meter, OTHER) for meter in recent.meters])
