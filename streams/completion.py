@@ -31,7 +31,7 @@ class Completion:
     """Times are seconds since the epoch. Days that complete together count as the last of them."""
 
     def __init__(self, schedule: Schedule, settings: ServiceSettings) -> None:
-        self._schedule, self._settings, self._clock = schedule, settings, schedule.clock
+        self.schedule, self._settings, self._clock = schedule, settings, schedule.clock
         self.complete: Complete | None = None
         self.reached: int | None = None
         """The slot up to which most active meters have reported."""
@@ -44,7 +44,7 @@ class Completion:
         if reached is None:
             return
         newest = self.last_day(reached)
-        while self._issued_by_the_clock and now < self._schedule.issue(newest) / 1e6:
+        while self._issued_by_the_clock and now < self.schedule.issue(newest) / 1e6:
             newest -= 1
         if self._closed_by_the_clock(newest + 1, reached, now):
             newest += 1
@@ -60,25 +60,23 @@ class Completion:
     def last_day(self, slot: int) -> int:
         """The last day whose forecast needs no reading from `slot` on."""
         day = self._clock.day_of(slot)
-        while self._schedule.origin(day + 1) <= slot:
+        while self.schedule.origin(day + 1) <= slot:
             day += 1
         return day
 
     @property
     def _issued_by_the_clock(self) -> bool:
-        settings = self._schedule.settings
+        settings = self.schedule.settings
         return settings.issue_time is not None or bool(settings.delay)
 
     def _closed_by_the_clock(self, day: int, reached: int, now: float) -> bool:
-        overdue = now - self._schedule.issue(day) / 1e6 - 60 * self._settings.deadline_minutes
+        overdue = now - self.schedule.issue(day) / 1e6 - 60 * self._settings.deadline_minutes
         if overdue < 0 or now - self._moved < _STANDSTILL * self._settings.settle_seconds:
             return False
         # Old data is past every deadline, so there only a day that is all but complete is closed.
-        return (
-            overdue < 86_400 or self._schedule.origin(day) <= reached + SLACK_MINUTES // self._clock.minutes
-        )
+        return overdue < 86_400 or self.schedule.origin(day) <= reached + SLACK_MINUTES // self._clock.minutes
 
     def _follow(self, day: int, stops: Int64s, now: float) -> _Settling:
-        meters = int((stops >= self._schedule.origin(day)).sum())
+        meters = int((stops >= self.schedule.origin(day)).sum())
         before = self._settling.get(day, _Settling(now, meters, now))
         return before if before.meters == meters else _Settling(before.began, meters, now)

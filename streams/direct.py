@@ -27,6 +27,9 @@ class DirectIntake:
             self._arrived.set()
             await asyncio.shield(committed)
 
+    async def catch_up(self) -> None:
+        """What was acknowledged is in the store already."""
+
     async def run(self) -> None:
         failing = False
         while True:

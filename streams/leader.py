@@ -9,19 +9,20 @@ from dataclasses import replace
 
 from loadkin.batch.clustering.archive import clustering_versions
 from loadkin.batch.forecasting.archive import forecast_days
-from loadkin.batch.forecasting.schedule import Schedule
 from loadkin.meters.clock import day_date
 from loadkin.meters.store import Store
 from loadkin.settings.streaming import StreamSettings
 from loadkin.streams.app import Agents
 from loadkin.streams.completion import Complete, Completion
 from loadkin.streams.exchange import Exchange
+from loadkin.streams.intake import Intake
 from loadkin.streams.jobs import Done, Job
 from loadkin.streams.metrics import Metrics
 from loadkin.streams.triggers import Due, due_on
 
 log = logging.getLogger(__name__)
 
+_CATCH_UP_SECONDS = 120
 _FEATURES_SECONDS = 20
 _FORECAST_WAITS_SECONDS = 60
 """For the day's reclustering, unless that has failed."""
@@ -36,21 +37,23 @@ class Leader:
         self,
         store: Store,
         streaming: StreamSettings,
-        schedule: Schedule,
         completion: Completion,
+        intake: Intake,
         agents: Agents,
         exchange: Exchange,
         metrics: Metrics,
     ) -> None:
-        self._store, self._streaming, self._schedule = store, streaming, schedule
+        self._store, self._streaming, self._intake = store, streaming, intake
+        self._schedule = completion.schedule
         self._completion, self._agents, self._exchange, self._metrics = completion, agents, exchange, metrics
         self._settled: dict[str, Complete] = {}
         self._reclustering_fails = False
 
-    async def recluster(self, partitions: int) -> None:
+    async def recluster(self) -> None:
         async def work(due: Due) -> None:
             if not due.recluster:
                 return
+            partitions = self._intake.partition_count
             request = await asyncio.to_thread(self._exchange.ask, due.origin)
             with suppress(TimeoutError):
                 async with asyncio.timeout(_FEATURES_SECONDS):
@@ -90,7 +93,12 @@ class Leader:
     async def _once(self, name: str, work: Callable[[Due], Awaitable[None]]) -> None:
         complete = self._completion.complete
         if complete and self._streaming.triggers and complete != self._settled.get(name):
-            await work(await asyncio.to_thread(self._due, complete.day))
+            due = await asyncio.to_thread(self._due, complete.day)
+            if due.recluster or due.forecast:
+                # A day also looks settled while another worker is down with the rest of it in its partitions.
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self._intake.catch_up(), _CATCH_UP_SECONDS)
+                await work(due)
             self._settled[name] = complete
 
     async def _wait_for_clusters(self, due: Due) -> None:

@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from functools import partial
-from typing import Protocol
 
 from loadkin.batch.forecasting.schedule import Schedule
 from loadkin.errors import LoadkinError
@@ -18,13 +17,13 @@ from loadkin.streams.app import Agents, embedded_app, running
 from loadkin.streams.completion import Completion
 from loadkin.streams.direct import DirectIntake
 from loadkin.streams.exchange import Exchange, Request
+from loadkin.streams.intake import Intake
 from loadkin.streams.jobs import Done, Job
 from loadkin.streams.keeper import Keeper
 from loadkin.streams.leader import Leader
 from loadkin.streams.ledger import forget_old
 from loadkin.streams.live_jobs import run_jobs
 from loadkin.streams.memory import give_back
-from loadkin.streams.messages import Batch, Messages
 from loadkin.streams.metrics import Metrics
 from loadkin.streams.recorder import Recorder
 from loadkin.streams.watch import Watch
@@ -33,20 +32,6 @@ Task = Coroutine[None, None, None]
 
 _LONGEST_JOB_SECONDS = 2 * 3600
 _LONGEST_PAUSE_SECONDS = 120
-
-
-class Intake(Protocol):
-    @property
-    def partitions(self) -> frozenset[int]:
-        """This worker's share of the readings. The worker that has partition 0 leads."""
-
-    @property
-    def partition_count(self) -> int: ...
-
-    async def submit(self, messages: Messages, batch: Batch) -> None:
-        """Take a request's decoded messages, and return once they are durable."""
-
-    async def run(self) -> None: ...
 
 
 class Worker:
@@ -88,7 +73,7 @@ class Worker:
         self._completion = Completion(self._schedule, service)
         self._watch = Watch(store, self._completion, self.metrics.status)
         self._leader = Leader(
-            store, streaming, self._schedule, self._completion, agents, self._exchange, self.metrics
+            store, streaming, self._completion, self.intake, agents, self._exchange, self.metrics
         )
         self._answered: Request | None = None
         self._rolled: int | None = None
@@ -134,7 +119,7 @@ class Worker:
             self._repeat("features", 0.5, threaded(self._tend_households)),
             self._repeat("memory", 5, threaded(give_back)),
             self._repeat("lateness", 15, self._recorder.save_lateness),
-            self._repeat("recluster", 0.2, lambda: self._leader.recluster(self.intake.partition_count), True),
+            self._repeat("recluster", 0.2, self._leader.recluster, True),
             self._repeat("forecast", 0.2, self._leader.forecast, True),
             self._repeat("publish", 1, threaded(self._publish), True),
             self._repeat("compact", 5, threaded(self._compact), True),

@@ -19,7 +19,7 @@ from loadkin.errors import StoreError
 from loadkin.meters.store import Store
 from loadkin.streams.broker.connection import BrokerError, Extent, Partition
 from loadkin.streams.broker.forwarding import Forwarder
-from loadkin.streams.broker.ownership import Claim, FencedError
+from loadkin.streams.broker.ownership import Claim, FencedError, stored_offset
 from loadkin.streams.broker.transport import Assignment, BrokerApp
 from loadkin.streams.messages import Batch, Decoder, Messages
 from loadkin.streams.metrics import Metrics
@@ -61,7 +61,14 @@ class BrokerIntake:
             await self._forwarder.forward(messages, batch)
         await self._recorder.set_aside(batch)
 
+    async def catch_up(self) -> None:
+        for part, extent in self._extents.items():
+            while await asyncio.to_thread(stored_offset, self._store.readings, part, extent) < extent.stop:
+                await asyncio.sleep(_RETRY_SECONDS)
+
     async def run(self) -> None:
+        if self._member.failure:
+            raise self._member.failure
         try:
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(self._follow_lag())

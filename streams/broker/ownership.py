@@ -48,16 +48,18 @@ class Claim:
 
         def marks(mark: Callable[[str], int | None]) -> dict[str, int]:
             for part in offsets:
-                if mark(self._name(part)) != self._mark(part, self.offsets[part]):
+                if mark(_name(part, self.extents[part])) != self._mark(part, self.offsets[part]):
                     raise FencedError(f"Another worker has claimed {part.topic} partition {part.partition}.")
-            return {self._name(part): self._mark(part, offset) for part, offset in offsets.items()}
+            return {
+                _name(part, self.extents[part]): self._mark(part, offset) for part, offset in offsets.items()
+            }
 
         return marks
 
     def _take(self, part: Partition, mark: Callable[[str], int | None]) -> dict[str, int]:
         extent, stored, seen = (
             self.extents[part],
-            mark(self._name(part)),
+            mark(_name(part, self.extents[part])),
             f"kafka/{part.topic}/{part.partition}",
         )
         epoch, offset = (0, extent.first) if stored is None else divmod(stored, _OFFSETS)
@@ -67,10 +69,16 @@ class Claim:
             self.reset.append(part)
             offset = extent.first
         self._epochs[part], self.offsets[part] = (epoch + 1) % _EPOCHS, offset
-        return {self._name(part): self._mark(part, offset), seen: 1}
-
-    def _name(self, part: Partition) -> str:
-        return f"kafka/{part.topic}/{part.partition}/{self.extents[part].topic_id}"
+        return {_name(part, self.extents[part]): self._mark(part, offset), seen: 1}
 
     def _mark(self, part: Partition, offset: int) -> int:
         return self._epochs[part] * _OFFSETS + offset
+
+
+def stored_offset(readings: ReadingsTable, part: Partition, extent: Extent) -> int:
+    """The store has the messages before this, whichever worker read them."""
+    return (readings.mark(_name(part, extent)) or 0) % _OFFSETS
+
+
+def _name(part: Partition, extent: Extent) -> str:
+    return f"kafka/{part.topic}/{part.partition}/{extent.topic_id}"

@@ -12,13 +12,14 @@ from dataclasses import dataclass, field
 from typing import Any, cast
 
 import aiokafka
+from aiokafka.errors import KafkaError
 from faust.app.base import BootStrategy
 from faust.transport.drivers import aiokafka as driver
 from mode.threads import WorkerThread
 
 from loadkin.streams.app import App
 from loadkin.streams.broker.bundles import fetch_whole_batches, messages_of
-from loadkin.streams.broker.connection import PATIENCE_SECONDS, Connection, Partition
+from loadkin.streams.broker.connection import PATIENCE_SECONDS, BrokerError, Connection, Partition
 from loadkin.streams.messages import Kind, Messages
 
 _POLL_SECONDS = 0.25
@@ -64,6 +65,8 @@ class Member(driver.AIOKafkaConsumerThread):
     Worker = _DaemonThread
     logger = _FAUSTS_LOG
     shutdown_timeout = 3.0
+    failure: BrokerError | None = None
+    """Why it could not start."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -108,7 +111,12 @@ class Member(driver.AIOKafkaConsumerThread):
         )
 
     async def on_start(self) -> None:
-        await super().on_start()
+        try:
+            await super().on_start()
+        except KafkaError as error:
+            # Raised here, it would be logged as a crash at every level of Faust's services.
+            self.failure = BrokerError(f"Cannot use Kafka at {self._app.connection.url}: {error}")
+            return
         fetch_whole_batches(self._ensure_consumer())
         self._ensure_consumer().subscribe(list(self._kinds), listener=self._listener)
 

@@ -29,6 +29,7 @@ from loadkin.meters.store import Store
 from loadkin.settings.clustering import ClusterSettings
 from loadkin.settings.service import BrokerSettings
 from loadkin.streams.broker.connection import BrokerError, Connection
+from loadkin.streams.broker.ownership import stored_offset
 from loadkin.streams.broker.publishing import PUBLISHED
 from loadkin.streams.exchange import Exchange
 from loadkin.streams.ledger import REJECTED
@@ -72,10 +73,7 @@ def drained(store, connection):
             extents = connection.extents("readings", "weather")
         except BrokerError:
             return False
-        names = {
-            f"kafka/{part.topic}/{part.partition}/{each.topic_id}": each for part, each in extents.items()
-        }
-        return all((store.readings.mark(name) or 0) % (1 << 48) == each.stop for name, each in names.items())
+        return all(stored_offset(store.readings, part, each) == each.stop for part, each in extents.items())
 
     wait_for(done, "the workers to store all that the topics hold")
 
@@ -126,6 +124,9 @@ class Chaos(ExitStack):
         wait_for(lambda: "Consuming partitions" in "".join(frozen.lines[before:]), lambda: frozen.log)
 
     def restart_broker(self):
+        # A worker that finds no broker as it starts says so and ends.
+        for worker in self.workers:
+            worker.logged("Consuming partitions")
         self._broker.kill()
         self._broker.start()
         self._progress()
