@@ -80,7 +80,8 @@ class Outcomes:
             forecast = self._forecasts[day]
             slots = range(readings.clock.midnight(day - 7), min(readings.clock.midnight(day + 1), reached))
             sources = sorted(name for name, part in parts.items() if overlap(part, slots))
-            stamp = blake2b(repr((forecast.kind, slots, sources)).encode(), digest_size=16).hexdigest()
+            made_at = self._made_at.get((day, forecast.kind))
+            stamp = blake2b(repr((made_at, slots, sources)).encode(), digest_size=16).hexdigest()
             if day in self._days and self._days[day].stamp == stamp:
                 continue
             kept = self._store.scratch.load(f"outcome-{day}")

@@ -21,8 +21,7 @@ def watermark(stops: Int64s, clock: Clock, share: float = 0.5) -> int | None:
     ordered = np.sort(stops)
     reached = len(ordered) - np.searchsorted(ordered, ordered)
     active = len(ordered) - np.searchsorted(ordered, ordered - ACTIVE_DAYS * clock.slots_per_day, "right")
-    quorum = max(_QUORUM * len(ordered), 2 if len(ordered) > 2 else 1)
-    passed = ordered[((reached > share * active) | (reached == active)) & (reached >= quorum)]
+    passed = ordered[((reached > share * active) | (reached == active)) & (reached >= _quorum(len(ordered)))]
     return int(passed[-1]) if len(passed) else None
 
 
@@ -30,6 +29,23 @@ def reported_until(readings: Readings, *, all_but: bool = False) -> int | None:
     """The slot up to which most active meters have reported, or have `all_but` the last two hours."""
     reached = watermark(readings.latest().stop, readings.clock)
     return None if reached is None else reached + all_but * SLACK_MINUTES // readings.clock.minutes
+
+
+def left_behind(readings: Readings, origin: int) -> str | None:
+    """What to tell a user whose results are for an origin that many meters passed days ago."""
+    stops = readings.latest().stop
+    ahead = stops[stops >= origin + 2 * readings.clock.slots_per_day]
+    if len(ahead) < _quorum(len(stops)):
+        return None
+    return (
+        f"{len(ahead):,} meters have reported until about {readings.clock.time(int(np.median(ahead))):%Y-%m-%d}, "
+        f"but most stop earlier, so only readings before {readings.clock.time(origin):%Y-%m-%d %H:%M} UTC are used. "
+        f"The others count as gone after {ACTIVE_DAYS} days."
+    )
+
+
+def _quorum(meters: int) -> float:
+    return max(_QUORUM * meters, 2 if meters > 2 else 1)
 
 
 def next_day(readings: Readings) -> int:

@@ -1,10 +1,10 @@
 """Wavelet energies: how much of a curve's variation lies at each time scale."""
 
 from functools import cache
-from typing import Literal, TypeVar, get_args
+from typing import Any, Literal, TypeVar, get_args
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from loadkin import _core
 from loadkin.arrays import Float32s, Float64s
@@ -26,6 +26,11 @@ def wavelet_energies(
     `contributions`. A curve with a gap (NaN) gets a row of NaN. Float32 curves give float32 results.
     """
     _check_kind(kind)
+    return contributions(_core.dwt_energies(as_curves(curves), lowpass(wavelet)), kind)
+
+
+def as_curves(curves: ArrayLike) -> NDArray[Any]:
+    """A user's curves as the kernels take them: float32 if they are, and else float64."""
     try:
         values = np.asanyarray(curves)
         if values.dtype.kind in "cmM":
@@ -35,9 +40,7 @@ def wavelet_energies(
         raise ArrayError(f"Curves must be rows of real numbers, all of one length: {error}") from None
     if values.ndim != 2:
         raise ArrayError(f"Curves must be a matrix with a curve in each row, not of shape {values.shape}.")
-    return contributions(
-        _core.dwt_energies(np.require(values, requirements=["C", "A", "E"]), lowpass(wavelet)), kind
-    )
+    return np.require(values, requirements=["C", "A", "E"])
 
 
 def contributions(energies: Energies, kind: str) -> Energies:

@@ -6,8 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from loadkin import _core
-from loadkin.arrays import Float32s, Int32s
+from loadkin.arrays import Bools, Float32s, Int32s
 from loadkin.batch.spikes import without_spikes
+from loadkin.errors import NotEnoughDataError
 from loadkin.meters.panel import Readings
 
 ACTIVE_DAYS = 14
@@ -35,6 +36,16 @@ class Recent(MeterRows):
     profiles: Float32s
     """Meters x times of day: mean kWh over those days, with no gaps."""
 
+    @cached_property
+    def live(self) -> Bools:
+        """Not all zero. A dead meter hides nobody's load in a sum."""
+        return np.asarray(self.profiles.any(axis=1))
+
+    @property
+    def counted(self) -> Bools:
+        """Those that count towards a minimum size: the live ones, unless there is no load to hide."""
+        return self.live if self.live.any() else ~self.live
+
 
 def read_recent(readings: Readings, origin: int) -> Recent:
     clock, readings = readings.clock, readings.until(origin)
@@ -52,6 +63,16 @@ def read_recent(readings: Readings, origin: int) -> Recent:
     _complete(profiles)
     _level(profiles, sums, counts)
     return Recent(origin, meters, profiles)
+
+
+def require_enough(meters: int, live: int, fewest: int) -> None:
+    """Refuse to publish the load of so few meters that it would show a home's."""
+    if meters < fewest or 0 < live < fewest:
+        dead = f", {meters - live} of them only zeros" * (live < meters)
+        raise NotEnoughDataError(
+            f"{meters} meters reported in the {ACTIVE_DAYS} days before the origin{dead}, "
+            f"and a published series needs {fewest} (--min-cluster-size)."
+        )
 
 
 def unit_shapes(profiles: Float32s) -> Float32s:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from loadkin.batch.clustering.archive import read_clustering
 from loadkin.batch.completeness import reported_until
+from loadkin.batch.recent import ACTIVE_DAYS
 from loadkin.meters.runs import Runs
 from loadkin.meters.store import Store
 from loadkin.settings.clustering import ClusterSettings
@@ -76,7 +77,10 @@ class Replay:
         reached = reported_until(readings.until(runs.span.stop), all_but=last)
         if reached is None:
             return []
-        self._triggers = self._triggers or self._first_triggers(runs.span.start)
+        # Nobody is active in a long silence, such as the years after a reading from a clock that was reset.
+        silent = self._store.clock.day_of(runs.span.start) - ACTIVE_DAYS
+        if self._triggers is None or self._triggers.day < silent:
+            self._triggers = self._first_triggers(runs.span.start)
         jobs = []
         for due in self._triggers.due(reached):
             kept = self._keeper.kept(due.origin) if due.recluster else None

@@ -5,7 +5,7 @@ import logging
 from loadkin.batch.clustering.archive import read_clustering, save_clustering
 from loadkin.batch.clustering.recluster import recluster, shortfall
 from loadkin.batch.clustering.result import Clustering
-from loadkin.batch.completeness import next_day
+from loadkin.batch.completeness import left_behind, next_day
 from loadkin.batch.features import Features
 from loadkin.batch.forecasting.choose import chooser
 from loadkin.meters.store import Store
@@ -32,6 +32,8 @@ def cluster_store(
     """
     readings = readings or store.readings.snapshot()
     at = store.clock.midnight(next_day(readings)) if origin is None else origin
+    if origin is None and (note := left_behind(readings, at)):
+        log.warning("%s", note)
     while True:
         previous = read_clustering(store)
         if previous and origin is not None and previous.origin >= origin:

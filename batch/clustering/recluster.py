@@ -14,8 +14,7 @@ from loadkin.batch.clustering.super_consumers import SuperConsumers, second_stag
 from loadkin.batch.clustering.warm_start import COLD, WarmStart
 from loadkin.batch.features import Features, Window
 from loadkin.batch.identity import match_labels
-from loadkin.batch.recent import ACTIVE_DAYS
-from loadkin.errors import NotEnoughDataError
+from loadkin.batch.recent import require_enough
 from loadkin.meters.buckets import buckets_of, inside
 from loadkin.meters.panel import Readings
 from loadkin.meters.store.scratch import Scratch
@@ -66,14 +65,9 @@ def recluster(
             yield result.consumers
 
     consumers = reduced(parts(), settings, warm.trust)
-    if len(meters) < settings.min_cluster_size:
-        raise NotEnoughDataError(
-            f"{len(meters)} meters reported in the {ACTIVE_DAYS} days before "
-            f"{readings.clock.time(origin):%Y-%m-%d %H:%M} UTC, and a cluster needs "
-            f"{settings.min_cluster_size} (--min-cluster-size)."
-        )
     old = previous.labels_of(meters) if previous else np.full(len(meters), -1, np.int32)
     shapes = np.concatenate(featureless)
+    require_enough(len(meters), len(meters) - int((~shapes.any(axis=1)).sum()), settings.min_cluster_size)
     placed = consumers.labels < 0
     if placed.all():
         consumers = _as_one(consumers, shapes)

@@ -7,7 +7,7 @@ import polars as pl
 
 from loadkin.arrays import Bools, Float32s, Float64s, Int32s
 from loadkin.batch.groups import Groups
-from loadkin.batch.recent import MeterRows, Recent, unit_shapes
+from loadkin.batch.recent import MeterRows, Recent, require_enough, unit_shapes
 
 
 @dataclass(frozen=True)
@@ -46,18 +46,19 @@ class Clustering(MeterRows):
     def groups(self, recent: Recent) -> Groups:
         """The clusters of the meters now active.
 
-        A newcomer joins its nearest cluster, and so does a cluster that leavers have made too small.
+        A newcomer joins its nearest cluster, and so does a cluster that leavers or dead meters have made too small.
         """
+        require_enough(len(recent.meters), int(recent.live.sum()), self.min_size)
         ids = self.labels_of(recent.meters)
         ids[ids < 0] = self.nearest(recent.profiles[ids < 0])
         index = np.searchsorted(self.ids, ids)
-        sizes = np.bincount(index, minlength=len(self.ids))
+        sizes = np.bincount(index[recent.counted], minlength=len(self.ids))
         for cluster in np.argsort(sizes, kind="stable"):
             others = (sizes > 0) & (np.arange(len(sizes)) != cluster)
-            if 0 < sizes[cluster] < self.min_size and others.any():
+            if sizes[cluster] < self.min_size and others.any():
                 host = np.where(others, self.distances[cluster], np.inf).argmin()
                 index[index == cluster] = host
-                sizes = np.bincount(index, minlength=len(self.ids))
+                sizes = np.bincount(index[recent.counted], minlength=len(self.ids))
         used, labels = np.unique(index, return_inverse=True)
         return Groups([str(cluster) for cluster in self.ids[used]], labels.astype(np.int32))
 

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from loadkin import _core
 from loadkin.arrays import Float64s
-from loadkin.errors import ArrayError
+from loadkin.batch.energies import as_curves
 
 
 def wer_distances(curves: ArrayLike) -> Float64s:
@@ -14,9 +14,7 @@ def wer_distances(curves: ArrayLike) -> Float64s:
     WER ignores a curve's level, gain and sign. A flat curve is at distance 0 from other flat curves and
     at the greatest distance, sqrt(J N), from the rest. Gaps must be filled first.
     """
-    rows = np.require(curves, np.float64, ["C", "A"])
-    if rows.ndim != 2:
-        raise ArrayError(f"curves must be a matrix with a curve in each row, not of shape {rows.shape}")
+    rows = as_curves(curves).astype(np.float64, copy=False)
     length = rows.shape[1]
     squares: Float64s = len(_core.wer_scales(length)) * length * (1 - _core.wer_squared(rows))
     np.sqrt(squares, out=squares)

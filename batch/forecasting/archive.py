@@ -1,4 +1,4 @@
-"""Forecasts in the store: a row for each series and interval, written once and never changed."""
+"""Forecasts in the store: a row for each series and interval, and one forecast of each kind for a day."""
 
 from collections.abc import Sequence
 
@@ -46,6 +46,19 @@ def save_forecasts(store: Store, forecasts: Sequence[Forecast]) -> list[Forecast
     written = store.table(FORECASTS).append_new(rows, ["day", "kind"])
     keys = written.select(pl.col("day").cast(pl.Int64), "kind").unique().sort("day", "kind")
     return [distinct[key] for key in keys.iter_rows()]
+
+
+def revise_forecast(store: Store, forecast: Forecast) -> bool:
+    """Store it in place of any for its day and kind that differs, and say whether there was one."""
+    if save_forecasts(store, [forecast]):
+        return False
+    (held,) = read_forecasts(store, forecast.day, forecast.day + 1, forecast.kind)
+    alike = (held.series, held.levels, held.meters) == (forecast.series, forecast.levels, forecast.meters)
+    if alike and np.allclose(held.load, forecast.load, rtol=1e-6):
+        return False
+    day_and_kind = f"day = '{day_date(forecast.day)}' AND kind = '{forecast.kind}'"
+    store.table(FORECASTS).replace(_rows([forecast]), day_and_kind)
+    return True
 
 
 def forecast_days(store: Store, kind: str) -> set[int]:

@@ -7,7 +7,6 @@ from typing import Protocol
 import numpy as np
 
 from loadkin.arrays import Float64s
-from loadkin.batch.clustering.result import Clustering
 from loadkin.batch.completeness import next_day
 from loadkin.batch.forecasting.conditions import Conditions
 from loadkin.batch.forecasting.own_groups import OwnGroups
@@ -78,11 +77,6 @@ class Forecaster:
     def work_out(self, readings: Readings, clustering: Partition, day: int) -> Workings:
         clock, settings = self._clock, self.settings
         recent = self.active(readings, day)
-        if isinstance(clustering, Clustering | OwnGroups) and len(recent.meters) < clustering.min_size:
-            raise NotEnoughDataError(
-                f"Only {len(recent.meters)} meters are active, and a series needs {clustering.min_size} "
-                "(--min-cluster-size)."
-            )
         groups = clustering.groups(recent)
         load, first = self._sums(readings, recent, groups)
         self.conditions.refresh()

@@ -9,7 +9,7 @@ import polars as pl
 
 from loadkin.batch.forecasting.result import TOTAL
 from loadkin.batch.groups import Groups
-from loadkin.batch.recent import Recent
+from loadkin.batch.recent import Recent, require_enough
 from loadkin.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -53,8 +53,10 @@ class OwnGroups:
         """
         if self.group_of.keys().isdisjoint(recent.meters):
             raise InputError(f"None of the active meters, such as {recent.meters[0]!r}, is in the groups.")
+        require_enough(len(recent.meters), int(recent.live.sum()), self.min_size)
         given = np.array([self.group_of.get(meter, OTHER) for meter in recent.meters])
-        names, labels, sizes = np.unique(given, return_inverse=True, return_counts=True)
+        names, labels = np.unique(given, return_inverse=True)
+        sizes = np.bincount(labels[recent.counted], minlength=len(names))
         pooled = (sizes < self.min_size) | (names == OTHER)
         if 0 < sizes[pooled].sum() < self.min_size:
             pooled[np.where(pooled, np.inf, sizes).argmin()] = True

@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 
-from loadkin.arrays import Float64s
+from loadkin.arrays import Float64s, Int64s
 
 _PARTS_OF_DAY = (
     (5.5, "night"),
@@ -17,14 +17,23 @@ _PARTS_OF_DAY = (
 _WORKING_HOURS = (9.5, 16.5)
 
 
-def describe(centres: Float64s, shares: Float64s) -> list[str]:
-    """For each row of segments x times of day, such as `evening peak, 31% of homes`."""
+def describe(centres: Float64s, homes: Int64s) -> list[str]:
+    """For each row of segments x times of day, such as `evening peak, 31% of homes`.
+
+    A very small segment gives its number of homes, so that nobody takes one home's profile for a group's.
+    """
     names = [_name(centre) for centre in centres]
     repeats = Counter(names)
     return [
-        f"{name}{_detail(centre) if repeats[name] > 1 else ''}, {_percent(share)} of homes"
-        for name, centre, share in zip(names, centres, shares, strict=True)
+        f"{name}{_detail(centre) if repeats[name] > 1 else ''}, {_size(count, homes.sum())}"
+        for name, centre, count in zip(names, centres, homes, strict=True)
     ]
+
+
+def _size(count: int, everybody: int) -> str:
+    return (
+        f"only {count} home{'s' * (count != 1)}" if count < 5 else f"{_percent(count / everybody)} of homes"
+    )
 
 
 def _name(centre: Float64s) -> str:

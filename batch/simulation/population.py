@@ -19,6 +19,7 @@ from loadkin.errors import SettingError
 from loadkin.meters.clock import Clock, day_date, day_number, parse_minutes
 from loadkin.meters.panel import Panel, long_frame
 from loadkin.meters.regions import check_region
+from loadkin.settings.checks import check_range
 from loadkin.settings.simulation import SimulationSettings
 
 ID_PATTERN = re.compile(r"SIM\d{8}")
@@ -43,12 +44,9 @@ class Population:
     settings: SimulationSettings = field(default_factory=SimulationSettings)
 
     def __post_init__(self) -> None:
-        if not 1 <= self.meters <= MOST_METERS:
-            raise SettingError(f"Simulate 1 to {MOST_METERS:,} meters, not {self.meters}.")
-        if not 1 <= self.days <= MOST_DAYS:
-            raise SettingError(f"Simulate 1 to {MOST_DAYS:,} days, not {self.days}.")
-        if not 0 <= self.seed < 2**64:
-            raise SettingError(f"The seed must be 0 or more, and under 2^64, not {self.seed}.")
+        check_range("--meters", self.meters, 1, MOST_METERS)
+        check_range("--days", self.days, 1, MOST_DAYS)
+        check_range("--seed", self.seed, 0, 2**64 - 1)
         _ = self.clock, self.holidays
 
     @cached_property

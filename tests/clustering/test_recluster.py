@@ -86,6 +86,18 @@ def test_too_few_meters_is_a_clear_error():
         clustered(homes(4))
 
 
+def test_dead_meters_do_not_make_up_the_minimum():
+    panel = homes(30)
+    clustering = clustered(panel)
+    panel.kwh[3::3] = 0
+    assert sorted(clustering.groups(read_recent(PanelReadings(LONDON, panel), panel.stop)).sizes) == [10, 20]
+    panel.kwh[1:] = 0
+    with pytest.raises(NotEnoughDataError, match="29 of them only zeros"):
+        clustered(panel)
+    with pytest.raises(NotEnoughDataError, match="29 of them only zeros"):
+        clustering.groups(read_recent(PanelReadings(LONDON, panel), panel.stop))
+
+
 def test_newcomers_join_the_nearest_cluster_and_a_shrunken_cluster_is_folded():
     panel = homes(63)
     clustering = clustered(panel.take(np.arange(63) < 60))

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from loadkin.batch.completeness import next_day
+from loadkin.batch.completeness import left_behind, next_day
 from loadkin.batch.groups import Groups
 from loadkin.batch.kept_sums import KeptSums
 from loadkin.batch.recent import read_recent
@@ -52,12 +52,12 @@ def test_an_outage_is_unknown_and_not_zero():
     assert np.flatnonzero(np.isnan(summed(panel, kwh).load).all(axis=0)).tolist() == list(range(100, 110))
 
 
-def test_one_absurd_reading_is_a_gap_but_a_large_regular_load_is_not():
+def test_absurd_readings_are_gaps_but_a_large_regular_load_is_not():
     panel = homes()
     kwh = panel.kwh.copy()
     kwh[1, ::48] = 300
     real = truth(kwh)
-    kwh[0, -5] = 9999
+    kwh[0, -5], kwh[2, -70:-50] = 200, 65535
     np.testing.assert_allclose(summed(panel, kwh).load, real, rtol=0.1)
 
 
@@ -100,3 +100,13 @@ def test_the_next_day_ignores_wrong_clocks_stragglers_and_a_missing_last_hour(ma
     store.readings.append([panel.runs(0), runs_of([("M0020", panel.stop + 400 * 48, [1] * 96, 0)])])
     assert next_day(store.readings.snapshot()) == MONDAY + 10
     assert next_day(store.readings.snapshot().until(panel.stop - 20)) == MONDAY + 9
+
+
+def test_readings_that_a_silent_majority_holds_back_are_pointed_out():
+    panel = homes(30, 20)
+    assert left_behind(PanelReadings(LONDON, panel), panel.stop) is None
+    panel.kwh[:18, -7 * 48 :] = np.nan
+    readings = PanelReadings(LONDON, panel)
+    assert "12 meters have reported until about 2024-03-24" in left_behind(
+        readings, LONDON.midnight(next_day(readings))
+    )

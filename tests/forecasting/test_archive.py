@@ -59,3 +59,14 @@ def test_forecasts_of_own_groups_do_not_displace_those_of_clusters(make_store):
     ):
         save_forecasts(store, [forecast])
     assert (latest_forecast(store).day, latest_forecast(store).kind) == (DAY, "auto")
+
+
+def test_the_command_replaces_a_forecast_that_corrections_have_outdated(make_store, caplog):
+    store, panel = make_store(), homes(15, 12)
+    for scale in (1, 2, 2):
+        store.readings.append([replace(panel, kwh=scale * panel.kwh).runs(scale)])
+        with caplog.at_level("INFO", "loadkin"):
+            fresh = loadkin.forecast(store)
+    assert caplog.text.count("replaces") == 1
+    assert latest_forecast(store).frame().equals(fresh)
+    assert len(store.table(FORECASTS).read()) == len(fresh)

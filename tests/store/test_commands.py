@@ -1,6 +1,8 @@
 import polars as pl
 import pytest
 
+import loadkin
+
 CSV = """meter_id,timestamp,kwh
 007,2024-02-19T17:00:00Z,0.31
 007,2024-02-19T18:00:00Z,0.0
@@ -28,7 +30,25 @@ def test_export_gives_back_what_was_imported_with_formulas_as_text(cli, store, t
 def test_export_picks_days_and_meters(cli, store):
     assert len(cli("export", "--store", store, "--to", "2024-02-19").out.splitlines()) == 3
     assert len(cli("export", "--store", store, "--from", "2024-02-20").out.splitlines()) == 2
-    assert cli("export", "--store", store, "--meters", "nobody").out == "meter_id,timestamp,kwh\n"
+    assert "no such readings of 'nobody'" in cli("export", "--store", store, "--meters", "nobody").err
+    assert len(loadkin.export(store, meters="007", start="2024-02-19", end="2024-02-19")) == 2
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda store: loadkin.cluster(store, 3),
+        lambda store: loadkin.forecast(store, loadkin.ClusterSettings()),
+        lambda store: loadkin.profiles(store, {"clusters": 3}),
+        lambda store: loadkin.export(store, start=3),
+        lambda _: loadkin.ClusterSettings(clusters="3"),
+        lambda _: loadkin.simulate("10", 7),
+        lambda _: loadkin.wer_distances([["a"] * 8] * 2),
+    ],
+)
+def test_a_mistake_in_python_is_a_loadkin_error(store, call):
+    with pytest.raises(loadkin.LoadkinError):
+        call(store)
 
 
 def test_init_never_replaces_a_store(cli, store):

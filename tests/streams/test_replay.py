@@ -59,6 +59,13 @@ def test_replaying_again_or_going_on_stores_no_job_twice(make_store):
     assert [(replayed.clusterings, replayed.forecasts) for replayed in done] == [(2, 9), (0, 3), (0, 0)]
 
 
+def test_a_reading_from_a_reset_clock_triggers_no_years_of_jobs(make_store):
+    frame = long_frame(homes(15, 3), LONDON)
+    stray = frame.head(1).with_columns(pl.col("timestamp").dt.offset_by("-20y"))
+    done = loadkin.replay(pl.concat([stray, frame]), make_store(), forecasting=KWF)
+    assert (done.forecasts, done.skipped_days) == (3, 0)
+
+
 def test_triggers_are_settings(make_store):
     frame, rare = (
         long_frame(homes(15, 12), LONDON),

@@ -84,7 +84,9 @@ def test_a_population_that_shrinks_below_a_cluster_is_not_shown(make_store, tmp_
     panel.kwh[3:, 21 * 48 :] = np.nan
     add(store, panel)
     forecast_days(store, [MONDAY + 20])
-    few = Forecaster(store, SIMPLE).forecast(store.readings.snapshot(), read_clustering(store), MONDAY + 40)
+    few = Forecaster(store, SIMPLE).forecast(
+        store.readings.snapshot(), replace(read_clustering(store), min_size=1), MONDAY + 40
+    )
     assert save_forecasts(store, [few])[0].meters[0] == 3
     with serving(store) as site:
         assert site.get("/v1/forecasts/latest").status == 404

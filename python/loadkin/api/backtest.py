@@ -9,7 +9,7 @@ from loadkin.batch.completeness import next_day
 from loadkin.errors import SettingError
 from loadkin.meters.clock import day_date, day_number
 from loadkin.meters.store import Location, Store
-from loadkin.settings.checks import check_range
+from loadkin.settings.checks import check_range, given_or_default
 from loadkin.settings.clustering import ClusterSettings
 from loadkin.settings.forecasting import BACKTEST_RECLUSTER_DAYS, ForecastSettings, parse_date
 
@@ -30,7 +30,7 @@ def backtest(
     `recluster_every` days, or never again if that is 0. The store is not changed.
     """
     check_range("--recluster-every", recluster_every, 0, 3660)
-    store, clustering = Store.open(store), clustering or ClusterSettings()
+    store, clustering = Store.open(store), given_or_default(clustering, ClusterSettings)
     readings = store.readings.snapshot()
     last = next_day(readings) - 1
     earliest, first = store.clock.day_of(readings.span.start) + 1, day_number(parse_date(start))
@@ -47,5 +47,5 @@ def backtest(
         )
     own = own_groups(groups, clustering.min_cluster_size)
     return run_backtest(
-        store, readings, days, settings or ForecastSettings(), clustering, recluster_every, own
+        store, readings, days, given_or_default(settings, ForecastSettings), clustering, recluster_every, own
     )

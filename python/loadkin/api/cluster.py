@@ -6,6 +6,7 @@ import polars as pl
 
 from loadkin.batch.clustering.job import cluster_store
 from loadkin.meters.store import Location, Store
+from loadkin.settings.checks import given_or_default
 from loadkin.settings.clustering import ClusterSettings
 from loadkin.settings.forecasting import ForecastSettings
 
@@ -20,7 +21,7 @@ def cluster(
     Returns `meter_id`, `cluster`, `placed_without_features` and `previous_cluster`. The forecasts by which
     the number of clusters is chosen are made as `forecasting` says.
     """
-    clustering = cluster_store(Store.open(store), settings or ClusterSettings(), forecasting)
+    clustering = cluster_store(Store.open(store), given_or_default(settings, ClusterSettings), forecasting)
     log.info(
         "Version %d: %s meters in %d clusters, of which %s were placed without features and %s moved.",
         clustering.version,

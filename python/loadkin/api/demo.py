@@ -49,5 +49,6 @@ def demo(
         if serve:
             from loadkin.api.serve import serve as run_service
 
+            log.info("The feed goes on in simulated time, so the dashboard shows its readings as old.")
             run_service(store, serve, feed=population, pace=_PACE)
     return results

@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING, TypeAlias
 import polars as pl
 
 from loadkin.batch.clustering.archive import read_clustering
-from loadkin.batch.forecasting.archive import save_forecasts
+from loadkin.batch.completeness import left_behind
+from loadkin.batch.forecasting.archive import revise_forecast
 from loadkin.batch.forecasting.forecaster import Forecaster, Partition
 from loadkin.batch.forecasting.own_groups import OwnGroups, read_groups
 from loadkin.batch.kept_sums import KeptSums
 from loadkin.meters.clock import day_date
 from loadkin.meters.store import Location, Store
+from loadkin.settings.checks import given_or_default
 from loadkin.settings.clustering import ClusterSettings
 from loadkin.settings.forecasting import ForecastSettings
 
@@ -32,13 +34,13 @@ def forecast(
     groups: "GroupsInput | None" = None,
     min_group_size: int = ClusterSettings.min_cluster_size,
 ) -> pl.DataFrame:
-    """Forecast the next local day, and archive the forecast unless the store has one for that day.
+    """Forecast the next local day, and archive it in place of any earlier one for that day.
 
     Returns `timestamp`, `series` (`total`, then each cluster), `forecast`, `q10`, `q90` and any other
     quantiles. A store that has no clustering is clustered first. `groups`, a file or frame with `meter_id`
     and a group's name, takes the place of the clusters.
     """
-    store, settings = Store.open(store), settings or ForecastSettings()
+    store, settings = Store.open(store), given_or_default(settings, ForecastSettings)
     partition: Partition | None = own_groups(groups, min_group_size)
     kept = "sums" if partition is None else "group-sums"
     readings = store.readings.snapshot()
@@ -46,6 +48,8 @@ def forecast(
         store, settings, KeptSums.restored(store.scratch.load(kept)), belated_weather=True
     )
     day = forecaster.due_day(readings)
+    if note := left_behind(readings, forecaster.origin(day)):
+        log.warning("%s", note)
     if partition is None and (partition := read_clustering(store)) is None:
         from loadkin.batch.clustering.job import cluster_store
 
@@ -60,8 +64,8 @@ def forecast(
     )
     for note in result.notes:
         log.warning("%s", note)
-    if not save_forecasts(store, [result]):
-        log.info("The store keeps the forecast that it already had for that day.")
+    if revise_forecast(store, result):
+        log.info("It replaces the store's earlier forecast for that day.")
     return result.frame()
 
 

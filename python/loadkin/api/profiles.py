@@ -10,6 +10,7 @@ from loadkin.batch.profiles.job import segment_store
 from loadkin.batch.profiles.result import Segmentation
 from loadkin.meters.output import write_table
 from loadkin.meters.store import Location, Store
+from loadkin.settings.checks import given_or_default
 from loadkin.settings.profiles import ProfileSettings
 from loadkin.web.report import write_profiles_report
 
@@ -24,7 +25,7 @@ def profiles(
     opened = Store.open(store)
     if out is not None:
         Path(out).mkdir(parents=True, exist_ok=True)
-    result = segment_store(opened, settings or ProfileSettings())
+    result = segment_store(opened, given_or_default(settings, ProfileSettings))
     if out is not None:
         for name, table in result.tables().items():
             write_table(table, Path(out, f"{name}.csv"))
@@ -35,4 +36,4 @@ def profiles(
 def segment_history(store: Location, settings: ProfileSettings | None = None) -> pl.DataFrame:
     """Every stored version for the season and day type of `settings`: `version`, `last_day`, `meter_id`,
     `cluster`, `previous_cluster` and `match_percent`."""
-    return read_history(Store.open(store), settings or ProfileSettings())
+    return read_history(Store.open(store), given_or_default(settings, ProfileSettings))

@@ -10,6 +10,7 @@ from loadkin.meters.runs import Runs
 from loadkin.meters.store import Location, Store
 from loadkin.meters.store.sorting import in_time_order
 from loadkin.progress import progress
+from loadkin.settings.checks import given_or_default
 from loadkin.settings.clustering import ClusterSettings
 from loadkin.settings.forecasting import ForecastSettings
 from loadkin.settings.reading import ReadSettings
@@ -48,9 +49,9 @@ def stream(
 ) -> Replayed:
     agents = Replay(
         store,
-        streaming or StreamSettings(),
-        clustering or ClusterSettings(),
-        forecasting or ForecastSettings(),
+        given_or_default(streaming, StreamSettings),
+        given_or_default(clustering, ClusterSettings),
+        given_or_default(forecasting, ForecastSettings),
     )
     with in_time_order(batches, store.clock) as ordered, progress("Replaying", ordered.slots) as advance:
         work = agents.run(ordered.periods, advance)

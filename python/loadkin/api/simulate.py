@@ -16,6 +16,7 @@ from loadkin.meters.runs import now_micros
 from loadkin.meters.store import Location, Store
 from loadkin.meters.weather import add_weather, read_weather
 from loadkin.progress import progress
+from loadkin.settings.checks import given_or_default
 from loadkin.settings.simulation import SimulationSettings
 from loadkin.threads import map_ahead
 
@@ -34,7 +35,7 @@ def simulate(
     With `store`, its readings and temperatures go there, and the store is made if it is absent. With
     `out`, its readings go to that CSV or Parquet file. Both are written a block of meters at a time.
     """
-    settings = settings or SimulationSettings()
+    settings = given_or_default(settings, SimulationSettings)
     found = store if store is None or isinstance(store, Store) else Store.find(store)
     if found:
         _refuse_real_data(found)

@@ -1,5 +1,6 @@
 """Making a store, reading it back, and keeping it tidy."""
 
+import logging
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -12,6 +13,9 @@ from loadkin.meters.clock import day_number
 from loadkin.meters.panel import Panel, long_frame
 from loadkin.meters.store import Location, Store
 from loadkin.progress import progress
+from loadkin.settings.forecasting import parse_date
+
+log = logging.getLogger(__name__)
 
 _ROWS_AT_ONCE = 2_000_000
 
@@ -26,9 +30,9 @@ def init(
 def export(
     store: Location,
     *,
-    meters: Sequence[str] | None = None,
-    start: date | None = None,
-    end: date | None = None,
+    meters: str | Sequence[str] | None = None,
+    start: date | str | None = None,
+    end: date | str | None = None,
 ) -> pl.DataFrame:
     """The readings of the local days from `start` to `end`: `meter_id`, `timestamp`, `kwh`.
 
@@ -40,22 +44,28 @@ def export(
 def export_parts(
     store: Location,
     *,
-    meters: Sequence[str] | None = None,
-    start: date | None = None,
-    end: date | None = None,
+    meters: str | Sequence[str] | None = None,
+    start: date | str | None = None,
+    end: date | str | None = None,
 ) -> Iterator[pl.DataFrame]:
     """`export` in parts of bounded size. Each holds whole meters, in order of ID."""
     readings = Store.open(store).readings.snapshot()
     clock, span = readings.clock, readings.span
-    first = max(span.start, clock.midnight(day_number(start))) if start else span.start
-    stop = min(span.stop, clock.midnight(day_number(end) + 1)) if end else span.stop
+    first = max(span.start, clock.midnight(day_number(parse_date(start)))) if start else span.start
+    stop = min(span.stop, clock.midnight(day_number(parse_date(end)) + 1)) if end else span.stop
+    if meters is not None:
+        meters = [meters] if isinstance(meters, str) else list(map(str, meters))
+    unseen = set(meters or ())
     yield long_frame(Panel([], 0, np.empty((0, 0), np.float32)), clock)
     with progress("Exporting", len(meters or readings.latest().meters)) as advance:
         for panel in readings.panels(first, stop, meters):
+            unseen.difference_update(panel.meters)
             order = np.argsort(np.array(panel.meters, object))
             for rows in np.array_split(order, min(-(-panel.kwh.size // _ROWS_AT_ONCE), len(order))):
                 yield long_frame(Panel([panel.meters[row] for row in rows], first, panel.kwh[rows]), clock)
                 advance(len(rows))
+    if unseen:
+        log.warning("There are no such readings of %s.", ", ".join(map(repr, sorted(unseen)[:10])))
 
 
 @dataclass(frozen=True)

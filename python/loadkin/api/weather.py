@@ -12,12 +12,13 @@ from loadkin.meters.reading.inputs import Inputs
 from loadkin.meters.reading.temperatures import read_temperatures
 from loadkin.meters.store import Location, Store
 from loadkin.meters.weather import add_weather
+from loadkin.settings.checks import given_or_default
 from loadkin.settings.reading import WeatherSettings
 
 
 def weather(inputs: Inputs, store: Location, settings: WeatherSettings | None = None) -> Account:
     """Add `timestamp` and `celsius`, and for forecasts `issued_at`. `str()` of the result is the account."""
-    opened, settings, account = Store.open(store), settings or WeatherSettings(), Account()
+    opened, settings, account = Store.open(store), given_or_default(settings, WeatherSettings), Account()
     frame = read_temperatures(inputs, settings, opened.clock.timezone, account)
     if settings.issued_at:
         issued = stamp(settings.issued_at)

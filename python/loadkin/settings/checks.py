@@ -1,14 +1,27 @@
 """Checks that settings share."""
 
 from dataclasses import fields
-from typing import Any, Literal, get_args, get_origin
+from numbers import Real
+from typing import Any, Literal, TypeVar, get_args, get_origin
 
 from loadkin.errors import SettingError
+
+Group = TypeVar("Group")
+
+
+def given_or_default(settings: Group | None, kind: type[Group]) -> Group:
+    if settings is not None and not isinstance(settings, kind):
+        raise SettingError(
+            f"Give these settings as loadkin.{kind.__name__}(...), not as {type(settings).__name__}."
+        )
+    return kind() if settings is None else settings
 
 
 def check_range(
     option: str, value: float | None, low: float, high: float | None = None, why: str = ""
 ) -> None:
+    if value is not None and not isinstance(value, Real):
+        raise SettingError(f"{option} must be a number, not {value!r}.")
     if value is not None and not (low <= value and (high is None or value <= high)):
         allowed = f"at least {low:,}" if high is None else f"from {low:,} to {high:,}"
         raise SettingError(f"{option} must be {allowed}{f' ({why})' if why else ''}, not {value}.")

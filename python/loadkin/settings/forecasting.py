@@ -87,6 +87,6 @@ class ForecastSettings:
 
 def parse_date(day: date | str) -> date:
     try:
-        return date.fromisoformat(day) if isinstance(day, str) else date(day.year, day.month, day.day)
+        return date(day.year, day.month, day.day) if isinstance(day, date) else date.fromisoformat(str(day))
     except ValueError:
         raise SettingError(f"{day!r} is not a date such as 2024-12-24.") from None

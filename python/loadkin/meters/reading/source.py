@@ -26,6 +26,7 @@ from loadkin.meters.reading.tables.sieve import SKIPPED_TIME
 from loadkin.meters.reading.tables.table import Table
 from loadkin.meters.runs import Runs, now_micros
 from loadkin.progress import progress
+from loadkin.settings.checks import given_or_default
 from loadkin.settings.reading import ReadSettings
 from loadkin.threads import map_ahead
 
@@ -39,7 +40,7 @@ class Source:
 
     def __init__(self, inputs: Inputs, settings: ReadSettings | None, clock: Clock) -> None:
         self._inputs, self._clock = inputs, clock
-        self._layout = layout_for(settings or ReadSettings())
+        self._layout = layout_for(given_or_default(settings, ReadSettings))
         self._begin()
 
     @property

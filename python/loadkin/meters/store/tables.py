@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 import polars as pl
 from deltalake import DeltaTable, write_deltalake
@@ -66,6 +67,10 @@ class Table:
             self._created().commit(attempt)
         return fresh
 
+    def replace(self, rows: pl.DataFrame, predicate: str) -> None:
+        """In one commit, put `rows` in place of those that match an SQL condition, as all of them must."""
+        self._created().commit(lambda table: self._write(table, rows, predicate))
+
     def delete(self, predicate: str) -> None:
         """Remove the rows that match an SQL condition."""
         if self.version() >= 0:
@@ -75,10 +80,13 @@ class Table:
         self._log = self._log or Log.open(self._uri) or Log.create(self._uri, self._empty.to_arrow().schema)
         return self._log
 
-    def _write(self, table: DeltaTable, rows: pl.DataFrame) -> None:
+    def _write(self, table: DeltaTable, rows: pl.DataFrame, replacing: str | None = None) -> None:
         if not rows.is_empty():
             rows = rows.select(self._empty.columns).cast(self._empty.schema)
-            write_deltalake(table, rows.to_arrow(), mode="append", commit_properties=exclusive())
+            mode: Any = "overwrite" if replacing else "append"
+            write_deltalake(
+                table, rows.to_arrow(), mode=mode, predicate=replacing, commit_properties=exclusive()
+            )
 
 
 def compact_table(log: Log) -> None:
