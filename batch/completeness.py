@@ -37,10 +37,10 @@ def left_behind(readings: Readings, origin: int) -> str | None:
     ahead = stops[stops >= origin + 2 * readings.clock.slots_per_day]
     if len(ahead) < _quorum(len(stops)):
         return None
+    reached, used = (readings.clock.time(slot) for slot in (int(np.median(ahead)), origin))
     return (
-        f"{len(ahead):,} meters have reported until about {readings.clock.time(int(np.median(ahead))):%Y-%m-%d}, "
-        f"but most stop earlier, so only readings before {readings.clock.time(origin):%Y-%m-%d %H:%M} UTC are used. "
-        f"The others count as gone after {ACTIVE_DAYS} days."
+        f"{len(ahead):,} meters have reported until about {reached:%Y-%m-%d}, but most stop earlier, so only "
+        f"readings before {used:%Y-%m-%d %H:%M} UTC are used. A meter counts as gone after {ACTIVE_DAYS} days."
     )
 
 

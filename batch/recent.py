@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from loadkin import _core
-from loadkin.arrays import Bools, Float32s, Int32s
+from loadkin.arrays import Bools, Float32s, Int32s, Int64s
 from loadkin.batch.spikes import without_spikes
 from loadkin.errors import NotEnoughDataError
 from loadkin.meters.panel import Readings
@@ -41,10 +42,10 @@ class Recent(MeterRows):
         """Not all zero. A dead meter hides nobody's load in a sum."""
         return np.asarray(self.profiles.any(axis=1))
 
-    @property
-    def counted(self) -> Bools:
-        """Those that count towards a minimum size: the live ones, unless there is no load to hide."""
-        return self.live if self.live.any() else ~self.live
+    def cover(self, labels: NDArray[np.integer], groups: int) -> Int64s:
+        """How many meters hide each other in each group's sum: the live ones, or all if there is no load."""
+        live, members = (np.bincount(chosen, minlength=groups) for chosen in (labels[self.live], labels))
+        return np.where(live > 0, live, members)
 
 
 def read_recent(readings: Readings, origin: int) -> Recent:

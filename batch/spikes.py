@@ -7,7 +7,7 @@ from loadkin.meters.clock import Clock
 from loadkin.meters.panel import Panel, Readings
 from loadkin.meters.quality import HOUSEHOLD_KW, SPIKE_FACTOR, SPIKE_RANK
 
-# A fault can repeat a value such as 65535 for hours. That is told from a site's real load by the days around it.
+# A fault can repeat a value such as 65535 for hours. The days around it tell that from a site's real load.
 _BURST_KW, _BURST_FACTOR, _BURST_DAYS = 1000.0, 100.0, 3
 
 

@@ -46,19 +46,19 @@ class Clustering(MeterRows):
     def groups(self, recent: Recent) -> Groups:
         """The clusters of the meters now active.
 
-        A newcomer joins its nearest cluster, and so does a cluster that leavers or dead meters have made too small.
+        A newcomer joins its nearest cluster, and so does a cluster that has too few live meters left.
         """
         require_enough(len(recent.meters), int(recent.live.sum()), self.min_size)
         ids = self.labels_of(recent.meters)
         ids[ids < 0] = self.nearest(recent.profiles[ids < 0])
         index = np.searchsorted(self.ids, ids)
-        sizes = np.bincount(index[recent.counted], minlength=len(self.ids))
-        for cluster in np.argsort(sizes, kind="stable"):
+        while True:
+            sizes = recent.cover(index, len(self.ids))
+            cluster = np.where(sizes > 0, sizes, np.inf).argmin()
+            if sizes[cluster] >= self.min_size:
+                break
             others = (sizes > 0) & (np.arange(len(sizes)) != cluster)
-            if sizes[cluster] < self.min_size and others.any():
-                host = np.where(others, self.distances[cluster], np.inf).argmin()
-                index[index == cluster] = host
-                sizes = np.bincount(index[recent.counted], minlength=len(self.ids))
+            index[index == cluster] = np.where(others, self.distances[cluster], np.inf).argmin()
         used, labels = np.unique(index, return_inverse=True)
         return Groups([str(cluster) for cluster in self.ids[used]], labels.astype(np.int32))
 

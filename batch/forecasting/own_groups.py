@@ -56,9 +56,9 @@ class OwnGroups:
         require_enough(len(recent.meters), int(recent.live.sum()), self.min_size)
         given = np.array([self.group_of.get(meter, OTHER) for meter in recent.meters])
         names, labels = np.unique(given, return_inverse=True)
-        sizes = np.bincount(labels[recent.counted], minlength=len(names))
+        sizes = recent.cover(labels, len(names))
         pooled = (sizes < self.min_size) | (names == OTHER)
-        if 0 < sizes[pooled].sum() < self.min_size:
+        while 0 < recent.cover(pooled[labels].astype(np.int32), 2)[1] < self.min_size:
             pooled[np.where(pooled, np.inf, sizes).argmin()] = True
         if unsaid := sorted(set(names[pooled].tolist()) - self._said - {OTHER}):
             self._said.update(unsaid)

@@ -32,7 +32,9 @@ def describe(centres: Float64s, homes: Int64s) -> list[str]:
 
 def _size(count: int, everybody: int) -> str:
     return (
-        f"only {count} home{'s' * (count != 1)}" if count < 5 else f"{_percent(count / everybody)} of homes"
+        f"only {count} home{'s' * int(count != 1)}"
+        if count < 5
+        else f"{_percent(count / everybody)} of homes"
     )
 
 

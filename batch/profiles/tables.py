@@ -50,7 +50,7 @@ def segment_table(homes: pl.DataFrame, centres: pl.DataFrame) -> pl.DataFrame:
     )
     # Periods weigh alike in a description, as they do in a profile.
     days = centres["centre"].to_numpy().reshape(segments.height, centres["period"].n_unique(), -1)
-    words = describe(days.mean(axis=1, dtype=np.float64), segments["homes"].to_numpy() / homes.height)
+    words = describe(days.mean(axis=1, dtype=np.float64), segments["homes"].to_numpy().astype(np.int64))
     return segments.insert_column(1, pl.Series("description", words))
 
 

@@ -89,7 +89,7 @@ def test_too_few_meters_is_a_clear_error():
 def test_dead_meters_do_not_make_up_the_minimum():
     panel = homes(30)
     clustering = clustered(panel)
-    panel.kwh[3::3] = 0
+    panel.kwh[6::3] = 0
     assert sorted(clustering.groups(read_recent(PanelReadings(LONDON, panel), panel.stop)).sizes) == [10, 20]
     panel.kwh[1:] = 0
     with pytest.raises(NotEnoughDataError, match="29 of them only zeros"):

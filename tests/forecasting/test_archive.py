@@ -4,6 +4,7 @@ from dataclasses import replace
 import polars as pl
 from polars.testing import assert_frame_equal
 
+import loadkin
 from loadkin.batch.forecasting.archive import (
     FORECASTS,
     forecast_days,
@@ -16,6 +17,7 @@ from loadkin.batch.forecasting.forecaster import Forecaster
 from loadkin.meters.store import Store
 from loadkin.settings.forecasting import ForecastSettings
 from tests.forecasting.town import FIRST_DAY, town
+from tests.loads import homes
 
 DAY = FIRST_DAY + 3
 

@@ -86,7 +86,7 @@ def test_descriptions_name_the_shape_and_tell_twins_apart():
         return np.exp(-0.5 * ((hours - hour) / width) ** 2)
 
     shapes = [peak(19), peak(7) + peak(20), peak(2.2), peak(13, 5) * 2, 0 * hours, -peak(12), 3 * peak(2.2)]
-    assert describe(0.3 + np.array(shapes), np.array([0.31, 0.2, 0.2, 0.1, 0.1, 0.086, 0.004])) == [
+    assert describe(0.3 + np.array(shapes), np.array([620, 400, 400, 200, 200, 172, 8])) == [
         "evening peak, 31% of homes",
         "morning and evening peaks, 20% of homes",
         "night peak (2.9x the mean at 02:00), 20% of homes",
@@ -95,3 +95,4 @@ def test_descriptions_name_the_shape_and_tell_twins_apart():
         "daytime export, 9% of homes",
         "night peak (4.5x the mean at 02:00), under 1% of homes",
     ]
+    assert describe(0.3 + np.array(shapes[:2]), np.array([29, 1]))[1].endswith("peaks, only 1 home")

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from loadkin.cli.lean import lean
 from loadkin.cli.options import OutOption, StoreOption, flat
 from loadkin.settings.clustering import ClusterSettings
 from loadkin.settings.forecasting import ForecastSettings
@@ -33,4 +34,5 @@ def forecast(
     from loadkin.meters.output import check_target, write_table
 
     check_target(out)
-    write_table(forecast(store, forecasting, groups=groups, min_group_size=min_cluster_size), out)
+    with lean():
+        write_table(forecast(store, forecasting, groups=groups, min_group_size=min_cluster_size), out)
