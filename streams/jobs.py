@@ -13,7 +13,7 @@ from loadkin.batch.forecasting.archive import save_forecasts
 from loadkin.batch.forecasting.forecaster import Forecaster
 from loadkin.batch.forecasting.result import Forecast
 from loadkin.batch.groups import Groups
-from loadkin.batch.recent import Recent
+from loadkin.batch.recent import Recent, require_enough
 from loadkin.errors import NotEnoughDataError
 from loadkin.meters.store import Store
 from loadkin.meters.store.snapshot import Snapshot
@@ -45,11 +45,7 @@ class _Everyone:
     fewest: int
 
     def groups(self, recent: Recent) -> Groups:
-        if len(recent.meters) < self.fewest:
-            raise NotEnoughDataError(
-                f"{len(recent.meters)} meters are active, and a published series needs {self.fewest} "
-                "(--min-cluster-size)."
-            )
+        require_enough(len(recent.meters), int(recent.live.sum()), self.fewest)
         return Groups(["all"], np.zeros(len(recent.meters), np.int32))
 
 

@@ -11,7 +11,7 @@ from typing import Any
 import polars as pl
 
 from loadkin.batch.clustering.archive import CLUSTERINGS, clustering_versions, read_clustering
-from loadkin.batch.forecasting.archive import FORECASTS, forecast_days, read_forecasts
+from loadkin.batch.forecasting.archive import FORECASTS, read_forecasts
 from loadkin.batch.forecasting.result import Forecast, quantile_name
 from loadkin.meters.clock import day_date
 from loadkin.meters.store import Store, TableSpec
@@ -20,7 +20,7 @@ from loadkin.streams.ledger import JOINERS
 
 SCHEMA_VERSION = 1
 PUBLISHED = TableSpec("published", {"topic": pl.String, "kind": pl.String, "number": pl.Int64})
-"""`number` is a forecast's day, a clustering's version, or the day of a clustering's joiners."""
+"""`number` is when a day's forecast was made, a clustering's version, or the day of its joiners."""
 
 Message = tuple[bytes, bytes | None]
 
@@ -37,10 +37,18 @@ class Publisher:
     def publish(self) -> None:
         versions = self._versions()
         self._publish_clusters()
-        for day in sorted(forecast_days(self._store, self._kind) - self._published("forecasts", self._kind)):
+        for day, made_at in self.unpublished_forecasts():
             (forecast,) = read_forecasts(self._store, day, day + 1, self._kind)
-            self._send("forecasts", self._kind, day, list(forecast_messages(forecast)))
+            self._send("forecasts", f"{self._kind} {day}", made_at, list(forecast_messages(forecast)))
         self._seen = versions
+
+    def unpublished_forecasts(self) -> list[tuple[int, int]]:
+        """The day of each, and when it was made. One that has replaced another is among them."""
+        stored = self._store.table(FORECASTS).read(pl.col("kind") == self._kind, ["day", "made_at"]).unique()
+        topic = pl.col("topic") == self._connection.topic("forecasts")
+        sent = set(self._store.table(PUBLISHED).read(topic, ["kind", "number"]).iter_rows())
+        made = sorted(stored.select(pl.all().to_physical()).iter_rows())
+        return [(day, at) for day, at in made if (f"{self._kind} {day}", at) not in sent]
 
     def _versions(self) -> list[int]:
         return [self._store.table(spec).version() for spec in (FORECASTS, CLUSTERINGS, JOINERS)]

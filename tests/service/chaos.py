@@ -30,7 +30,7 @@ from loadkin.settings.clustering import ClusterSettings
 from loadkin.settings.service import BrokerSettings
 from loadkin.streams.broker.connection import BrokerError, Connection
 from loadkin.streams.broker.ownership import stored_offset
-from loadkin.streams.broker.publishing import PUBLISHED
+from loadkin.streams.broker.publishing import Publisher
 from loadkin.streams.exchange import Exchange
 from loadkin.streams.ledger import REJECTED
 from loadkin.streams.recorder import UNWRITABLE
@@ -186,12 +186,9 @@ class Chaos(ExitStack):
         assert not rejected.select("partition", "offset").is_duplicated().any()
 
     def _check_forecasts(self, day):
-        def published():
-            return set(self.store.table(PUBLISHED).read(pl.col("kind") == "auto")["number"])
-
-        wait_for(
-            lambda: day in published() and published() == forecast_days(self.store, "auto"), self.logs, 400
-        )
+        publisher = Publisher(self.store, self._connection, "auto")
+        wait_for(lambda: day in forecast_days(self.store, "auto"), self.logs, 400)
+        wait_for(lambda: not publisher.unpublished_forecasts(), self.logs, 400)
         rows = self.store.table(FORECASTS).read()
         assert not rows.select("day", "series", "timestamp").is_duplicated().any()
         keys = {key for key, _ in read_topic(self._broker, f"{self._prefix}.forecasts")}

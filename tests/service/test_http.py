@@ -3,8 +3,11 @@
 import gzip
 import json
 import resource
+import signal
 import socket
 import ssl
+import subprocess
+import sys
 import time
 from base64 import b64encode
 from concurrent.futures import ThreadPoolExecutor
@@ -18,7 +21,7 @@ import pytest
 import loadkin
 from loadkin.batch.clustering.archive import CLUSTERINGS, read_clustering
 from loadkin.batch.forecasting.archive import forecast_days, latest_forecast
-from loadkin.meters.panel import long_frame
+from loadkin.meters.panel import PanelReadings, long_frame
 from loadkin.meters.store import Store
 from loadkin.meters.weather import read_weather
 from loadkin.streams.ledger import FEED, JOINERS, REJECTED, forget_old
@@ -210,3 +213,22 @@ def test_mistakes_get_one_clear_message(make_store, service, cli, tmp_path):
     said = cli("serve", "--store", store, "--broker", "kafka://me:hunter2@127.0.0.1:1").err
     assert "LOADKIN_KAFKA_PASSWORD" in said
     assert "hunter2" not in said
+
+
+def test_a_simulated_feed_goes_on_from_the_stores_readings(make_store):
+    store = make_store()
+    population = loadkin.simulate(20, 2, store=store)
+    stop = population.clock.midnight(population.stop_day + 2)
+    script = (
+        "import sys, loadkin as k; "
+        "k.serve(sys.argv[1], k.ServiceSettings(port=0), feed=k.simulate(20, 2), pace=36_000)"
+    )
+    with subprocess.Popen([sys.executable, "-c", script, store.location]) as service:
+        try:
+            wait_for(lambda: store.readings.snapshot().span.stop > stop, "two more days")
+        finally:
+            service.send_signal(signal.SIGINT)
+    assert service.returncode == 0
+    (drawn,) = population.panels(population.first_day, population.stop_day + 2)
+    assert held(store.readings.snapshot().until(stop)) == held(PanelReadings(LONDON, drawn))
+    assert read_weather(store)["timestamp"].max() > LONDON.time(stop)

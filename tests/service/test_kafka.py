@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 from contextlib import ExitStack, closing
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -12,7 +13,7 @@ from aiokafka.record.default_records import _DefaultRecordBatchBuilderPy
 from kafka import KafkaAdminClient, KafkaProducer, TopicPartition
 
 from loadkin.batch.clustering.archive import read_clustering
-from loadkin.batch.forecasting.archive import latest_forecast
+from loadkin.batch.forecasting.archive import latest_forecast, revise_forecast
 from loadkin.errors import SettingError
 from loadkin.meters.panel import PanelReadings, long_frame
 from loadkin.meters.weather import read_weather
@@ -65,6 +66,9 @@ def test_over_tls_and_sasl_from_files_and_http_to_published_results(
         service.logged("Forecast 2024-03-14 for 16 meters")
         wait_for(lambda: "M0015" in dict(read_topic(broker, "secure.clusters")), "the newcomer's cluster")
         wait_for(lambda: len(read_topic(broker, "secure.forecasts")) == 8, "the forecasts")
+        revised = latest_forecast(store)
+        assert revise_forecast(store, replace(revised, load=2 * revised.load))
+        wait_for(lambda: len(read_topic(broker, "secure.forecasts")) == 12, "the revised forecast")
         wait_for(lambda: service.metric("loadkin_consumer_lag_messages") == 0, "no lag")
         assert service.stop() == 0
     assert (receipt["accepted"], receipt["rejected"]) == (16, 1)

@@ -11,6 +11,7 @@ from loadkin.meters.reading.source import Inputs, Source, natural_minutes
 from loadkin.meters.runs import now_micros
 from loadkin.meters.store.sorting import in_time_order
 from loadkin.progress import progress
+from loadkin.settings.checks import given_or_default
 from loadkin.settings.reading import ReadSettings
 from loadkin.settings.service import BrokerSettings, SendSettings
 from loadkin.streams.sending import Block, Pacer, blocks, slots_per_message, windows
@@ -43,8 +44,8 @@ def send(
 
     The inputs are read whole first, so one that cannot be read sends nothing.
     """
-    sending, began, sent = sending or SendSettings(), now_micros(), Sent()
-    with _destination(to, kafka or BrokerSettings()) as (clock, deliver):
+    sending, began, sent = given_or_default(sending, SendSettings), now_micros(), Sent()
+    with _destination(to, given_or_default(kafka, BrokerSettings)) as (clock, deliver):
         guessed = clock is None and sending.timezone is None
         clock = clock or _clock_of(inputs, reading, sending)
         source, pacer = Source(inputs, reading, clock), Pacer(sending.pace, clock)

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 from loadkin.meters.store import Location, Store
+from loadkin.settings.checks import given_or_default
 from loadkin.settings.clustering import ClusterSettings
 from loadkin.settings.forecasting import ForecastSettings
 from loadkin.settings.service import BrokerSettings, ServiceSettings, WebSettings
@@ -38,7 +39,7 @@ def serve(
 
     With `feed`, a simulated population goes on reporting, at `pace` seconds of readings a second.
     """
-    service = service or ServiceSettings()
+    service = given_or_default(service, ServiceSettings)
     if service.json_logs:
         _log_json()
 
@@ -52,10 +53,10 @@ def serve(
         worker = Worker(
             opened,
             service,
-            kafka or BrokerSettings(),
-            streaming or StreamSettings(),
-            clustering or ClusterSettings(),
-            forecasting or ForecastSettings(),
+            given_or_default(kafka, BrokerSettings),
+            given_or_default(streaming, StreamSettings),
+            given_or_default(clustering, ClusterSettings),
+            given_or_default(forecasting, ForecastSettings),
         )
         add_worker_routes(app, worker)
         tune_memory()
@@ -85,7 +86,7 @@ def serve_dashboard(store: Location, web: WebSettings | None = None) -> None:
             log.info("Serving on %s", url)
             await stop.wait()
 
-    asyncio.run(run(Store.open(store), web or WebSettings()))
+    asyncio.run(run(Store.open(store), given_or_default(web, WebSettings)))
 
 
 class _JsonFormatter(logging.Formatter):
