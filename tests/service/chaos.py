@@ -160,7 +160,11 @@ class Chaos(ExitStack):
         """Drain the feed, and compare with a store that was given each reading's last value just once."""
         if len(self.workers) == 1:
             self.add()
+        # A worker that loses a partition lets go of its meters, and the last day must bring them back.
+        for worker in self.workers:
+            worker.logged("Consuming partitions")
         self._progress()
+        time.sleep(1)
         self.feed.finish()
         drained(self.store, self._connection)
         calm = Store.create(self._folder / "calm", "UTC")
@@ -201,7 +205,8 @@ class Chaos(ExitStack):
         wait_for(lambda: exchange.answered(request, 4), "the workers' features")
         kept = exchange.collect(request, 4).features
         batch = joined(read_features(expected, Window.before(origin, expected, _CLUSTERING), _CLUSTERING))
-        assert sorted(kept.meters) == self.feed.meters
+        reporting = {meter for panel in expected.panels(origin - 48, origin) for meter in panel.meters}
+        assert set(kept.meters) >= reporting, reporting - set(kept.meters)
         rows = [batch.meters.index(meter) for meter in kept.meters]
         np.testing.assert_array_equal(kept.medians, batch.medians[rows])
         np.testing.assert_array_equal(kept.energies, batch.energies[rows])
