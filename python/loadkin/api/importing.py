@@ -36,11 +36,19 @@ class Imported:
 
 
 def import_readings(
-    inputs: Inputs, store: Location, settings: ReadSettings | None = None, *, dry_run: bool = False
+    inputs: Inputs,
+    store: Location,
+    settings: ReadSettings | None = None,
+    *,
+    dry_run: bool = False,
+    overwrite: bool = False,
 ) -> Imported:
-    """Add the readings of files, folders, glob patterns or frames: all of them, or none if one is refused."""
+    """Add the readings of files, folders, glob patterns or frames: all of them, or none if one is refused.
+
+    `overwrite` lets files replace stored readings even where they seem to hold only part of the load.
+    """
     opened = Store.open(store)
-    source = Source(inputs, settings, opened.clock)
+    source = Source(inputs, settings, opened.clock, None if overwrite else opened.readings.snapshot())
     tally = opened.readings.append(source, dry_run=dry_run)
     return Imported(source.account, tally, dry_run)
 

@@ -18,10 +18,13 @@ def import_(
     *,
     store: StoreOption,
     dry_run: Annotated[bool, Parameter(help="Show how the files would be read, and store nothing.")] = False,
+    overwrite: Annotated[
+        bool, Parameter(help="Replace stored readings even with a file of import or export alone.")
+    ] = False,
     reading: ReadOptions = None,
 ) -> None:
     """Add readings from files and account for every row. The files are stored whole or not at all."""
     from loadkin.api.importing import import_readings
 
     with lean():
-        print(import_readings(files, store, reading, dry_run=dry_run))
+        print(import_readings(files, store, reading, dry_run=dry_run, overwrite=overwrite))

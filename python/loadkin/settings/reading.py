@@ -90,6 +90,8 @@ class WeatherSettings(TableSettings):
     """The scale of the temperatures, where the column's name does not state it."""
     issued_at: str | None = None
     """When these forecasts were issued, such as 2024-02-19T06:00Z, if no column says."""
+    station: str | None = None
+    """The station to read, from files that have several."""
 
     def __post_init__(self) -> None:
         super().__post_init__()

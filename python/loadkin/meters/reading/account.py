@@ -43,6 +43,8 @@ class Account:
     jumps: int = 0
     """Intervals left missing because a register was swapped, fell to zero or strayed."""
     intervals: int = 0
+    totals: int = 0
+    """Registers' totals that are stored as they are. An interval lies between two."""
     meters: int = 0
     kwh: float = 0.0
     span: tuple[datetime, datetime] | None = None
@@ -55,7 +57,7 @@ class Account:
     assumed_zone: bool = False
     """Some time had no offset and nothing named the files' zone, so the store's was used."""
     notes: list[str] = field(default_factory=list)
-    _last_line: int = 0
+    last_line: int = 0
     _bases: list[int] = field(default_factory=list)
     _labels: list[str] = field(default_factory=list)
 
@@ -65,13 +67,13 @@ class Account:
 
     def begin(self, name: str, word: str = "line") -> None:
         """Number the lines of another file."""
-        self._bases.append(self._last_line)
+        self._bases.append(self.last_line)
         self._labels.append(f"{name} {word}")
 
     def lines(self, in_file: Array) -> Array:
         """Rising line numbers of the current file, counted on from the files before it."""
         last = self._bases[-1] + int(in_file[-1] if len(in_file) else 0)
-        self._last_line = max(self._last_line, last)
+        self.last_line = max(self.last_line, last)
         return in_file.astype(np.uint32 if last < 1 << 32 else np.int64) + self._bases[-1]
 
     def describe(self, name: str, how: str) -> None:
@@ -99,6 +101,7 @@ class Account:
     def absorb(self, other: "Account") -> None:
         """Take in what another thread counted for a block of meters."""
         self.intervals += other.intervals
+        self.totals += other.totals
         self.meters += other.meters
         self.kwh += other.kwh
         self.jumps += other.jumps
@@ -146,7 +149,10 @@ class Account:
             text.extend(f"    {reason}" for reason in reasons)
 
         count("rows read", self.rows, f"  with {self.values:,} values" * (self.values != self.rows))
-        count("would store" if dry_run else "stored", tally.new, f"  new intervals{meters}{span}")
+        what = "new intervals"
+        if self.totals:
+            what = f"new values, with registers' totals, which give {self.intervals:,} intervals"
+        count("would store" if dry_run else "stored", tally.new, f"  {what}{meters}{span}")
         count("repeated", self.repeated + tally.repeated)
         count("corrected", self.corrected + tally.corrected)
         if tally.outdated:
@@ -161,7 +167,7 @@ class Account:
         if self.meters:
             text.append(f"{'total kWh':<12}{self.kwh:>18,.3f}")
         text += [f"{kind} meters ({len(ids):,}): {_some(ids, _SHOWN)}" for kind, ids in self.suspects.items()]
-        if self.corrected >= max(self.values / 3, 10):
+        if self.meters and self.corrected >= max(self.values / 3, 10):
             text.append(
                 "note: many values replace others of the same meter and time. "
                 "If they are channels or phases of it, give --channel-column."

@@ -76,7 +76,7 @@ def contents(
         yield table(parquet_sheet(item))
     elif item.first_bytes.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         tables, faults = 0, []
-        for sheet in workbook_sheets(item, settings.sheet):
+        for sheet in workbook_sheets(item, settings.sheet, settings.decimal):
             try:
                 found = table(sheet)
             except InputError as error:

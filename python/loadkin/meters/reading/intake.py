@@ -26,6 +26,8 @@ class Intake:
     spellings: Spellings = field(default_factory=Spellings)
     register_units: set[float] = field(default_factory=set)
     """How many of each unit met in registers make a kWh."""
+    daily_lines: list[int] = field(default_factory=list)
+    """The first line and the one past the last, of each table that has one time a day."""
 
     @property
     def wraps_at(self) -> float:

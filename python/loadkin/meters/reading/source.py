@@ -10,12 +10,14 @@ import pyarrow as pa
 
 from loadkin.errors import InputError
 from loadkin.meters.clock import MINUTES, Clock
+from loadkin.meters.panel import Readings
 from loadkin.meters.reading.account import Account
 from loadkin.meters.reading.cells.zones import zone_of
 from loadkin.meters.reading.inputs import Found, Inputs, Nem12, Xml, blamed, contents, listed
 from loadkin.meters.reading.intake import Intake
 from loadkin.meters.reading.layouts import layout_for
 from loadkin.meters.reading.nem12 import nem12_rows
+from loadkin.meters.reading.overwrites import refuse_overwrites
 from loadkin.meters.reading.rows import Rows
 from loadkin.meters.reading.series.assembly import Assembly
 from loadkin.meters.reading.series.folds import unfold
@@ -36,10 +38,15 @@ _SAMPLE_ROWS = 2_000_000
 
 
 class Source:
-    """Iterate for the runs, a block of whole meters at a time. After that, `account` is complete."""
+    """Iterate for the runs, a block of whole meters at a time. After that, `account` is complete.
 
-    def __init__(self, inputs: Inputs, settings: ReadSettings | None, clock: Clock) -> None:
-        self._inputs, self._clock = inputs, clock
+    `stored` are readings that the files may not replace on the strength of a guess.
+    """
+
+    def __init__(
+        self, inputs: Inputs, settings: ReadSettings | None, clock: Clock, stored: Readings | None = None
+    ) -> None:
+        self._inputs, self._clock, self._stored = inputs, clock, stored
         self._layout = layout_for(given_or_default(settings, ReadSettings))
         self._begin()
 
@@ -55,7 +62,10 @@ class Source:
                 account.absorb(done.account)
                 slots += done.slots
                 any_runs |= bool(done.runs)
-                yield from done.runs
+                for runs in done.runs:
+                    if self._stored is not None:
+                        refuse_overwrites(runs, done.guesses, self._stored)
+                    yield runs
                 advance(done.account.intervals)
         if slots:
             account.span = self._clock.time(min(slots)), self._clock.time(max(slots))
@@ -79,9 +89,9 @@ class Source:
             and account.intervals > 7 * self._clock.slots_per_day
         ):
             raise InputError(
-                f"The times seem not to be on the clock of {self._clock.timezone}, which would put every summer "
-                "reading an hour out. Name their zone with --file-timezone (often UTC, or an offset such as "
-                f"+01:00) or with --layout. There are {account.reasons(skipped)[0]}"
+                f"The times seem not to be on the clock of {self._clock.timezone}, which would put every "
+                "summer reading an hour out. Name their zone with --file-timezone (often UTC, or an offset "
+                f"such as +01:00) or with --layout. There are {account.reasons(skipped)[0]}"
             )
 
     def usual_seconds(self) -> int | None:
@@ -111,6 +121,7 @@ class Source:
             now_micros(),
             intake.settings.cumulative,
             intake.wraps_at,
+            intake.daily_lines,
         )
 
     def _spooled(self, enough: float = np.inf) -> Spool:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from datetime import date
 from functools import lru_cache
 from typing import NamedTuple
@@ -23,14 +24,16 @@ _MONTHS = {
     )
     for name in names.split()
 }
-_ZONES = {"z": 0, "utc": 0, "gmt": 0, "wet": 0, "west": 1, "bst": 1, "cet": 1, "cest": 2, "mez": 1, "mesz": 2}
-_ZONES |= {"eet": 2, "eest": 3, "aest": 10, "aedt": 11, "nzst": 12, "nzdt": 13}
-_ZONES |= {"est": -5, "edt": -4, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7}
+ZONES = {"z": 0, "utc": 0, "gmt": 0, "wet": 0, "west": 1, "bst": 1, "cet": 1, "cest": 2, "mez": 1, "mesz": 2}
+ZONES |= {"eet": 2, "eest": 3, "aest": 10, "aedt": 11, "nzst": 12, "nzdt": 13}
+ZONES |= {"est": -5, "edt": -4, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7}
 
 _TIME = r"(\d{1,2})[:h](\d\d)(?::(\d\d)(?:[.,](\d+))?)?"
 _STAMP = re.compile(
-    r"(.*?\d)(?:(?:t|,? +(?:at +)?|_|(?<=\d{4}):)(\d{1,2}(?:[:h]\d\d|\.\d\d(?![.\d]{3})| ?[ap]m).*))?"
+    r"(.*?\d)(?:(?:t|,? +(?:at +)?|_|(?<=\d{4}):)"
+    r"(\d{1,2}(?:[:h]\d\d|\.\d\d(?![.\d]{3})|\.\d\d\.\d\d(?!\d)| ?[ap]m).*))?"
 )
+_RANGE = re.compile(r"(.* (\d\d?):(\d\d)(?::00)?) ?(?:-|to) ?(\d\d?):(\d\d)(?::[05][09])?")
 _COMPACT = re.compile(r"((?:19|20)\d{6})[t _]?(\d\d)(\d\d)(\d\d)?(\D.*)?")
 _CLOCK = re.compile(r"(\d{1,2})(?:[:h.](\d\d)(?:[:.](\d\d)(?:[.,](\d+))?)?)? ?(?:([ap])\.?m\.?)? ?(.*)")
 _OFFSET = re.compile(r"(?:utc|gmt)? ?([+-])(\d{1,2})(?::?(\d\d))?(?: ?[\[(]?[a-z_/]+[\])]?)?")
@@ -55,12 +58,29 @@ def stamp(cell: str) -> Stamp:
         if (whole := stamp(text)) != Stamp() or not compact[0].isdigit():
             return whole
         text = compact[0]
-    if re.fullmatch(r"\d{5,19}(?:[.,]\d+)?", text) and len(text.split(".")[0]) != 8:
+    if re.fullmatch(r"\d{5,19}(?:[.,]\d+)?", text) and len(re.split("[.,]", text)[0]) != 8:
         return _counted(float(text.replace(",", ".")))
     if not (parts := _STAMP.fullmatch(text.removesuffix("z") if len(text) == 11 else text)):
         return Stamp()
     days, clock = _days(parts[1]), _clock(parts[2]) if parts[2] else (NONE, NONE)
-    return Stamp() if days == (NONE, NONE) or (parts[2] and clock[0] == NONE) else Stamp(*days, *clock)
+    if parts[2] and clock[0] == NONE:
+        return stamp(ranged[1]) if (ranged := _RANGE.fullmatch(text)) else Stamp()
+    return Stamp() if days == (NONE, NONE) else Stamp(*days, *clock)
+
+
+def are_ranges(cells: Iterable[str]) -> bool | None:
+    """Whether cells such as `2024-02-13 07:00-08:00` are ranges, and do not have offsets.
+
+    One alone may not show it, but an end keeps a little ahead of its start. None if no cell has the form.
+    """
+    found = filter(None, (_RANGE.fullmatch(_plain(cell)) for cell in cells))
+    minutes = [(60 * (int(at[4]) - int(at[2])) + int(at[5]) - int(at[3])) % 1440 for at in found]
+    return 10 * sum(0 < length <= 120 for length in minutes) >= 9 * len(minutes) if minutes else None
+
+
+def range_start(cell: str) -> Stamp:
+    found = _RANGE.fullmatch(_plain(cell))
+    return stamp(found[1] if found else cell)
 
 
 def time_of_day(cell: str) -> Stamp:
@@ -71,6 +91,8 @@ def time_of_day(cell: str) -> Stamp:
         return Stamp(seconds=seconds + _EXCEL_DAYS[text[:10]]) if seconds != NONE else Stamp()
     if not re.match(rf"{_TIME}|\d{{1,2}} ?[ap]m", text):
         return Stamp()
+    if re.fullmatch(r"\d\d:\d\d:[\d.]+-\d\d:\d\d", text):
+        return Stamp(NONE, NONE, *_clock(text))  # An end would have seconds too.
     return Stamp(NONE, NONE, *_clock(re.split(r" ?(?:-|to) ?(?=\d{1,2}:)", text)[0]))
 
 
@@ -82,8 +104,8 @@ def time_or_hour(cell: str) -> Stamp:
 
 def offset_seconds(text: str) -> int:
     """Of `+01:00`, `utc-5` or `cet`."""
-    if text in _ZONES:
-        return 3600 * _ZONES[text]
+    if text in ZONES:
+        return 3600 * ZONES[text]
     found = _OFFSET.fullmatch(text)
     if not found or int(found[2]) > 14 or int(found[3] or 0) > 59:
         return NONE

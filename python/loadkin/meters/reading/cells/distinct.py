@@ -13,6 +13,7 @@ from loadkin.errors import InputError
 from loadkin.meters.reading.rows import Array
 
 _REMEMBERED = 1 << 21
+_ROUNDED = re.compile(r"\d(?:[.,]\d+)?[Ee]\+\d+|\d[.,]\d+[Ee]\d\d|\d{16,}[.,]0+")
 _PADDING = " \t\r\n\0\xa0\ufeff\u200b"
 
 
@@ -35,7 +36,7 @@ def as_text(column: pa.Array | pa.ChunkedArray) -> pa.Array:
         return pa.array(
             [s if s is None else f"{s // 3600}:{s // 60 % 60:02}:{s % 60:02}" for s in seconds], "string"
         )
-    if pa.types.is_nested(column.type) or pa.types.is_binary(column.type):
+    if _is_opaque(column.type) or pa.types.is_binary(column.type):
         return pa.array([cell if cell is None else str(cell) for cell in column.to_pylist()], "string")
     if pa.types.is_timestamp(column.type) and column.type.tz:
         column = column.cast(pa.timestamp(column.type.unit, "UTC"))  # Polars knows no fixed offsets.
@@ -43,6 +44,10 @@ def as_text(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     if series.dtype.is_float():
         return series.fill_nan(None).cast(pl.String).str.strip_suffix(".0").to_arrow()
     return series.cast(pl.String).to_arrow()
+
+
+def _is_opaque(kind: pa.DataType) -> bool:
+    return pa.types.is_nested(kind) or isinstance(kind, pa.BaseExtensionType)
 
 
 @dataclass(frozen=True)
@@ -55,7 +60,7 @@ class Distinct:
     @staticmethod
     def of(column: pa.Array) -> "Distinct":
         if not pa.types.is_dictionary(column.type):
-            plain = pa.types.is_nested(column.type) or pa.types.is_null(column.type)
+            plain = _is_opaque(column.type) or pa.types.is_null(column.type)
             column = (as_text(column) if plain else column).dictionary_encode()
         codes, texts = column.indices, pl.Series(as_text(column.dictionary), dtype=pl.String).fill_null("")
         if codes.null_count:
@@ -106,6 +111,13 @@ class Meters:
 
     def of_column(self, column: pa.Array) -> Array:
         distinct = Distinct.of(column)
+        cells = column.dictionary if pa.types.is_dictionary(column.type) else column
+        if pa.types.is_floating(cells.type):
+            large = np.abs(numbers := cells.to_numpy(zero_copy_only=False)) >= (
+                1e15 if cells.type == pa.float64() else 1 << 24
+            )
+            if large.any():
+                raise _rounded(str(numbers[large][0]))
         return distinct.spread(self._memo(distinct.texts)[:, 0].astype(np.int32))
 
     def number(self, cell: str) -> int:
@@ -116,10 +128,14 @@ class Meters:
         if meter and meter not in self._numbers:
             if "\ufffd" in meter:
                 raise InputError(f"the meter ID {meter!r} is not UTF-8. Give --encoding, such as cp1252.")
-            if "+" in meter and re.fullmatch(r"\d[.,]\d+[Ee]\+\d+", meter):
-                raise InputError(
-                    f"the meter ID {meter} was rounded as a number, which merges meters. Export IDs as text."
-                )
+            if not meter.isalnum() and _ROUNDED.fullmatch(meter):
+                raise _rounded(meter)
             self._numbers[meter] = len(self.ids)
             self.ids.append(meter)
         return self._numbers[meter] if meter else -1
+
+
+def _rounded(meter: str) -> InputError:
+    return InputError(
+        f"the meter ID {meter} was rounded as a number, which merges meters. Export IDs as text."
+    )

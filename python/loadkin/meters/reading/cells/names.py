@@ -19,6 +19,8 @@ UNITS = {
     for name, in_kilo in {"kWh": 1, "Wh": 1e3, "MWh": 1e-3, "kW": 1, "W": 1e3, "MW": 1e-3}.items()
 }
 UNITS |= {"watt": UNITS["w"], "watts": UNITS["w"], "kilowatts": UNITS["kw"]}
+_HOUR = r"[ _.*\u00b7\u22c5-]{0,3}h(?:ours?|rs?)?(?![a-z0-9])"
+UNIT_SUFFIX = rf"[ _-]*[(\[]?(?<![a-z])(?:[km]?w|(?:kilo|mega)?watts?)(?:{_HOUR})?[)\]]?$"
 
 
 def _set(words: str) -> frozenset[str]:
@@ -39,11 +41,17 @@ TIME = _set("""
     timestamp datetime date time ts tstp dt ds day datum tijd tijdstip horodate horodatage zeit
     zeitstempel zeitpunkt uhrzeit fecha hora heure jour data ora start end from to at utc gmt period
     interval epoch hour van tot von bis debut fin begin starttime endtime readingtime readtime localtime
-    index
+    index eind einde
 """)
 START = _set("start starting starts starttime from begin beginning van von debut inicio beginn")
-END = _set("end ending ends endtime to until till tot bis fin ende stop finish")
+END = _set("end ending ends endtime to until till tot bis fin ende eind einde hasta slut stop finish")
 UPDATED = _set("updated update modified revised revision corrected changed")
+_EDGE = "ending|ende|end|einde|eind|slut|stop|starting|start|beginning|beginn|begin|from|to|utc|gmt"
+_PIECE = re.compile(
+    f"{_EDGE}|timestamp|time|date|datum|tijdstip|tijd|tid|zeitpunkt|zeit|intervall?|period(?:e(?!nd))?|hour|local|"
+    "reading|read|usage|valid|dttm|dt|ts"
+)
+"""What names such as ENDDATETIME and Eindtijd are made of."""
 ISSUED = _set("issued issue run init reference published")
 CLERICAL = UPDATED | _set("created received loaded inserted exported ingested installed installation issued")
 UTC = _set("utc gmt zulu")
@@ -62,11 +70,14 @@ FILLER = _set("""
     electric electrical general supply grid from to
 """)
 IMPORT = _set("""
-    import imported imports afname bezug delivered forward soutirage purchased
+    import imported imports imp afname bezug delivered forward soutirage purchased
 """)
-TARIFF = _set("peak offpeak shoulder day night dag nacht t1 t2 hp hc ht nt normal low high gc cl controlled")
+TARIFF = _set("""
+    peak offpeak shoulder day night dag nacht dal piek normaal t1 t2 t3 hp hc ht nt normal low high gc cl
+    controlled
+""")
 EXPORT = _set("""
-    export exported exports injectie injection einspeisung received reverse feed feedin teruglevering
+    export exported exports exp injectie injection einspeisung received reverse feed feedin teruglevering
     returned sold
 """)
 GENERATION = _set("generation generated production produced solar pv gg erzeugung opwek")
@@ -88,12 +99,15 @@ class Name:
         if text.isalnum() and text[-1].isdigit() and not any(map(str.islower, text)):
             return [text.lower()]  # Most likely one of a wide table's thousands of IDs.
         text = re.sub(r"(?i)kwh ?(/|per) ?h(our|r)?\b", " kw ", text)
-        text = re.sub(r"(?i)kilowatt[ _-]?hours?", " kwh ", text)
-        text = re.sub(r"(?i)watt[ _-]?hours?", " wh ", text)
+        # kW/h is no unit, and is written for either.
+        text = re.sub(r"(?i)kw ?/ ?h(our|r)?\b", " value ", text)
+        text = re.sub(r"(?i)(?:(k)ilo|(m)ega)?[ -]?watts?" + _HOUR, r" \1\2w-h ", text)
+        text = re.sub(r"(?i)([km]w|(?<![a-z])w)" + _HOUR, lambda unit: f" {unit[1].lower()}h ", text)
         text = re.sub(
             r"(?i:k?varh|kvah|kwh|mwh)|[kK]VA[rR]?|[kK]W(?![a-z])", lambda unit: f" {unit[0].lower()} ", text
         )
-        return re.findall(r"[a-z0-9]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).lower())
+        words = re.findall(r"[a-z0-9]+", re.sub(r"(?<=[a-z])(?=[A-Z])|(?=Import|Export)", " ", text).lower())
+        return [piece for word in words for piece in _pieces(word)]
 
     def has(self, words: frozenset[str]) -> bool:
         return not words.isdisjoint(self.words)
@@ -126,6 +140,12 @@ class Name:
         return self.is_value and known.issuperset(self.words)
 
     @cached_property
+    def is_tariff(self) -> bool:
+        """It names the energy of one tariff, such as `Import T1 kWh`, and no meter."""
+        known = VALUE | IMPORT | EXPORT | TOTALS | FILLER | TARIFF | UNITS.keys() | {"on", "off", "tariff"}
+        return self.has(TARIFF) and known.issuperset(self.words) and not (self.unit and self.unit.power)
+
+    @cached_property
     def flow(self) -> Literal["import", "export", "other"] | None:
         """Which way a channel of this name counts, if the name says."""
         whole = "".join(self.words)
@@ -142,6 +162,12 @@ class Name:
         ):
             return "import"
         return None
+
+
+def _pieces(word: str) -> list[str]:
+    pieces = _PIECE.findall(word)
+    glued = "".join(pieces) == word and any(re.fullmatch(_EDGE, piece) for piece in pieces)
+    return pieces if glued else [word]
 
 
 @lru_cache(maxsize=1 << 16)

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from loadkin.arrays import Bools, Int64s
 from loadkin.errors import InputError
-from loadkin.meters.reading.cells.dates import NONE, stamp, time_or_hour
+from loadkin.meters.reading.cells.dates import NONE, are_ranges, range_start, stamp, time_or_hour
 from loadkin.meters.reading.cells.distinct import Distinct, Memo, as_text
 from loadkin.meters.reading.cells.habits import Habit
 from loadkin.meters.reading.cells.zones import EARLIEST, LATEST, Instants, localise
@@ -46,7 +46,7 @@ class Spellings:
     """The dates and times that an import has met, for the files of one import mostly share them."""
 
     def __init__(self) -> None:
-        self.stamps, self.times = Memo(stamp, 4), Memo(time_or_hour, 4)
+        self.stamps, self.ranges, self.times = Memo(stamp, 4), Memo(range_start, 4), Memo(time_or_hour, 4)
 
 
 class StampReader:
@@ -58,6 +58,7 @@ class StampReader:
         """Whether any cell so far had a time of day."""
         self._given, self._spellings = given, spellings
         self._examples: dict[str, str] = {}
+        self._ranges: bool | None = None
 
     def __call__(self, dates: pa.Array, times: pa.Array | None = None) -> Stamps:
         if times is not None and pa.types.is_timestamp(dates.type):
@@ -95,9 +96,19 @@ class StampReader:
             seconds //= per_second
         return Stamps(seconds, column.type.tz is not None)
 
+    def _meanings(self, texts: pl.Series) -> Int64s:
+        if self._ranges is not False and (shown := are_ranges(texts.head(50))) is not None:
+            if self._ranges and not shown:
+                raise InputError(
+                    f"times such as {texts[0]!r} may end in an offset or in the interval's end. "
+                    "Write a T before a time that has an offset."
+                )
+            self._ranges = shown
+        return (self._spellings.ranges if self._ranges else self._spellings.stamps)(texts)
+
     def _written(self, column: pa.Array, with_time: bool) -> Stamps:
         distinct = Distinct.of(column)
-        day_first, month_first, seconds, offset = self._spellings.stamps(distinct.texts).T
+        day_first, month_first, seconds, offset = self._meanings(distinct.texts).T
         differ = day_first != month_first
         if differ.any():
             _refuse_year_first(np.maximum(day_first, month_first)[differ], distinct.texts.filter(differ))

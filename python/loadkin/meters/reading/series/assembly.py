@@ -8,13 +8,14 @@ from loadkin.arrays import Int64s
 from loadkin.meters.clock import Clock
 from loadkin.meters.quality import ABSURD_KW, absurd_kwh, suspects
 from loadkin.meters.reading.account import Account
+from loadkin.meters.reading.overwrites import Guess
 from loadkin.meters.reading.rows import AT_END, Rows, changes, groups
 from loadkin.meters.reading.series import totals
 from loadkin.meters.reading.series.channels import Channels, netted
 from loadkin.meters.reading.series.folds import unfold
 from loadkin.meters.reading.series.grid import on_grid
 from loadkin.meters.reading.series.repeats import in_order
-from loadkin.meters.reading.series.steps import with_lengths
+from loadkin.meters.reading.series.steps import LONGEST, SURE, TOO_COARSE, with_lengths
 from loadkin.meters.runs import Runs
 
 _ABSURD = f"absurd, at more than {ABSURD_KW:,.0f} kW"
@@ -26,6 +27,7 @@ class Assembled:
     account: Account = field(default_factory=Account)
     slots: list[int] = field(default_factory=list)
     """Among them are the first slot and the last."""
+    guesses: dict[Guess, list[str]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -36,11 +38,16 @@ class Assembly:
     received: int
     cumulative: bool | None
     wraps_at: float
+    daily_lines: list[int]
 
     def __call__(self, parts: list[Rows]) -> Assembled:
         done = Assembled()
         account = done.account
         rows = unfold(Rows.merged(parts), account)
+        if self.daily_lines:
+            # Beside a table of intervals, one of days would pass as corrections to each midnight.
+            daily = np.searchsorted(self.daily_lines, rows["line"], "right") % 2 == 1
+            rows = account.set_aside(rows, daily, TOO_COARSE)
         if not len(rows):
             return done
         if self.cumulative:
@@ -52,13 +59,18 @@ class Assembly:
                 return done
             rows = totals.differenced(rows.take(~raw), self.clock, self.wraps_at, account)
         else:
+            spaced = "seconds" not in rows or not rows["seconds"].all()
             rows = self.timed(rows, account)
             if self.cumulative is None:
-                totals.refuse_running_totals(rows)
+                totals.refuse_running_totals(rows, self.ids)
+            done.guesses |= self._stretched(rows) if spaced else {}
+        done.guesses["export"] = self._only_exporting(rows)
         rows = self._load(rows, account)
         if len(rows):
             done.runs.append(self._runs(rows))
             self._count(rows, done.runs[-1], done)
+            if self.channels.import_only:
+                done.guesses["import"] = done.runs[-1].meters
         return done
 
     def timed(self, rows: Rows, account: Account) -> Rows:
@@ -74,6 +86,22 @@ class Assembly:
             for kind in kinds
         ]
         return kinds[0] if len(kinds) == 1 else in_order(Rows.join(kinds), account, self.received)
+
+    def _stretched(self, rows: Rows) -> dict[Guess, list[str]]:
+        """The meters with readings that will be split over several intervals."""
+        if not (coarse := rows["seconds"] > self.clock.step).any():
+            return {}
+        meter = rows["meter"][coarse & (rows["seconds"] <= LONGEST)]
+        firsts, counts = groups(changes(meter))
+        few, many = ([self.ids[n] for n in meter[firsts[each]]] for each in (counts <= SURE, counts > SURE))
+        return {"few": few, "length": many}
+
+    def _only_exporting(self, rows: Rows) -> list[str]:
+        if not (len(rows) and self.channels.exports.any()):
+            return []
+        firsts, _ = groups(changes(rows["meter"]))
+        exporting = self.channels.exports[rows["channel"]] | np.isnan(rows["value"])
+        return [self.ids[n] for n in rows["meter"][firsts[np.logical_and.reduceat(exporting, firsts)]]]
 
     def _load(self, rows: Rows, account: Account) -> Rows:
         """The known net kWh of each meter and interval."""
@@ -97,6 +125,7 @@ class Assembly:
         if len(rows):
             edges = rows.replace(at=since[known & edge] // self.clock.step)
             done.runs.append(self._runs(edges, registers=True))
+            done.account.totals += len(edges)
             load = totals.differenced(rows, self.clock, self.wraps_at, done.account)
             load = load.take((load["seconds"] == self.clock.step) & ~np.isnan(load["value"]))
             load = load.replace(at=(load["at"] - self.clock.phase) // self.clock.step)

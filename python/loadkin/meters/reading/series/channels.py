@@ -25,6 +25,8 @@ class Channels:
 
     def __init__(self) -> None:
         self._numbers = {Channel(""): 0}
+        self.import_named = False
+        """A column's name says that it is import, though it has the first channel."""
 
     def number(self, channel: Channel) -> int:
         if len(self._numbers) > _MOST:
@@ -34,6 +36,11 @@ class Channels:
     @property
     def exports(self) -> Bools:
         return np.array([channel.export for channel in self._numbers])
+
+    @property
+    def import_only(self) -> bool:
+        """The files tell import from export, and have no export."""
+        return (self.import_named or len(self._numbers) > 1) and not self.exports.any()
 
     @property
     def optional(self) -> Bools:
@@ -59,6 +66,8 @@ def netted(rows: Rows, channels: Channels, account: Account) -> Rows:
     place[order] = np.cumsum(begins) - 1
     net = rows.replace(channel=None, value=None).take(order[begins])
 
+    if (blank := np.isnan(kwh) & channels.optional[rows["channel"]]).any():
+        kwh[blank & _another_is_on(2 * place + export, ~np.isnan(kwh), 2 * rows["meter"] + export)] = 0
     total = np.bincount(place, kwh) + 0.0
     total[_lacking(rows, place, export, net["meter"])] = np.nan
     account.set_aside(rows, np.isnan(total)[place], "in an interval for which another channel has no value")
@@ -66,6 +75,16 @@ def netted(rows: Rows, channels: Channels, account: Account) -> Rows:
         np.maximum.reduceat(rows["updated"][order], np.flatnonzero(begins)) if "updated" in rows else None
     )
     return net.replace(value=total, updated=updated)
+
+
+def _another_is_on(interval: Int64s, known: Bools, meter: Int64s) -> Bools:
+    """Whether a row's interval has a value, in a meter whose channels take turns, as day and night do.
+
+    `interval` and `meter` are numbered apart for import and export.
+    """
+    values = np.bincount(interval, known)[interval]
+    found: Bools = (values == 1) & (np.bincount(meter, values > 1)[meter] == 0)
+    return found
 
 
 def _not_in_use(rows: Rows, channels: Channels) -> Bools:

@@ -16,7 +16,7 @@ TOO_COARSE = (
     "too coarse to show a daily shape, at more than 2 hours a reading "
     "(if they are scattered readings of a short interval, give --file-interval)"
 )
-_SURE = 12
+SURE = 12
 """So many equal gaps in a row are a step, however long the series."""
 _DAY = 23 * 3600
 
@@ -40,6 +40,12 @@ def with_lengths(rows: Rows, account: Account, default: int) -> Rows:
     return rows.replace(
         at=at - seconds.view(np.uint32) if at_end else at, seconds=seconds, value=value, kind=None
     )
+
+
+def days_apart(gaps: Array) -> Bools:
+    """Whether each is a whole number of days, give or take a clock change."""
+    whole: Bools = (gaps >= _DAY) & np.isin((gaps + 3600) % 86400, (0, 3600, 7200))
+    return whole
 
 
 def lengths(at: Array, begins: Bools, default: int) -> tuple[Array, Bools]:
@@ -71,11 +77,12 @@ def lengths(at: Array, begins: Bools, default: int) -> tuple[Array, Bools]:
 def _steps(gap: Int64s, counts: Int64s, series: Int64s, default: int) -> Int64s:
     """The step in force at each stretch: that of the last sure stretch of its series, or else the next."""
     total = np.bincount(series, counts)[series] - 1
-    sure = (counts >= _SURE) & (gap > 0)
+    sure = (counts >= SURE) & (gap > 0)
     # Beside meters whose step is beyond doubt, it takes more to believe in another one.
-    few = _SURE // 2 if sure.any() else 3
+    few = SURE // 2 if sure.any() else 3
     likely = ((counts >= few) & (4 * counts >= total)) | ((counts >= few - 1) & (counts == total))
-    sure |= likely & _is_step(gap)
+    # Chance seldom leaves readings just a day apart, and a day's total in one interval is a spike.
+    sure |= (likely & _is_step(gap)) | ((counts >= 2) & (gap == 86400))
     place = np.arange(len(gap))
     last = np.maximum.accumulate(np.where(sure, place, 0))
     following = np.minimum.accumulate(np.where(sure, place, place[-1])[::-1])[::-1]
@@ -105,6 +112,9 @@ def _likeliest(gap: Int64s, counts: Int64s, series: Int64s, sure: Bools, default
         & _is_step(mode)
         & ((mode == smallest) | (2 * often[best] >= np.bincount(series, counts)))
     )
+    recurs |= (often[best] >= 2) & (mode == smallest) & (mode > LONGEST) & (86400 % np.maximum(mode, 1) == 0)
+    daily = np.logical_and.reduceat(days_apart(gap) | (gap == 0), firsts)
+    recurs |= daily & (mode > 0) & (sure.any() | (np.bincount(series, counts) > 2))
     return np.where(recurs | (mode % 300 != 0), mode, fitting)
 
 

@@ -10,7 +10,7 @@ from loadkin.arrays import Bools
 from loadkin.errors import InputError
 from loadkin.meters.clock import Clock
 from loadkin.meters.reading.account import Account
-from loadkin.meters.reading.rows import Rows, groups
+from loadkin.meters.reading.rows import Array, Rows, groups
 from loadkin.meters.reading.series.steps import LONGEST, lengths
 from loadkin.meters.registers import energy_between
 
@@ -46,18 +46,30 @@ def storable(rows: Rows, clock: Clock, exports: Bools) -> Bools:
     return np.repeat(mostly & (np.add.reduceat(begins, firsts, dtype=np.int64) == 1), counts)
 
 
-def refuse_running_totals(rows: Rows) -> None:
-    """Stop at values that are plainly a register's, which as load would be thousands of times too large."""
-    firsts, counts = groups(rows.take(slice(10_000)).begins())
-    rising = 0
-    for first, count in zip(firsts[:20], counts[:20], strict=True):
-        values = rows["value"][first : first + count]
-        values = values[values > 0]
-        steps = np.diff(values)
-        if len(steps) >= 5 and values.max() > 100 and (steps >= 0).mean() > 0.95:
-            rising += bool(0 < 1000 * np.median(steps) < np.median(values))
-    if 2 * rising > len(firsts[:20]):
-        raise InputError(
-            "The values only ever rise, by little, as a register's running total does. "
-            "Give --cumulative if they are totals, or --no-cumulative if each is its interval's own."
-        )
+def refuse_running_totals(rows: Rows, ids: list[str]) -> None:
+    """Stop at a meter whose values are plainly a register's, which as load would be far too large."""
+    firsts, counts = groups(rows.begins())
+    firsts, counts = firsts[counts >= 6], counts[counts >= 6]
+    # A few values from all along each meter clear nearly all of them.
+    sample = rows["value"][firsts[:, None] + (counts[:, None] - 1) * np.arange(17) // 16]
+    rises, falls = ((way * np.diff(sample) > 0).sum(axis=1) for way in (1, -1))
+    doubtful = (rises > 2 * falls) & (falls <= 3) & ((counts > 48) | (sample > 100).any(axis=1))
+    for first, count in zip(firsts[doubtful], counts[doubtful], strict=True):
+        own = rows.take(slice(first, first + count))
+        if _only_rises(own["value"][own["value"] > 0], int(own["at"][-1] - own["at"][0])):
+            raise InputError(
+                f"The values of meter {ids[own['meter'][0]]!r} only ever rise, as a register's total does. "
+                "Give --cumulative if they are totals, importing such meters apart from any others, "
+                "or --no-cumulative if each is its interval's own."
+            )
+
+
+def _only_rises(values: Array, seconds: int) -> bool:
+    """The longer that it goes on, the less it matters how small the rises are beside the values."""
+    steps = np.diff(values)
+    rises = steps[steps > 0]
+    if len(steps) < 5 or len(rises) < 2 or 10 * np.count_nonzero(steps < 0) > len(rises):
+        return False
+    little = (50 if len(steps) >= 23 else 1000) * np.median(rises) < np.median(values)
+    long = len(rises) >= 48 and seconds >= 2 * 86400
+    return bool((little and values.max() > 100) or (long and values.max() > 10))

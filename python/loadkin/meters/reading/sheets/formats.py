@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,9 @@ from loadkin.meters.reading.sheets.sheet import HEAD_ROWS, Batch, Sheet, Wanted
 from loadkin.meters.reading.sheets.text import blocks, count_lines
 
 BATCH_CELLS = 3 << 19
+SPREADSHEET = "a spreadsheet"
+_LONG_NUMBER = r"^(\d{16,})$"
+_DECIMAL_COMMA = r"^\s*-?(?:0,\d+|[\d.]+,(?:\d\d?|\d{4,}))\s*$"
 
 
 class ArrowSheet:
@@ -64,6 +68,11 @@ def frame_sheet(name: str, frame: Any) -> Sheet:
         # pandas: an index that has a name or holds times is a column, and a row number is not.
         meant = any(frame.index.names) or frame.index.dtype.kind not in "iu"
         frame = frame.reset_index(drop=not meant).rename(columns=str)
+        for label, kind in frame.dtypes.items():
+            if kind.name.startswith("period"):
+                frame[label] = frame[label].dt.start_time
+            elif kind.name.startswith("interval[datetime"):
+                frame[label] = frame[label].array.left
         mixed = [label for label, kind in frame.dtypes.items() if kind == np.dtype(object)]
         frame = frame.astype(dict.fromkeys(mixed, "string"))
     if not hasattr(frame, "__arrow_c_stream__"):
@@ -102,7 +111,7 @@ def parquet_sheet(document: Document) -> Sheet:
     return ArrowSheet(document.name, "Parquet", first_rows.schema.names, first_rows, read)
 
 
-def workbook_sheets(document: Document, only: str | None) -> Iterator[Sheet]:
+def workbook_sheets(document: Document, only: str | None, decimal: str | None) -> Iterator[Sheet]:
     import fastexcel
 
     with reading(document.name), document.open() as file:
@@ -112,11 +121,33 @@ def workbook_sheets(document: Document, only: str | None) -> Iterator[Sheet]:
         if only is not None and only not in workbook.sheet_names:
             raise InputError(f"there is no sheet {only!r} among {workbook.sheet_names}.")
         for name in workbook.sheet_names if only is None else [only]:
-            cells = workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes="string", eager=True)
+            load = partial(workbook.load_sheet, name, header_row=None, skip_rows=0, eager=True)
+            cells = _written_out(load, decimal)
             label = document.name + f" [{name}]" * (len(workbook.sheet_names) > 1)
-            yield _table_sheet(label, "a spreadsheet", pa.table(cells), named=False)
+            yield _table_sheet(label, SPREADSHEET, cells, named=False)
     except fastexcel.FastExcelError as error:
         raise InputError(f"{document.name} is not a sound workbook: {str(error).splitlines()[0]}") from None
+
+
+def _written_out(load: Callable[..., Any], decimal: str | None) -> pa.Table:
+    """A sheet as text. Numbers take the decimal mark of the text cells, and `.0` if they lost digits."""
+    table = pa.table(load(dtypes="string"))
+    cells = pl.DataFrame(table)
+
+    def has(pattern: str) -> bool:
+        return any(column.str.contains(pattern).any() for column in cells)
+
+    comma = decimal == "comma" if decimal else has(_DECIMAL_COMMA)
+    if not (comma or has(_LONG_NUMBER)):
+        return table
+    # Asked for truth values, the library gives one for each numeric cell and none for text.
+    numeric = pl.DataFrame(load(dtypes="boolean"))
+    return cells.select(
+        pl.when(numeric[name].is_not_null())
+        .then(pl.col(name).str.replace(_LONG_NUMBER, "${1}.0").str.replace(r"\.", "," if comma else "."))
+        .otherwise(pl.col(name))
+        for name in cells.columns
+    ).to_arrow()
 
 
 class JsonSheet:

@@ -173,7 +173,7 @@ def _gives_units(row: list[str]) -> bool:
     cells = [cell for cell in (trimmed(row[index]) for index in _ends(row)) if cell]
     if any(character.isdigit() for cell in cells for character in cell.replace("m3", "")):
         return False
-    units = (cell in ("-", "°C", "°F") or cell.strip("[]()").lower() in names.UNITS for cell in cells)
+    units = (cell in ("-", "°C", "°F") or "".join(name(cell).words) in names.UNITS for cell in cells)
     return any(units) and not any(
         name(cell).meter_rank is not None or name(cell).has(names.TIME - names.UTC) for cell in cells
     )

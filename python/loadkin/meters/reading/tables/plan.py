@@ -9,14 +9,22 @@ from loadkin.meters.reading.cells import names
 from loadkin.meters.reading.cells.names import name
 from loadkin.meters.reading.layouts import Layout
 from loadkin.meters.reading.series.channels import Channel
+from loadkin.meters.reading.tables.clocks import holds_zones
 from loadkin.meters.reading.tables.header import Column, Header
 from loadkin.meters.reading.tables.roles import Roles, find_roles
 from loadkin.meters.reading.tables.values import Value, channel_of, load_columns, meter_columns, unit_of
-from loadkin.meters.reading.tables.when import DayColumns, Moment, day_columns, hour_column, moments
+from loadkin.meters.reading.tables.when import (
+    DayColumns,
+    Moment,
+    day_columns,
+    hhmm_column,
+    hour_column,
+    moments,
+)
 
 Shape = Literal["a reading a row", "a meter a column", "a day a row"]
 
-_QUANTITY = names.CHANNEL_COLUMN | {"grandeurmetier", "grandeurphysique", "fuel", "commodity"}
+QUANTITY = names.CHANNEL_COLUMN | {"grandeurmetier", "grandeurphysique", "fuel", "commodity"}
 
 
 @dataclass(frozen=True)
@@ -40,7 +48,9 @@ class Plan:
 def make_plan(header: Header, layout: Layout, stem: str) -> Plan:
     settings = layout.settings
     time, end = moments(header, settings.time_column)
-    if not end and not time.time and (hour := hour_column(header, time, settings.stamps)):
+    if not end and not time.time and (hhmm := hhmm_column(header, time)):
+        time = replace(time, time=hhmm, hhmm=True)
+    elif not end and not time.time and (hour := hour_column(header, time, settings.stamps)):
         time = replace(time, time=hour)
     # A register's total belongs to the very time that it is labelled with.
     day = day_columns(header, time, "start" if settings.cumulative else settings.stamps)
@@ -48,6 +58,7 @@ def make_plan(header: Header, layout: Layout, stem: str) -> Plan:
     taken = {
         c.index for c in time.columns + chosen + (end.columns if end else []) + (day.columns if day else [])
     }
+    taken |= {column.index for column in header.columns[:400] if holds_zones(column)}
     roles = find_roles(
         header, [column for column in header.columns if column.index not in taken], time, settings
     )
@@ -61,7 +72,7 @@ def make_plan(header: Header, layout: Layout, stem: str) -> Plan:
         values = [Value(column, None) for column in day.columns]
     elif chosen:
         values = [Value(chosen[0], None, channel=channel_of(chosen[0], settings))]
-    elif not roles.meter and (wide := meter_columns(numeric, time, named=only is not None)):
+    elif not roles.meter and (wide := meter_columns(numeric, time, header, settings, named=bool(only))):
         shape, values = "a meter a column", wide
     else:
         values = load_columns(numeric, header, settings)
@@ -92,7 +103,7 @@ def _stated_meter(header: Header) -> str | None:
 def _as_stated(values: list[Value], header: Header, layout: Layout, roles: Roles) -> list[Value]:
     """With their units, and with what the lines above the table say of all of them."""
     stated = [(label, name(value)) for label, value in header.stated()]
-    flows = {value.flow for label, value in stated if label.is_one_of(_QUANTITY)}
+    flows = {value.flow for label, value in stated if label.is_one_of(QUANTITY)}
     if "other" in flows:
         raise InputError("the lines above its table say that the values are not electrical load.")
     if "export" in flows:

@@ -69,10 +69,23 @@ def _is_unit(cell: str) -> bool:
 
 def _holds_channels(column: Column) -> bool:
     """A column called `register` may hold the register's name or its total."""
+    if not column.holds_numbers and not _holds_kinds(column) and _holds_directions(column):
+        return True
     return column.name.is_one_of(names.CHANNEL_COLUMN) and (
         not column.holds_numbers
         or all(re.fullmatch(r"\d{1,2}|[\d.]+\.\d\.\d", cell) for cell in column.cells)
     )
+
+
+def _holds_directions(column: Column) -> bool:
+    """`Received` or `export` alone may say how a row came to be in the file."""
+    if column.name.words == ["i", "e"] or (column.name.has(names.IMPORT) and column.name.has(names.EXPORT)):
+        return True
+    if not all(name(cell).is_only_value for cell in column.cells):
+        return False
+    cells = {name(cell) for cell in column.sample}
+    both = {"import", "export"} <= {cell.flow for cell in cells}
+    return both or any(cell.has(frozenset({"import", "consumption"})) for cell in cells)
 
 
 def _holds_kinds(column: Column) -> bool:

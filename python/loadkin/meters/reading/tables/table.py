@@ -9,13 +9,18 @@ import pyarrow as pa
 
 from loadkin.arrays import Bools
 from loadkin.errors import InputError
+from loadkin.meters.reading.cells import names
 from loadkin.meters.reading.cells.distinct import as_text
 from loadkin.meters.reading.cells.habits import Habit, OpenHabitError
 from loadkin.meters.reading.cells.numbers import NumberReader, Numbers
 from loadkin.meters.reading.cells.zones import EARLIEST, LATEST
 from loadkin.meters.reading.intake import Intake
 from loadkin.meters.reading.rows import AT_END, POWER, Array, Rows
+from loadkin.meters.reading.series.steps import days_apart
+from loadkin.meters.reading.sheets.formats import SPREADSHEET
 from loadkin.meters.reading.sheets.sheet import Batch, Sheet, Wanted
+from loadkin.meters.reading.tables.breaks import Breaks
+from loadkin.meters.reading.tables.clocks import FileClock
 from loadkin.meters.reading.tables.header import Header
 from loadkin.meters.reading.tables.labels import NOT_LOAD, Labeller
 from loadkin.meters.reading.tables.plan import make_plan
@@ -28,7 +33,11 @@ class Table:
     def __init__(self, sheet: Sheet, header: Header, intake: Intake, stem: str) -> None:
         self.sheet, self.header, self._intake = sheet, header, intake
         self._plan = plan = make_plan(header, intake.layout, stem)
-        self._timer, self._labeller = Timer(plan, intake), Labeller(plan, intake)
+        clock = FileClock(header, plan.time, intake.zone, given=bool(intake.settings.file_timezone))
+        self._timer, self._labeller = Timer(plan, clock, intake), Labeller(plan, intake)
+        self._breaks = Breaks(
+            sheet, header, plan.time.date, [v.column for v in plan.values], ids=bool(plan.roles.meter)
+        )
         # 1.234 Wh among semicolons is as likely to be 1234.
         small_unit = any(value.unit and value.unit.in_kilo > 1 for value in plan.values)
         grouping = small_unit and getattr(sheet, "separator", "") == ";"
@@ -48,8 +57,15 @@ class Table:
 
         intake.account.begin(self.sheet.name, self.sheet.word)
         meters = np.array([[intake.meters.number(value.meter or "") for value in plan.values]], np.int32)
+        intake.channels.import_named |= plan.values[0].column.name.has(names.IMPORT)
+        days: Array | None = None if intake.settings.cumulative else np.zeros(0, np.int64)
+        first_line = intake.account.last_line + 1
         for batch, (timing, updated, numbers) in parsed(self.sheet, self._wanted, self._parse, settle):
-            yield self._rows(batch, timing, updated, numbers, meters)
+            rows = self._rows(batch, timing, updated, numbers, meters)
+            days = None if days is None or "seconds" in rows else _with_days(days, rows["at"])
+            yield rows
+        if days is not None and (len(days) > 1 or self._is_dated_sheet()):
+            intake.daily_lines.extend([first_line, intake.account.last_line + 1])
         if not (self._timer.stamps.timed or plan.roles.period):
             raise InputError(
                 f"{plan.time.label} has dates without times of day, which is too coarse "
@@ -59,6 +75,13 @@ class Table:
 
     def date_order(self) -> str | None:
         return look_ahead(self.sheet, self._wanted, self._timer.stamps.habit, self._timer)
+
+    def _is_dated_sheet(self) -> bool:
+        """A spreadsheet's dates come as midnights."""
+        time = self._plan.time
+        dated = time.date.name.has(frozenset({"date", "day", "datum"})) and "time" not in time.date.name.words
+        midnights = not time.time and all(cell.endswith(" 00:00:00") for cell in time.date.cells)
+        return self.sheet.form == SPREADSHEET and dated and midnights
 
     def _choose_types(self) -> Wanted:
         plan = self._plan
@@ -74,6 +97,7 @@ class Table:
         number = pa.from_numpy_dtype(self._float) if mark else pa.int64()
         labels = [
             plan.roles.meter,
+            self._timer.clock.column,
             plan.roles.unit,
             plan.roles.period,
             plan.roles.minutes,
@@ -113,6 +137,7 @@ class Table:
         sieve = Sieve(batch, numbers, len(plan.values), intake.account, by_row=plan.day is not None)
         meter = intake.meters.of_column(batch.columns[plan.roles.meter.index]) if plan.roles.meter else meters
         timeless = (instants.seconds < EARLIEST) | (instants.seconds >= LATEST)
+        self._breaks.check(batch, timeless if timeless.ndim == 1 else timeless.all(axis=1))
         sieve.drop_blank_rows(timeless, meter < 0 if plan.roles.meter else None, plan.time.date.index)
         sieve.reject("with no readable time from 1971 to 2099", timeless, plan.time.date.index)
         sieve.reject("with no meter ID", meter < 0)
@@ -182,7 +207,7 @@ class Table:
             else "starts"
         )
         order = f", {choice} first" if (choice := self._timer.stamps.habit.choice) else ""
-        words.append(f"{edge} in {plan.time.label} ({self._timer.zone} unless they have an offset{order})")
+        words.append(f"{edge} in {plan.time.label} ({self._timer.clock}{order})")
         if plan.end:
             words.append(f"ends in {plan.end.label}")
         if plan.day:
@@ -201,3 +226,13 @@ class Table:
         if plan.ignored:
             words.append("not used: " + ", ".join(column.label for column in plan.ignored[:8]))
         return "; ".join(words)
+
+
+def _with_days(days: Array, at: Array) -> Array | None:
+    """A table's distinct times so far, or None once two of them are not whole days apart."""
+    # A few rows nearly always settle it.
+    for times in at[:: len(at) // 100 + 1], at:
+        days = np.union1d(days, times)
+        if not days_apart(np.diff(days)).all():
+            return None
+    return days

@@ -4,20 +4,24 @@ from dataclasses import dataclass, replace
 from datetime import UTC
 
 import numpy as np
+import pyarrow as pa
 
 from loadkin.arrays import Int64s
 from loadkin.errors import InputError
 from loadkin.meters.clock import day_number
 from loadkin.meters.reading.cells import names
 from loadkin.meters.reading.cells.dates import NONE
+from loadkin.meters.reading.cells.distinct import Distinct
 from loadkin.meters.reading.cells.numbers import NumberReader
 from loadkin.meters.reading.cells.stamps import StampReader, Stamps
 from loadkin.meters.reading.cells.zones import EARLIEST, Instants, localise
 from loadkin.meters.reading.intake import Intake
 from loadkin.meters.reading.rows import Array
 from loadkin.meters.reading.sheets.sheet import Batch
+from loadkin.meters.reading.tables.clocks import FileClock
+from loadkin.meters.reading.tables.midnight import Midnight
 from loadkin.meters.reading.tables.plan import Plan
-from loadkin.meters.reading.tables.when import DayColumns, Moment
+from loadkin.meters.reading.tables.when import HHMM, DayColumns, Moment
 
 _DAY = 86400
 
@@ -32,19 +36,36 @@ class Timing:
 
 
 class Timer:
-    def __init__(self, plan: Plan, intake: Intake) -> None:
+    def __init__(self, plan: Plan, clock: FileClock, intake: Intake) -> None:
         self.stamps = StampReader(intake.settings, intake.spellings)
-        self.zone = UTC if plan.time.says(names.UTC) else intake.zone
-        self._plan, self._intake = plan, intake
+        self.clock, self.zone = clock, clock.zone
+        self._plan, self._intake, self._midnight = plan, intake, Midnight()
 
     def __call__(self, batch: Batch) -> Timing:
-        plan, settings = self._plan, self._intake.settings
+        plan = self._plan
         if self._intake.layout.day_one:
             return self._coded(batch, day_number(self._intake.layout.day_one))
         stamps = self._read(batch, plan.time)
         local = plan.day or stamps.in_utc is not True
-        if local and not (settings.file_timezone or plan.time.says(names.UTC)):
+        if local and not self.clock.stated:
             self._intake.account.assumed_zone |= bool((stamps.seconds > EARLIEST).any())
+        if (plan.at_end or plan.time.time) and not (plan.day or plan.end or plan.roles.period):
+            stamps = self._past_midnight(stamps, batch)
+        timing = self._timing(stamps, batch)
+        return replace(timing, instants=self.clock.in_utc(timing.instants, stamps, batch))
+
+    def _past_midnight(self, stamps: Stamps, batch: Batch) -> Stamps:
+        plan, settings = self._plan, self._intake.settings
+        stamps = self._midnight(stamps, batch.columns[plan.roles.meter.index] if plan.roles.meter else None)
+        if self._midnight.closes_day and not (plan.at_end or settings.stamps or settings.cumulative):
+            raise InputError(
+                f"{plan.time.label} closes each date with 00:00, as the ends of intervals do. "
+                "Give --stamps end or --stamps start."
+            )
+        return stamps
+
+    def _timing(self, stamps: Stamps, batch: Batch) -> Timing:
+        plan, settings = self._plan, self._intake.settings
         if plan.day:
             return self._days(stamps, batch, plan.day)
         if plan.roles.period and not self.stamps.timed:
@@ -85,7 +106,22 @@ class Timer:
         return micros
 
     def _read(self, batch: Batch, moment: Moment) -> Stamps:
-        return self.stamps(*(batch.columns[column.index] for column in moment.columns))
+        columns = [batch.columns[column.index] for column in moment.columns]
+        if moment.hhmm:
+            columns[1] = self._with_colons(columns[1], moment)
+        return self.stamps(*columns)
+
+    def _with_colons(self, column: pa.Array, moment: Moment) -> pa.Array:
+        cells = Distinct.of(column)
+        texts = cells.texts.str.strip_chars()
+        fits = texts.str.contains(f"^{HHMM}$")
+        if len(others := texts.filter(~fits & texts.str.contains(r"^\d+$"))):
+            raise InputError(f"{moment.label} has {others[0]}, which is no time of day such as 130 or 01:30.")
+        settings = self._intake.settings
+        if "2400" in texts and not (self._plan.at_end or settings.stamps or settings.cumulative):
+            raise InputError(f"{moment.label} has 2400, as ends do. Give --stamps end or --stamps start.")
+        times = texts.str.zfill(4).str.replace(r"^(\d\d)(\d\d)$", "${1}:${2}").set(~fits, "")
+        return times.gather(cells.codes).to_arrow()
 
     def _lengths(self, start: Stamps, starts: Instants, batch: Batch, end: Moment) -> Array:
         stamps = self._read(batch, end)

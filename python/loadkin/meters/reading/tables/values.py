@@ -2,18 +2,23 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from loadkin.errors import InputError
 from loadkin.meters.reading.cells import names
-from loadkin.meters.reading.cells.names import UNITS, Name, Unit
+from loadkin.meters.reading.cells.names import UNITS, Name, Unit, name
 from loadkin.meters.reading.layouts import Layout
 from loadkin.meters.reading.series.channels import Channel
 from loadkin.meters.reading.tables.header import Column, Header
 from loadkin.meters.reading.tables.when import Moment
 from loadkin.settings.reading import ReadSettings
 
-_UNIT_SUFFIX = r"(?i)[ _-]*[(\[]?(?<![a-z0-9])[km]?wh?[)\]]?$"
+_UNIT_SUFFIX = "(?i)" + names.UNIT_SUFFIX.replace("(?<![a-z])", "(?<![a-z0-9])")
+_WAYS = names.IMPORT | names.EXPORT | names.GENERATION | {"consumption", "peak", "shoulder", "day", "night"}
+_WAY = re.compile(
+    rf"(?:(?<![A-Za-z])|(?=[A-Z][a-z]))"
+    rf"(?i:(?:{'|'.join(sorted(_WAYS))}|o(?:n|ff)[ _-]?peak)(?:[ _-]?t\d)?)(?![a-z])"
+)
 _NOT_METERS = (
     names.NOT_LOAD | names.TIME | {"total", "sum", "mean", "average", "year", "month", "weekday", "row"}
 )
@@ -28,12 +33,21 @@ class Value:
     channel: Channel | None = None
 
 
-def meter_columns(numeric: list[Column], time: Moment, *, named: bool) -> list[Value]:
-    """The columns, if each is a meter's."""
+def meter_columns(
+    numeric: list[Column], time: Moment, header: Header, settings: ReadSettings, *, named: bool
+) -> list[Value]:
+    """The columns, if each is a meter's. `named` says that the file may be one meter's."""
+    listed = settings.import_channels + settings.export_channels
+    if settings.meter or any(column.name.text in listed for column in numeric):
+        return []
     columns = [
         column for column in numeric if not (column.name.words and _NOT_METERS.issuperset(column.name.words))
     ]
-    quantities = sum(column.name.is_only_value for column in columns)
+    # T1 and T2 may be transformers, unless there is nothing else.
+    tariffs = all(column.name.is_tariff for column in columns)
+    quantities = sum(
+        c.name.is_only_value or tariffs or (c.name.has(_WAYS) and c.name.is_tariff) for c in columns
+    )
     stamps = list(zip(*(column.sample for column in time.columns), strict=True))
     filled = [cells for cells in stamps if cells[0].strip()]
     if 3 * quantities >= len(columns) or 3 * len(set(filled)) < 2 * len(filled):
@@ -45,7 +59,30 @@ def meter_columns(numeric: list[Column], time: Moment, *, named: bool) -> list[V
         ids = [column.name.text for column in columns]
     if len(set(ids)) < len(ids):
         raise InputError(f"two columns are both named {next(id for id in ids if ids.count(id) > 1)!r}.")
-    return [Value(column, None, meter) for column, meter in zip(columns, ids, strict=True)]
+    owners: dict[str, list[Column]] = {}
+    for column, meter in zip(columns, ids, strict=True):
+        owner = (
+            _WAY.sub("", re.sub(_UNIT_SUFFIX, "", meter)) if column.name.has(_WAYS | {"offpeak"}) else meter
+        )
+        owners.setdefault(owner.strip(" _-.:/()[]"), []).append(column)
+    if len(owners) == len(columns) and not all(c.name.has(names.IMPORT | names.EXPORT) for c in columns):
+        return [Value(column, None, meter) for column, meter in zip(columns, ids, strict=True)]
+    if "" in owners:
+        return []
+    return [
+        replace(value, meter=owner)
+        for owner, own in owners.items()
+        for value in load_columns([_without(owner, column) for column in own], header, settings)
+    ]
+
+
+def _without(owner: str, column: Column) -> Column:
+    """`A import kWh` as `import kWh`."""
+    words = [*column.name.words]
+    for word in name(owner).words:
+        if word in words and word not in UNITS:
+            words.remove(word)
+    return replace(column, name=name(" ".join(words) or "value"))
 
 
 def channel_of(column: Column, settings: ReadSettings) -> Channel | None:
@@ -56,10 +93,10 @@ def channel_of(column: Column, settings: ReadSettings) -> Channel | None:
 
 
 def load_columns(numeric: list[Column], header: Header, settings: ReadSettings) -> list[Value]:
-    """One column of load, or one of import and one of export."""
+    """One column of load, or of import and of export, or one for each of their tariffs."""
     if listed := [c for c in numeric if c.name.text in settings.import_channels + settings.export_channels]:
         return [Value(column, None, channel=channel_of(column, settings)) for column in listed]
-    found = [column for column in numeric if column.name.is_value]
+    found = [column for column in numeric if column.name.is_value or column.name.is_tariff]
     found = found or [column for column in numeric if not column.name.has(names.NOT_LOAD)]
     preferences: list[Callable[[Name], object]] = [
         lambda label: label.unit and not label.unit.power,
@@ -78,14 +115,18 @@ def load_columns(numeric: list[Column], header: Header, settings: ReadSettings) 
     elif any(column.name.has(names.IMPORT) for column in found):
         found = [column for column in found if not column.name.has(names.GENERATION)]
     exports = [column for column in found if column.name.flow == "export"]
-    if not found or len(exports) > 1 or len(found) - len(exports) > 1:
+    ways = exports, [column for column in found if column.name.flow != "export"]
+    tariffs = [column for way in ways if len(way) > 1 for column in way]
+    kinds = {(c.name.flow, *sorted((names.TARIFF | {"off"}).intersection(c.name.words))) for c in tariffs}
+    if not found or len(kinds) < len(tariffs) or not all(column.name.is_tariff for column in tariffs):
         which = " or ".join(column.label for column in found[:6])
         raise InputError(
             f"the load may be in {which}. Give --value-column, or --import-channels and --export-channels."
             if found
             else f"no column holds electrical load. {header.listing} Give --value-column."
         )
-    return [Value(column, None, channel=channel_of(column, settings)) for column in found]
+    channels = {c.index: Channel(" ".join(c.name.words), c in exports, optional=True) for c in tariffs}
+    return [Value(c, None, channel=channels.get(c.index) or channel_of(c, settings)) for c in found]
 
 
 def unit_of(column: Column, stated: Unit | None, layout: Layout) -> Unit:

@@ -7,6 +7,7 @@ from typing import TypeVar
 import pyarrow as pa
 
 from loadkin.errors import InputError
+from loadkin.meters.reading.cells.dates import are_ranges
 from loadkin.meters.reading.cells.distinct import Distinct, trimmed
 from loadkin.meters.reading.cells.habits import Habit, OpenHabitError
 from loadkin.meters.reading.sheets.lists import unlisted
@@ -21,7 +22,7 @@ _STAMP_TYPES = [pa.timestamp(unit, zone) for unit in ("s", "us", "ns") for zone 
 def stamp_type(column: Column) -> pa.DataType | None:
     """The type in which Arrow itself can parse a column of ISO 8601 times, which is the quickest way."""
     cells = pa.array([cell for cell in column.sample if cell], pa.string())
-    if len(cells) and len(cells[0].as_py()) > 12:
+    if len(cells) and len(cells[0].as_py()) > 12 and not are_ranges(column.sample):
         for kind in _STAMP_TYPES:
             with suppress(pa.ArrowInvalid):
                 return cells.cast(kind).type

@@ -14,7 +14,9 @@ _PERIODS = {24: 3600, 25: 3600, 48: 1800, 50: 1800, 96: 900, 100: 900, 144: 600,
 _HOURS = frozenset(
     {"hour", "hr", "hourending", "hourbeginning", "hourofday", "hora", "heure", "stunde", "uur"}
 )
-_LABEL_WORDS = r"(?i)^[a-z_ ]*(?=\d)|[ _]*[(\[]?(?<![a-z])[km]?wh?[)\]]?$"
+_CLOCKS = frozenset({"time", "hhmm", "tijd", "zeit", "uhrzeit"})
+_LABEL_WORDS = rf"(?i)^[a-z_ ]*(?=\d)|{names.UNIT_SUFFIX}"
+HHMM = r"0*(?:(?:[01]?\d|2[0-3])[0-5][05]|[0-5]?[05]|2400)"
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,8 @@ class Moment:
 
     date: Column
     time: Column | None = None
+    hhmm: bool = False
+    """The time of day is a number, such as 130 for 01:30."""
 
     @property
     def columns(self) -> list[Column]:
@@ -37,9 +41,8 @@ class Moment:
 
     def has_hour(self, hour: int) -> bool:
         """Whether the time of day is a bare number, and this is one of the first."""
-        return self.time is not None and bool(
-            {str(hour), f"{hour:02}"} & {c.strip() for c in self.time.sample}
-        )
+        spellings = {f"{hour}00"} if self.hhmm else {str(hour), f"{hour:02}"}
+        return self.time is not None and not spellings.isdisjoint(map(str.strip, self.time.sample))
 
 
 @dataclass(frozen=True)
@@ -84,6 +87,18 @@ def moments(header: Header, chosen: str | None) -> tuple[Moment, Moment | None]:
     if not starts or (ends and not _preference(starts[0])[0] and not starts[0].says(names.START)):
         return (ends or found)[0], None
     return starts[0], ends[0] if ends else None
+
+
+def hhmm_column(header: Header, date: Moment) -> Column | None:
+    if any(stamp(cell).seconds > 0 for cell in date.date.cells):
+        return None
+    for column in header.columns[:24]:
+        label, cells = column.name, column.cells
+        named = label.has(_CLOCKS) or (label.is_one_of(_HOURS) and any(len(cell) > 2 for cell in cells))
+        only_time = (names.TIME | _CLOCKS | _HOURS | {"of", "local", "ending"}).issuperset(label.words)
+        if named and only_time and cells and all(re.fullmatch(HHMM, cell) for cell in cells):
+            return column
+    return None
 
 
 def hour_column(header: Header, date: Moment, stamps: str | None) -> Column | None:

@@ -1,0 +1,59 @@
+"""A guess about a file may fill gaps in a store, but it may not replace what is there."""
+
+from typing import Literal
+
+import numpy as np
+
+from loadkin.arrays import Bools, Float32s
+from loadkin.errors import InputError
+from loadkin.meters.merge import paint
+from loadkin.meters.panel import Readings
+from loadkin.meters.runs import Runs
+
+Guess = Literal["few", "length", "export", "import"]
+"""That the spacing of a few times, or of many, is their length, or that one direction is all the load."""
+
+_TOGETHER = "Load is import less export, so give the files of both in one import, or give --overwrite."
+_SPACING = (
+    "Its readings in the files may each last until the next, or be corrections to shorter ones. "
+    "Give --file-interval, the length of each."
+)
+_WHY: dict[Guess, str] = {
+    "few": _SPACING,
+    "length": _SPACING,
+    "export": f"The files have only its export. {_TOGETHER}",
+    "import": f"The files have only its import, and the store has export. {_TOGETHER}",
+}
+
+
+def refuse_overwrites(runs: Runs, guesses: dict[Guess, list[str]], stored: Readings) -> None:
+    if runs.wraps_at is not None:
+        return
+    for guess, meters in guesses.items():
+        for panel in stored.panels(runs.span.start, runs.span.stop, meters) if meters else ():
+            held = _protected(panel.kwh, guess)
+            if not held.any():
+                continue
+            rows = {meter: row for row, meter in enumerate(panel.meters)}
+            given = np.full(panel.kwh.shape, np.nan, np.float32)
+            paint(given, panel.first, runs, np.array([rows.get(each, -1) for each in runs.meters], np.int32))
+            replaced = held & ~np.isnan(given) & ~np.isclose(given, panel.kwh)
+            if replaced.any():
+                row, slot = np.argwhere(replaced)[0]
+                raise InputError(
+                    f"The import would replace stored readings of meter {panel.meters[row]!r}, from "
+                    f"{stored.clock.time(panel.first + int(slot)):%Y-%m-%dT%H:%MZ}. {_WHY[guess]}"
+                )
+
+
+def _protected(kwh: Float32s, guess: Guess) -> Bools:
+    """A meter that has only had one direction, or long readings, may be corrected by more of the same."""
+    if guess in ("export", "import"):
+        return kwh > 0 if guess == "export" else kwh < 0
+    held: Bools = ~np.isnan(kwh)
+    if guess == "length":
+        # The parts of a reading that was split are equal.
+        differs = kwh[:, 1:] != kwh[:, :-1]
+        held[:, 1:] &= differs
+        held[:, :-1] &= differs
+    return held
