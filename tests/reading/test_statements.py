@@ -31,6 +31,7 @@ def test_spellings_of_kwh(file, load, unit):
         rows("meter,time,watt hours", "A,@ 23:00,1000", "A,@ 23:30,2000"),
         rows("meter,time,kW half hourly", "A,@ 23:00,2", "A,@ 23:30,4"),
         rows("meter,Time (UTC-1),kwh", "A,@ 22:00,1", "A,@ 22:30,2"),
+        rows("meter,Time (UTC\u22121),kwh", "A,@ 22:00,1", "A,@ 22:30,2"),
         rows("meter,Time GMT-05:30,kwh", "A,@ 17:30,1", "A,@ 18:00,2"),
         rows("meter,Time (America/New_York),kwh", "A,@ 18:00,1", "A,@ 18:30,2"),
         rows("meter,Time (CET/CEST),kwh", "A,2024-02-14 00:00,1", "A,2024-02-14 00:30,2"),
@@ -76,6 +77,8 @@ def test_a_later_zone_in_a_column_is_noticed(file, load):
         rows("meter,date,end time,kwh", "A,@,23:30,1", "A,2024-02-14,00:00,2"),
         rows("meter,end,kwh", "A,@ 23:30,1", "A,@ 00:00,2"),
         rows("meter,time,kwh", "A,@ 23:00-23:30,1", "A,@ 23:30-00:00,2"),
+        rows("meter,period end,kwh", "A,@ 23:00-23:30,1", "A,@ 23:30-24:00,2"),
+        rows("time,Rate 1 kWh,Rate 2 kWh", "@ 23:00,1,0", "@ 23:30,0,2"),
         rows("meter,time,kwh", "A,@ 18:00-05:00,1", "A,@ 18:30-05:00,2"),
         rows("meter,date,time,kwh", "A,@,18:00:00-05:00,1", "A,@,18:30:00-05:00,2"),
         rows("meter,date,time,kwh", "A,20240213,2300,1", "A,20240213,2330,2"),
@@ -147,6 +150,8 @@ def test_each_meter_of_a_wide_table_has_its_channels(file, load, column):
 def test_meters_that_only_sound_like_channels(file, load):
     found = load(file(rows("time,Solar Farm,Day Centre,T1,T2", "@ 23:00,1,2,3,4")), unit="kWh")
     assert set(found) == {"Solar Farm", "Day Centre", "T1", "T2"}
+    header = "time,Day Centre import kWh,Day Centre export kWh,Day Centre kvarh"
+    assert load(file(rows(header, "@ 23:00,3,1,9"))) == {"Day Centre": {"13 23:00": 2}}
 
 
 def test_numeric_ids_in_a_repeated_header(file, load):
@@ -161,6 +166,8 @@ def test_numeric_ids_in_a_repeated_header(file, load):
     [
         (rows("meter,time,kW/h", "A,@ 23:00,1"), "--unit"),
         (rows("meter,Time (CET),kwh", "A,@ 23:00,1"), "--file-timezone"),
+        (rows("meter,time_utc_plus_1,kwh", "A,@ 23:00,1"), "--file-timezone"),
+        (rows("Meter: A\ntime,E1 kWh,B1 kWh", "@ 23:00,3,1"), "--import-channels"),
         (rows("meter,Time (GMT/BST),kwh", "A,@ 23:00,1"), "--file-timezone"),
         (rows("Time zone: (UTC+01:00) Amsterdam\nmeter,time,kwh", "A,@ 23:00,1"), "--file-timezone"),
         (rows("meter,time,kwh,utc_offset", "A,@ 23:00,1,-300"), "--file-timezone"),
@@ -200,4 +207,6 @@ def test_pandas_periods(load):
         {"meter": "A", "time": pd.period_range("2024-02-13 23:00", periods=2, freq="30min"), "kwh": [1, 2]}
     )
     assert load(frame) == load(frame.set_index("time")) == ONE_TWO
+    spans = pd.interval_range(pd.Timestamp("2024-02-13 23:00"), periods=2, freq="30min")
+    assert load(frame.assign(time=spans)) == ONE_TWO
     assert frame["time"].dtype.name.startswith("period")

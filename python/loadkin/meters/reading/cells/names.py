@@ -95,7 +95,8 @@ class Name:
 
     @cached_property
     def words(self) -> list[str]:
-        text = unicodedata.normalize("NFKD", self.text).encode("ascii", "ignore").decode()
+        text = self.text if self.text.isascii() else re.sub("[\u2212\u2013]", "-", self.text)
+        text = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
         if text.isalnum() and text[-1].isdigit() and not any(map(str.islower, text)):
             return [text.lower()]  # Most likely one of a wide table's thousands of IDs.
         text = re.sub(r"(?i)kwh ?(/|per) ?h(our|r)?\b", " kw ", text)
@@ -106,6 +107,8 @@ class Name:
         text = re.sub(
             r"(?i:k?varh|kvah|kwh|mwh)|[kK]VA[rR]?|[kK]W(?![a-z])", lambda unit: f" {unit[0].lower()} ", text
         )
+        if "wh" in text.lower() and not re.search(r"(?i)/|per", text):
+            text = re.sub(r"(?i)(?:rate|tariff|tarief)[ _]?([123])(?!\d)", r" t\1 ", text)
         words = re.findall(r"[a-z0-9]+", re.sub(r"(?<=[a-z])(?=[A-Z])|(?=Import|Export)", " ", text).lower())
         return [piece for word in words for piece in _pieces(word)]
 

@@ -71,7 +71,7 @@ def frame_sheet(name: str, frame: Any) -> Sheet:
         for label, kind in frame.dtypes.items():
             if kind.name.startswith("period"):
                 frame[label] = frame[label].dt.start_time
-            elif kind.name.startswith("interval[datetime"):
+            elif str(kind).startswith("interval[datetime"):
                 frame[label] = frame[label].array.left
         mixed = [label for label, kind in frame.dtypes.items() if kind == np.dtype(object)]
         frame = frame.astype(dict.fromkeys(mixed, "string"))

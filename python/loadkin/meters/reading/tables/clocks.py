@@ -121,10 +121,16 @@ def _offset(cell: str) -> int:
 
 def _exactly(said: str) -> tzinfo | None:
     """None where it is open: an abbreviation, or an offset before a list of cities, as Windows writes."""
+    said = re.sub(r" ?([+-]) ?(?=\d)", r"\1", re.sub("[\u2212\u2013]", "-", said))
     zones = set(re.findall(_IANA, said)) or set(re.findall(_OFFSET, said))
     short = _SHORT.intersection(name(said).words)
     if len(zones) == 1 and ("/" in min(zones) or (short <= _UTC and not re.search(r"\d\) *\w", said))):
         with suppress(SettingError):
             return zone_of(min(zones))
-    plain = not zones and short and short <= _UTC and not re.search(r"[+-] ?\d|(?i:london|standard)", said)
+    plain = (
+        not zones
+        and short
+        and short <= _UTC
+        and not re.search(r"(?i)[+-]\d|(?:utc|gmt)[ _]?\d|plus|minus|london|standard", said)
+    )
     return zone_of("UTC") if plain else None

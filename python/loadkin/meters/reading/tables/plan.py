@@ -6,6 +6,7 @@ from typing import Literal
 from loadkin.errors import InputError
 from loadkin.meters.clock import parse_minutes
 from loadkin.meters.reading.cells import names
+from loadkin.meters.reading.cells.dates import are_ranges
 from loadkin.meters.reading.cells.names import name
 from loadkin.meters.reading.layouts import Layout
 from loadkin.meters.reading.series.channels import Channel
@@ -90,6 +91,7 @@ def make_plan(header: Header, layout: Layout, stem: str) -> Plan:
         )
 
     at_end = settings.stamps == "end" if settings.stamps else time.says(names.END) or time.has_hour(24)
+    at_end &= not are_ranges(time.date.sample)
     seconds = 60 * parse_minutes(settings.file_interval) if settings.file_interval else None
     values = _as_stated(values, header, layout, roles)
     return Plan(shape, values, time, end, at_end and not end, day.step if day else seconds, day, roles)

@@ -15,10 +15,11 @@ from loadkin.settings.reading import ReadSettings
 
 _UNIT_SUFFIX = "(?i)" + names.UNIT_SUFFIX.replace("(?<![a-z])", "(?<![a-z0-9])")
 _WAYS = names.IMPORT | names.EXPORT | names.GENERATION | {"consumption", "peak", "shoulder", "day", "night"}
-_WAY = re.compile(
-    rf"(?:(?<![A-Za-z])|(?=[A-Z][a-z]))"
-    rf"(?i:(?:{'|'.join(sorted(_WAYS))}|o(?:n|ff)[ _-]?peak)(?:[ _-]?t\d)?)(?![a-z])"
+_WAY = (
+    r"(?:(?<![A-Za-z])|(?=[A-Z][a-z]))"
+    rf"(?i:(?:{'|'.join(sorted(_WAYS))}|o(?:n|ff)[ _-]?peak)(?:[ _-]?t\d)?)(?![a-z])[\W_]*"
 )
+_REACTIVE = frozenset({"reactive", "kvarh", "varh", "kvar", "kvah", "kva"})
 _NOT_METERS = (
     names.NOT_LOAD | names.TIME | {"total", "sum", "mean", "average", "year", "month", "weekday", "row"}
 )
@@ -43,6 +44,9 @@ def meter_columns(
     columns = [
         column for column in numeric if not (column.name.words and _NOT_METERS.issuperset(column.name.words))
     ]
+    columns = [column for column in columns if not column.name.has(_REACTIVE)]
+    if named and all(re.fullmatch(r"[ebl]\d(k?wh?)?", "".join(column.name.words)) for column in columns):
+        return []
     # T1 and T2 may be transformers, unless there is nothing else.
     tariffs = all(column.name.is_tariff for column in columns)
     quantities = sum(
@@ -61,10 +65,7 @@ def meter_columns(
         raise InputError(f"two columns are both named {next(id for id in ids if ids.count(id) > 1)!r}.")
     owners: dict[str, list[Column]] = {}
     for column, meter in zip(columns, ids, strict=True):
-        owner = (
-            _WAY.sub("", re.sub(_UNIT_SUFFIX, "", meter)) if column.name.has(_WAYS | {"offpeak"}) else meter
-        )
-        owners.setdefault(owner.strip(" _-.:/()[]"), []).append(column)
+        owners.setdefault(_owner(meter), []).append(column)
     if len(owners) == len(columns) and not all(c.name.has(names.IMPORT | names.EXPORT) for c in columns):
         return [Value(column, None, meter) for column, meter in zip(columns, ids, strict=True)]
     if "" in owners:
@@ -74,6 +75,15 @@ def meter_columns(
         for owner, own in owners.items()
         for value in load_columns([_without(owner, column) for column in own], header, settings)
     ]
+
+
+def _owner(label: str) -> str:
+    """The meter in `A import kWh` or `Import A`."""
+    if not name(label).has(_WAYS | {"offpeak"}):
+        return label
+    label = re.sub(_UNIT_SUFFIX, "", label)
+    owner, found = re.subn(f"(?:{_WAY})+$", "", label)
+    return (owner if found else re.sub(f"^(?:{_WAY})+", "", label)).strip(" _-.:/()[]")
 
 
 def _without(owner: str, column: Column) -> Column:
