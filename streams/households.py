@@ -92,18 +92,19 @@ class Households:
             rows = slice(None) if meters is None else [self._rows[m] for m in meters if m in self._rows]
             week.known[rows] = False
 
+    def warm(self, readings: Readings, window: Window) -> bool:
+        """Do a short part of the reading that `features` would need. False if none was left."""
+        return self._reload(readings, self._weeks_in(window))
+
     def features(self, readings: Readings, window: Window) -> Features:
         """The features of the meters seen here. `readings` must hold just what was taken or doubted."""
         count, wavelet = len(self), self._settings.wavelet
-        median_weeks = range(week_of(window.stop_day - window.median_days), week_of(window.stop_day - 1) + 1)
-        weeks = {
-            number: self._week(number, raw=number in median_weeks)
-            for number in {*window.weeks, *median_weeks}
-        }
-        self._reload(readings, weeks)
+        weeks = self._weeks_in(window)
+        while self._reload(readings, weeks):
+            pass
         for number in window.weeks:
             self._transform(number)
-        history, recent = [weeks[n] for n in window.weeks], [weeks[n] for n in median_weeks]
+        history, recent = [weeks[n] for n in window.weeks], [weeks[n] for n in _median_weeks(window)]
         energies, medians = [], []
         for first in range(0, max(count, 1), _BLOCK_METERS):
             rows = slice(first, min(first + _BLOCK_METERS, count))
@@ -137,6 +138,10 @@ class Households:
     @property
     def _levels(self) -> int:
         return (7 * self._clock.slots_per_day).bit_length() - 1
+
+    def _weeks_in(self, window: Window) -> dict[int, _Week]:
+        raw = _median_weeks(window)
+        return {number: self._week(number, raw=number in raw) for number in {*window.weeks, *raw}}
 
     def _weeks_of(self, slots: range) -> range:
         return range(
@@ -202,28 +207,28 @@ class Households:
                 resized(week.changed, False),
             )
 
-    def _reload(self, readings: Readings, weeks: dict[int, _Week]) -> None:
-        """Read the unknown rows from the store, a few weeks at a time, as its files hold them."""
-        meters = list(self._rows)
-        unknown = sorted(number for number, week in weeks.items() if not week.known[: len(meters)].all())
-        while unknown:
-            numbers = [number for number in unknown if number < unknown[0] + 8]
-            del unknown[: len(numbers)]
-            rows = np.flatnonzero(~np.logical_and.reduce([weeks[n].known[: len(meters)] for n in numbers]))
+    def _reload(self, readings: Readings, weeks: dict[int, _Week]) -> bool:
+        """Read unknown rows of a few weeks, as the store's files hold them. False if there were none."""
+        unknown = sorted(number for number, week in weeks.items() if not week.known[: len(self)].all())
+        if not unknown:
+            return False
+        meters, numbers = list(self._rows), [number for number in unknown if number < unknown[0] + 8]
+        rows = np.flatnonzero(~np.logical_and.reduce([weeks[n].known[: len(meters)] for n in numbers]))
+        for number in numbers:
+            weeks[number].energies[rows] = weeks[number].means[rows] = np.nan
+            if (kwh := weeks[number].kwh) is not None:
+                kwh[rows] = np.nan
+        first, stop = weeks[numbers[0]].slots.start, weeks[numbers[-1]].slots.stop
+        for panel in readings.panels(first, stop, [meters[row] for row in rows.tolist()]):
+            own = np.array([self._rows[meter] for meter in panel.meters])
             for number in numbers:
-                weeks[number].energies[rows] = weeks[number].means[rows] = np.nan
-                if (kwh := weeks[number].kwh) is not None:
-                    kwh[rows] = np.nan
-            first, stop = weeks[numbers[0]].slots.start, weeks[numbers[-1]].slots.stop
-            for panel in readings.panels(first, stop, [meters[row] for row in rows.tolist()]):
-                own = np.array([self._rows[meter] for meter in panel.meters])
-                for number in numbers:
-                    week = weeks[number]
-                    self._set_features(number, own, panel)
-                    if week.kwh is not None:
-                        week.kwh[own] = panel.kwh[:, week.slots.start - first : week.slots.stop - first]
-            for number in numbers:
-                weeks[number].known[rows], weeks[number].changed[rows] = True, False
+                week = weeks[number]
+                self._set_features(number, own, panel)
+                if week.kwh is not None:
+                    week.kwh[own] = panel.kwh[:, week.slots.start - first : week.slots.stop - first]
+        for number in numbers:
+            weeks[number].known[rows], weeks[number].changed[rows] = True, False
+        return True
 
     def _transform(self, number: int) -> None:
         week = self._weeks[number]
@@ -238,3 +243,7 @@ class Households:
             found.energies[:, 0],
             found.means[:, 0],
         )
+
+
+def _median_weeks(window: Window) -> range:
+    return range(week_of(window.stop_day - window.median_days), week_of(window.stop_day - 1) + 1)

@@ -1,6 +1,7 @@
 """Readings into the store, and from there into the households' state. No Faust here."""
 
 import threading
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -45,12 +46,19 @@ class Keeper:
 
     def kept(self, origin: int) -> Kept:
         """The features at `origin` of the meters that have come through here."""
-        with self._lock:
-            readings = self._follow()
-            if self._settings.blocks != "weekly":
-                return Kept(readings, None)
-            window = Window.before(origin, readings, self._settings)
-            return Kept(readings, self._households.features(readings, window))
+        # After a restart a year has to be read back, so commits get a turn between its parts. The parts are
+        # counted, or a steady flow of corrections would never let this end.
+        parts = self._settings.history_days // 28
+        while True:
+            with self._lock:
+                readings = self._follow()
+                if self._settings.blocks != "weekly":
+                    return Kept(readings, None)
+                window = Window.before(origin, readings, self._settings)
+                if not (parts and self._households.warm(readings, window)):
+                    return Kept(readings, self._households.features(readings, window))
+            parts -= 1
+            time.sleep(0.001)
 
     def roll(self, day: int) -> None:
         """No origin before `day` will be asked for."""

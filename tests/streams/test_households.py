@@ -77,3 +77,14 @@ def test_meters_that_left_are_forgotten_and_can_come_back(make_store):
         keeper.roll(day + 1)
         assert len(keeper) == (12 if 38 <= day - MONDAY < 48 else 20)
     assert_equal_to_batch(keeper, MONDAY + 50)
+
+
+def test_a_commit_while_the_history_is_read_back_gets_its_turn_and_counts(make_store, monkeypatch):
+    store, panel = make_store(), homes(6, 70)
+    store.readings.append([panel.runs(0)])
+    keeper = Keeper(store, SETTINGS)
+    keeper.commit([day_of(panel, MONDAY + 69).runs(0)])
+    corrections = [runs_of([(panel.meters[0], LONDON.midnight(MONDAY + 20), [7] * 48, 1)])]
+    monkeypatch.setattr("time.sleep", lambda _: corrections and keeper.commit([corrections.pop()]))
+    assert_equal_to_batch(keeper, MONDAY + 70)
+    assert not corrections

@@ -2,12 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain, pairwise
-from zlib import crc32
+from itertools import pairwise
 
-import numpy as np
-import polars as pl
-
+from loadkin import _core
 from loadkin.arrays import Bools, Int32s
 
 ALL_BUCKETS = range(1 << 16)
@@ -15,8 +12,7 @@ ALL_BUCKETS = range(1 << 16)
 
 def buckets_of(meters: Sequence[str]) -> Int32s:
     """The low 16 bits of the CRC-32 of each ID in UTF-8. This is part of the store's format."""
-    hashes = np.fromiter(map(crc32, map(str.encode, meters)), np.uint32, len(meters))
-    return (hashes % len(ALL_BUCKETS)).astype(np.int32)
+    return _core.meter_buckets(list(meters))
 
 
 def aligned_shares(buckets: range, at_least: float) -> list[range]:
@@ -48,8 +44,4 @@ class Union:
 
 
 def union_of(lists: Sequence[list[str]]) -> Union:
-    distinct = list(dict.fromkeys(chain.from_iterable(lists)))
-    keys = pl.DataFrame({"bucket": buckets_of(distinct), "id": pl.Series(distinct, dtype=pl.String)})
-    meters = keys.sort("bucket", "id")["id"].to_list()
-    place = dict(zip(meters, range(len(meters)), strict=True))
-    return Union(meters, [np.fromiter(map(place.__getitem__, ids), np.int32, len(ids)) for ids in lists])
+    return Union(*_core.meter_union(list(lists)))

@@ -11,7 +11,7 @@ from loadkin.meters.store.segments import Arrival, Segment
 from loadkin.meters.store.snapshot import Snapshot
 from loadkin.threads import map_ahead
 
-_MERGE_VALUES = 12 << 20
+_MERGE_VALUES = 3 << 20
 _OPEN_GENERATIONS = 8
 # An older generation joins a merge unless it is this many times larger than all the newer ones together.
 # In the open period that makes sizes grow geometrically, so that a reading is rewritten only a few times.
