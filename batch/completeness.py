@@ -40,7 +40,7 @@ def left_behind(readings: Readings, origin: int) -> str | None:
     reached, used = (readings.clock.time(slot) for slot in (int(np.median(ahead)), origin))
     return (
         f"{len(ahead):,} meters have reported until about {reached:%Y-%m-%d}, but most stop earlier, so only "
-        f"readings before {used:%Y-%m-%d %H:%M} UTC are used. A meter counts as gone after {ACTIVE_DAYS} days."
+        f"readings before {used:%Y-%m-%d %H:%M} UTC are used. A meter is gone after {ACTIVE_DAYS} days."
     )
 
 

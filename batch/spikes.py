@@ -5,10 +5,7 @@ import numpy as np
 from loadkin.arrays import Bools, Float32s
 from loadkin.meters.clock import Clock
 from loadkin.meters.panel import Panel, Readings
-from loadkin.meters.quality import HOUSEHOLD_KW, SPIKE_FACTOR, SPIKE_RANK
-
-# A fault can repeat a value such as 65535 for hours. The days around it tell that from a site's real load.
-_BURST_KW, _BURST_FACTOR, _BURST_DAYS = 1000.0, 100.0, 3
+from loadkin.meters.quality import BURST_DAYS, BURST_FACTOR, BURST_KW, HOUSEHOLD_KW, SPIKE_FACTOR, SPIKE_RANK
 
 
 def week_slots(clock: Clock) -> int:
@@ -48,7 +45,7 @@ def _spikes(kwh: Float32s, clock: Clock, least_readings: int) -> Bools:
     sizes = np.nan_to_num(np.abs(kwh), nan=-1).reshape(len(kwh), -1, week_slots(clock))
     daily_peaks, counts = sizes.reshape(*sizes.shape[:2], 7, -1).max(axis=3), (sizes >= 0).sum(axis=2)
     single = np.maximum(SPIKE_FACTOR * _ranked(sizes, SPIKE_RANK), HOUSEHOLD_KW * hours)
-    burst = np.maximum(_BURST_FACTOR * _ranked(daily_peaks, _BURST_DAYS), _BURST_KW * hours)
+    burst = np.maximum(BURST_FACTOR * _ranked(daily_peaks, BURST_DAYS), BURST_KW * hours)
     limit = np.full(counts.shape, np.inf)
     limit[:, 1:] = np.where(
         counts[:, 1:] + counts[:, :-1] >= least_readings, np.minimum(single, burst), np.inf

@@ -64,8 +64,8 @@ def test_a_registers_totals_are_not_called_intervals(readings, make_store):
     assert "4  new values, with registers' totals, which give 3 intervals" in str(told)
 
 
-@pytest.mark.parametrize("count", [3, 24])
-def test_spaced_corrections_need_their_length(cli, readings, make_store, count):
+def test_many_spaced_corrections_need_their_length(cli, readings, make_store):
+    count = 24
     store = "--store", make_store().location
     cli("import", readings(lines("A", LOAD)), *store)
     before = cli("export", *store).out

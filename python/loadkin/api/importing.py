@@ -48,7 +48,7 @@ def import_readings(
     `overwrite` lets files replace stored readings even where they seem to hold only part of the load.
     """
     opened = Store.open(store)
-    source = Source(inputs, settings, opened.clock, None if overwrite else opened.readings.snapshot())
+    source = Source(inputs, settings, opened.clock, opened.readings.snapshot(), overwrite=overwrite)
     tally = opened.readings.append(source, dry_run=dry_run)
     return Imported(source.account, tally, dry_run)
 

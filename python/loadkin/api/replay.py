@@ -34,7 +34,7 @@ def replay(
     The inputs are read whole first, so one that cannot be read stores nothing.
     """
     opened = Store.open(store)
-    source = Source(inputs, reading, opened.clock)
+    source = Source(inputs, reading, opened.clock, opened.readings.snapshot())
     replayed = stream(source, opened, streaming, clustering, forecasting)
     log.info("%s", source.account)
     return replayed

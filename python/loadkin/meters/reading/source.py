@@ -40,13 +40,20 @@ _SAMPLE_ROWS = 2_000_000
 class Source:
     """Iterate for the runs, a block of whole meters at a time. After that, `account` is complete.
 
-    `stored` are readings that the files may not replace on the strength of a guess.
+    `stored` shows which rows are corrections. Without `overwrite`, no guess about a file may replace it.
     """
 
     def __init__(
-        self, inputs: Inputs, settings: ReadSettings | None, clock: Clock, stored: Readings | None = None
+        self,
+        inputs: Inputs,
+        settings: ReadSettings | None,
+        clock: Clock,
+        stored: Readings | None = None,
+        *,
+        overwrite: bool = False,
     ) -> None:
         self._inputs, self._clock, self._stored = inputs, clock, stored
+        self._overwrite = overwrite
         self._layout = layout_for(given_or_default(settings, ReadSettings))
         self._begin()
 
@@ -63,7 +70,7 @@ class Source:
                 slots += done.slots
                 any_runs |= bool(done.runs)
                 for runs in done.runs:
-                    if self._stored is not None:
+                    if self._stored is not None and not self._overwrite:
                         refuse_overwrites(runs, done.guesses, self._stored)
                     yield runs
                 advance(done.account.intervals)
@@ -122,6 +129,7 @@ class Source:
             intake.settings.cumulative,
             intake.wraps_at,
             intake.daily_lines,
+            self._stored,
         )
 
     def _spooled(self, enough: float = np.inf) -> Spool:

@@ -1,11 +1,13 @@
 """The second stage: all the rows of some meters become runs."""
 
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
 from loadkin.arrays import Int64s
 from loadkin.meters.clock import Clock
+from loadkin.meters.panel import Readings
 from loadkin.meters.quality import ABSURD_KW, absurd_kwh, suspects
 from loadkin.meters.reading.account import Account
 from loadkin.meters.reading.overwrites import Guess
@@ -15,6 +17,7 @@ from loadkin.meters.reading.series.channels import Channels, netted
 from loadkin.meters.reading.series.folds import unfold
 from loadkin.meters.reading.series.grid import on_grid
 from loadkin.meters.reading.series.repeats import in_order
+from loadkin.meters.reading.series.scattered import at_midnight, scattered
 from loadkin.meters.reading.series.steps import LONGEST, SURE, TOO_COARSE, with_lengths
 from loadkin.meters.runs import Runs
 
@@ -39,6 +42,7 @@ class Assembly:
     cumulative: bool | None
     wraps_at: float
     daily_lines: list[int]
+    stored: Readings | None
 
     def __call__(self, parts: list[Rows]) -> Assembled:
         done = Assembled()
@@ -47,6 +51,9 @@ class Assembly:
         if self.daily_lines:
             # Beside a table of intervals, one of days would pass as corrections to each midnight.
             daily = np.searchsorted(self.daily_lines, rows["line"], "right") % 2 == 1
+            if daily.all() and self.stored and self.stored.span:
+                # Alone, and at another time than midnight, they may be corrections to the store.
+                daily = at_midnight(self.clock.slot_at(rows["at"].astype(np.int64) * 10**6), self.clock)
             rows = account.set_aside(rows, daily, TOO_COARSE)
         if not len(rows):
             return done
@@ -80,9 +87,12 @@ class Assembly:
             way = np.where(rows["seconds"] > 0, np.int8(-1), rows["kind"] & AT_END)
             if (way != way[0]).any():
                 kinds = [rows.take(way == each) for each in np.unique(way)]
+        short = partial(scattered, stored=self.stored, ids=self.ids) if self.stored else None
         kinds = [in_order(kind, account, self.received) for kind in kinds]
         kinds = [
-            kind if "seconds" in kind and kind["seconds"][0] else with_lengths(kind, account, self.clock.step)
+            kind
+            if "seconds" in kind and kind["seconds"][0]
+            else with_lengths(kind, account, self.clock.step, short)
             for kind in kinds
         ]
         return kinds[0] if len(kinds) == 1 else in_order(Rows.join(kinds), account, self.received)

@@ -4,6 +4,8 @@ A wide gap is either a hole or a coarser step. It is a step only where it repeat
 step would invent readings. The work is done on stretches of equal gaps, of which a clean meter has one.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from loadkin.arrays import Bools, Int64s
@@ -21,8 +23,13 @@ SURE = 12
 _DAY = 23 * 3600
 
 
-def with_lengths(rows: Rows, account: Account, default: int) -> Rows:
-    """Set `seconds` for rows that are in order and whose stamps are all starts or all ends."""
+def with_lengths(
+    rows: Rows, account: Account, default: int, short: Callable[[Rows, Array], Bools] | None
+) -> Rows:
+    """Set `seconds` for rows that are in order and whose stamps are all starts or all ends.
+
+    `short` picks those that last `default` whatever their spacing.
+    """
     at_end = bool(rows["kind"][0] & AT_END)
     while True:
         begins, at = rows.begins(), rows["at"]
@@ -34,6 +41,8 @@ def with_lengths(rows: Rows, account: Account, default: int) -> Rows:
         if not stray.any():
             break
         rows = account.set_aside(rows, stray, "at a time between the meter's intervals")
+    if short and (chosen := short(rows, seconds)).any():
+        seconds = np.where(chosen, np.int32(default), seconds)
     value = rows["value"]
     if "kind" in rows:
         value = np.where(rows["kind"] & POWER, value * (seconds / 3600), value)
