@@ -31,13 +31,23 @@ class Claim:
     _epochs: dict[Partition, int] = field(default_factory=dict)
 
     @classmethod
-    def take(cls, readings: ReadingsTable, extents: dict[Partition, Extent]) -> "Claim":
+    def take(
+        cls, readings: ReadingsTable, extents: dict[Partition, Extent], refused: Mapping[Partition, int]
+    ) -> "Claim":
+        """`refused` holds offsets that the broker has called out of range.
+
+        An extent alone does not show that a log was cut short: the last owner may have read on since.
+        """
         claim = cls(extents)
 
         def marks(mark: Callable[[str], int | None]) -> dict[str, int]:
             nonlocal claim
             claim = cls(extents)
-            return {name: value for part in extents for name, value in claim._take(part, mark).items()}
+            return {
+                name: value
+                for part in extents
+                for name, value in claim._take(part, mark, refused.get(part)).items()
+            }
 
         if extents:
             readings.commit([], marks)
@@ -56,7 +66,9 @@ class Claim:
 
         return marks
 
-    def _take(self, part: Partition, mark: Callable[[str], int | None]) -> dict[str, int]:
+    def _take(
+        self, part: Partition, mark: Callable[[str], int | None], refused: int | None
+    ) -> dict[str, int]:
         extent, stored, seen = (
             self.extents[part],
             mark(_name(part, self.extents[part])),
@@ -65,7 +77,7 @@ class Claim:
         epoch, offset = (0, extent.first) if stored is None else divmod(stored, _OFFSETS)
         if offset < extent.first:
             self.lost[part], offset = range(offset, extent.first), extent.first
-        elif offset > extent.stop or (stored is None and mark(seen)):
+        elif extent.stop < offset == refused or (stored is None and mark(seen)):
             self.reset.append(part)
             offset = extent.first
         self._epochs[part], self.offsets[part] = (epoch + 1) % _EPOCHS, offset
