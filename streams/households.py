@@ -181,7 +181,7 @@ class Households:
         rows = self._rows
         places = np.array([rows.setdefault(meter, len(rows)) for meter in meters], np.int32)
         if len(rows) >= len(self._stops):
-            self._resize(np.arange(len(self._stops)), len(rows) + len(rows) // 8 + 1)
+            self._resize(np.arange(len(self._stops)), len(rows) + len(rows) // 16 + 1)
         return places
 
     def _keep(self, chosen: Bools) -> None:

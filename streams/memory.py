@@ -2,21 +2,27 @@
 
 import ctypes
 import gc
-import sys
+import platform
 
 import pyarrow as pa
+
+_GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 def tune_memory() -> None:
     """For a process that does nothing but serve. Call it after the imports."""
     # Arrow's own allocator gives back only what the calling thread has freed.
     pa.set_memory_pool(pa.system_memory_pool())
+    if _GLIBC:
+        # By itself it lets these rise to 64 and 32 MB, and each thread's heap then keeps that much.
+        _GLIBC.mallopt(_M_TRIM_THRESHOLD, 8 << 20)
+        _GLIBC.mallopt(_M_MMAP_THRESHOLD, 16 << 20)
     # A fetch makes some 100,000 short-lived records, which would set off collections that free nothing.
     gc.freeze()
     gc.set_threshold(200_000)
 
 
 def give_back() -> None:
-    # Only glibc has this function.
-    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
-        trim(0)
+    if _GLIBC:
+        _GLIBC.malloc_trim(0)

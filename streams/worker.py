@@ -117,7 +117,7 @@ class Worker:
         return [
             self._repeat("watch", 1, threaded(self._watch.look)),
             self._repeat("features", 0.5, threaded(self._tend_households)),
-            self._repeat("memory", 5, threaded(give_back)),
+            self._repeat("memory", 5, threaded(self._tend_memory)),
             self._repeat("lateness", 15, self._recorder.save_lateness),
             self._repeat("recluster", 0.2, self._leader.recluster, True),
             self._repeat("forecast", 0.2, self._leader.forecast, True),
@@ -161,6 +161,10 @@ class Worker:
         if (complete := self._completion.complete) and complete.day != self._rolled:
             self._keeper.roll(self.store.clock.day_of(self._schedule.origin(complete.day)))
             self._rolled = complete.day
+
+    def _tend_memory(self) -> None:
+        self.store.readings.snapshot().files.shed()
+        give_back()
 
     def _publish(self) -> None:
         if self._publisher and self._publisher.behind():

@@ -44,6 +44,7 @@ class BrokerIntake:
         self._topic = app.connection.topic("readings")
         self._extents: dict[Partition, Extent] = {}
         self._claim: Claim | None = None
+        self._refused: dict[Partition, int] = {}
 
     @property
     def partitions(self) -> frozenset[int]:
@@ -88,12 +89,9 @@ class BrokerIntake:
         except FencedError as error:
             self._metrics.fenced.inc()
             log.warning("%s What this worker had read was not committed.", error)
-        except (
-            CommitFailedError,
-            IllegalStateError,
-            NoOffsetForPartitionError,
-            OffsetOutOfRangeError,
-        ) as error:
+        except OffsetOutOfRangeError as error:
+            self._refused = {Partition(*part): offset for part, offset in error.args[0].items()}
+        except (CommitFailedError, IllegalStateError, NoOffsetForPartitionError) as error:
             log.debug("The group or the topic has changed: %r", error)
         except StoreError as error:
             health.fail(UNWRITABLE, error)
@@ -108,7 +106,8 @@ class BrokerIntake:
     async def _claimed(self, held: Assignment) -> Claim:
         await self._look_up_extents()
         extents = {part: self._extents[part] for part in sorted(held.partitions) if part in self._extents}
-        claim = await asyncio.to_thread(Claim.take, self._store.readings, extents)
+        claim = await asyncio.to_thread(Claim.take, self._store.readings, extents, self._refused)
+        self._refused = {}
         self._metrics.health.recover(UNWRITABLE)
         for part, offsets in claim.lost.items():
             self._metrics.lost.inc(len(offsets))

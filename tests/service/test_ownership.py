@@ -8,8 +8,10 @@ from tests.loads import held, runs_of
 PART = Partition("readings", 0)
 
 
-def claim(store, topic_id="a", first=0, stop=100):
-    return Claim.take(Store.open(store.location).readings, {PART: Extent(topic_id, first, stop)})
+def claim(store, topic_id="a", first=0, stop=100, refused=None):
+    return Claim.take(
+        Store.open(store.location).readings, {PART: Extent(topic_id, first, stop)}, {PART: refused}
+    )
 
 
 def commit(store, owner, offset):
@@ -33,7 +35,8 @@ def test_a_stale_owner_cannot_commit_even_before_the_new_one_has(make_store):
     [
         (("a", 40, 100), 40, {}, []),
         (("a", 55, 100), 55, {PART: range(40, 55)}, []),
-        (("a", 5, 30), 5, {}, [PART]),
+        (("a", 5, 30), 40, {}, []),
+        (("a", 5, 30, 40), 5, {}, [PART]),
         (("b", 0, 100), 0, {}, [PART]),
     ],
 )

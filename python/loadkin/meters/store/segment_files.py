@@ -46,7 +46,7 @@ class SegmentFiles:
         self._folder = local_folder(uri)
         self._footers: dict[str, tuple[pq.FileMetaData, list[RowGroup]]] = {}
         self._decoded: OrderedDict[tuple[str, int], Runs] = OrderedDict()
-        self._decoded_bytes = 0
+        self._decoded_bytes, self._in_use = 0, False
         self._lock = threading.Lock()
 
     def __reduce__(self) -> tuple[type["SegmentFiles"], tuple[str, Clock]]:
@@ -185,6 +185,7 @@ class SegmentFiles:
             return self._decode(group, ["precedences"])
         key = group.segment.path, group.index
         with self._lock:
+            self._in_use = True
             if key in self._decoded:
                 self._decoded.move_to_end(key)
                 return self._decoded[key]
@@ -197,6 +198,13 @@ class SegmentFiles:
             while self._decoded_bytes > CACHE_BYTES:
                 self._decoded_bytes -= _bytes_of(self._decoded.popitem(last=False)[1])
         return runs
+
+    def shed(self) -> None:
+        """Let go of all decoded runs, unless any has been asked for since the last call."""
+        with self._lock:
+            if not self._in_use:
+                self._decoded, self._decoded_bytes = OrderedDict(), 0
+            self._in_use = False
 
     def _decode(self, group: RowGroup, extra: list[str]) -> Runs:
         segment = group.segment
