@@ -66,8 +66,10 @@ def forecast_days(store: Store, kind: str) -> set[int]:
     return set(days.unique().cast(pl.Int64))
 
 
-def latest_forecast(store: Store) -> Forecast | None:
-    """The newest forecast of the last day that has one. Forecasts of clusters come before others."""
+def latest_forecast(store: Store, kind: str | None = None) -> Forecast | None:
+    """The newest forecast of the last day that has one. Those of `kind`, then of clusters, come first."""
+    if kind is not None and (own := forecast_days(store, kind)):
+        return read_forecasts(store, max(own), max(own) + 1, kind)[0]
     for chosen in (_OF_CLUSTERS, None):
         days = store.table(FORECASTS).read(chosen, ["day"])["day"].cast(pl.Int64)
         if len(days):

@@ -17,6 +17,7 @@ from loadkin.batch.groups import Groups
 from loadkin.batch.kept_sums import KeptSums
 from loadkin.batch.recent import ACTIVE_DAYS, Recent, read_recent
 from loadkin.errors import NotEnoughDataError
+from loadkin.meters.clock import day_date
 from loadkin.meters.panel import Readings
 from loadkin.meters.store import Store
 from loadkin.settings.forecasting import ForecastSettings
@@ -91,6 +92,8 @@ class Forecaster:
                 notes.append(_SIMPLE)
             elif prediction.model != "simple" and source in NOTES:
                 notes.append(NOTES[source])
+            else:
+                notes.append("")
 
         def on_slots(days: list[Float64s]) -> Float64s:
             """A repeated time of day gets the same forecast twice."""
@@ -111,7 +114,7 @@ class Forecaster:
             load=on_slots([each.load[rows] for each in predictions]),
             levels=settings.levels,
             quantiles=on_slots([each.quantiles[:, rows] for each in predictions]),
-            notes=tuple(dict.fromkeys(notes)),
+            notes=_by_day(notes, day),
         )
         unclustered = on_slots([each.unclustered for each in predictions])
         return Workings(
@@ -139,3 +142,11 @@ class Forecaster:
             usual = [recent.profiles[groups.labels == label].sum(axis=0) for label in range(len(load))]
             load = np.array(usual, np.float64)[:, clock.time_of_day(first, origin)]
         return load, first
+
+
+def _by_day(notes: list[str], first_day: int) -> tuple[str, ...]:
+    """From a note or "" for each day. One that is not about every day names its days."""
+    if len(set(notes)) == 1:
+        return tuple(filter(None, notes[:1]))
+    days = {note: [day for day, own in enumerate(notes, first_day) if own == note] for note in notes if note}
+    return tuple(f"{', '.join(str(day_date(day)) for day in own)}: {note}" for note, own in days.items())

@@ -27,6 +27,8 @@ class OwnGroups:
     @classmethod
     def of(cls, table: pl.DataFrame, min_size: int) -> "OwnGroups":
         """`table` has `meter_id` and one other column, or more if one of them is `group`."""
+        # A spreadsheet may leave empty columns after the last.
+        table = table.select(column for column in table if column.null_count() < len(table) or not len(table))
         table = table.rename(lambda name: name.strip().lower())
         others = [name for name in table.columns if name != "meter_id"]
         if "meter_id" not in table.columns or not (len(others) == 1 or "group" in others):
@@ -78,4 +80,6 @@ def read_groups(path: Path) -> pl.DataFrame:
             separator = chr(max(b",;\t", key=file.readline(4096).count))
         return pl.read_csv(path, separator=separator, infer_schema=False, glob=False)
     except pl.exceptions.PolarsError as error:
-        raise InputError(f"Cannot read the groups in {path}: {str(error).splitlines()[0]}") from None
+        raise InputError(
+            f"Cannot read the groups in {path}: {str(error).splitlines()[0]}. Give Parquet, or CSV saved as UTF-8."
+        ) from None

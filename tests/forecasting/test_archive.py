@@ -72,3 +72,24 @@ def test_the_command_replaces_a_forecast_that_corrections_have_outdated(make_sto
     assert caplog.text.count("replaces") == 1
     assert latest_forecast(store).frame().equals(fresh)
     assert len(store.table(FORECASTS).read()) == len(fresh)
+
+
+def test_a_trial_does_not_displace_the_kind_that_is_asked_for(make_store):
+    store = make_store()
+    store.readings.append([homes(15, 12).runs(0)])
+    loadkin.forecast(store)
+    loadkin.forecast(store, ForecastSettings(model="simple", data_delay="2d"))
+    assert [latest_forecast(store, kind).model for kind in ("auto", "kwf", None)] == [
+        "auto",
+        "simple",
+        "simple",
+    ]
+
+
+def test_a_note_about_some_days_of_a_horizon_names_them(make_store):
+    place = town(45)
+    store = place.store(make_store, weather=True)
+    forecast = Forecaster(store, ForecastSettings(horizon_days=2)).forecast(
+        place.readings, place.halves, FIRST_DAY + 44
+    )
+    assert [note[:20] for note in forecast.notes] == ["2024-02-21: Observed", "2024-02-22: Made wit"]

@@ -58,3 +58,8 @@ def test_bad_files_are_refused(tmp_path, text, message):
     (tmp_path / "groups.csv").write_text(text)
     with pytest.raises(InputError, match=message):
         own_groups(tmp_path / "groups.csv", 5)
+
+
+def test_empty_columns_are_ignored(tmp_path):
+    (tmp_path / "groups.csv").write_text("meter_id,tariff,,\nA,Std,,\n")
+    assert own_groups(tmp_path / "groups.csv", 5).group_of == {"A": "Std"}

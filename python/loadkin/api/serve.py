@@ -49,7 +49,8 @@ def serve(
 
     async def run(opened: Store, service: ServiceSettings) -> None:
         asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_THREADS))
-        stop, app = stop_signal(), application(opened, service)
+        kind = given_or_default(forecasting, ForecastSettings).kind
+        stop, app = stop_signal(), application(opened, service, kind)
         worker = Worker(
             opened,
             service,

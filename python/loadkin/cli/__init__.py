@@ -56,4 +56,5 @@ def main() -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(141)
     except (LoadkinError, OSError) as error:
-        sys.exit(f"error: {error}")
+        about_file = isinstance(error, OSError) and error.filename and f"{error.filename}: {error.strerror}"
+        sys.exit(f"error: {about_file or error}")

@@ -35,9 +35,12 @@ _PATIENCE_SECONDS = 0.4
 _LISTED = 50
 
 
-def add_routes(app: web.Application, store: Store) -> None:
-    """Call it before the application starts. The routes show households or their sums: guard them all."""
-    views = app[VIEWS] = Views(store)
+def add_routes(app: web.Application, store: Store, kind: str | None = None) -> None:
+    """Call it before the application starts. The routes show households or their sums: guard them all.
+
+    A service gives its own `kind` of forecast, so that a trial with other settings does not displace it.
+    """
+    views = app[VIEWS] = Views(store, kind)
 
     async def warm(_: web.Application) -> AsyncIterator[None]:
         async with views.kept_warm():

@@ -20,7 +20,7 @@ _HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff", "X
 _DRAINING_SECONDS = 10
 
 
-def application(store: Store, settings: WebSettings) -> web.Application:
+def application(store: Store, settings: WebSettings, kind: str | None = None) -> web.Application:
     """The pages and the routes that read, behind the guard."""
 
     async def describe(_: web.Request) -> web.Response:
@@ -29,7 +29,7 @@ def application(store: Store, settings: WebSettings) -> web.Application:
     app = web.Application(middlewares=[guard(settings), _errors])
     app.on_response_prepare.append(_add_headers)
     app.router.add_get("/v1/store", describe)
-    add_routes(app, store)
+    add_routes(app, store, kind)
     return app
 
 

@@ -23,7 +23,7 @@ _SUMMING_SECONDS = 1.0
 
 
 class Views:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, kind: str | None = None) -> None:
         self.store = store
         # Passes over all meters take turns in one thread, so that they never hold up a page or crowd out
         # intake, whose threads are others again.
@@ -44,7 +44,7 @@ class Views:
             quick,
             lambda: (forecasts(), clusterings()),
             quick,
-            lambda: showable(store, latest_forecast(store)),
+            lambda: showable(store, latest_forecast(store, kind)),
         )
         self.members = Cached(quick, clusterings, quick, lambda: read_members(store))
         self.intake = Cached(

@@ -44,7 +44,7 @@ def at_midnight(slots: Array, clock: Clock) -> Bools:
 def _are_scattered(
     held: Float32s, first: Array, stop: Array, kwh: Array, coarse: bool, daily: bool, at_end: bool
 ) -> bool:
-    """Whether one meter's rows, which would cover `first` to `stop` of its `held` readings, lie among them."""
+    """Whether a meter's rows, which would cover `first` to `stop` of its `held` readings, lie among them."""
 
     def within(values: Array, low: Array, high: Array) -> Array:
         running = np.r_[0, np.cumsum(values, dtype=np.float64)]
