@@ -80,6 +80,5 @@ def read_groups(path: Path) -> pl.DataFrame:
             separator = chr(max(b",;\t", key=file.readline(4096).count))
         return pl.read_csv(path, separator=separator, infer_schema=False, glob=False)
     except pl.exceptions.PolarsError as error:
-        raise InputError(
-            f"Cannot read the groups in {path}: {str(error).splitlines()[0]}. Give Parquet, or CSV saved as UTF-8."
-        ) from None
+        cause = str(error).splitlines()[0]
+        raise InputError(f"Cannot read the groups in {path} as Parquet or UTF-8 CSV: {cause}") from None
