@@ -5,6 +5,7 @@
 
 mod assignment;
 mod euclidean;
+mod neighbourhood;
 mod precomputed;
 mod relaxation;
 mod screening;
@@ -19,8 +20,7 @@ use assignment::{Assignment, Nearest};
 /// Fewer points than this are searched several times, in about the time that this many take once.
 const SMALL: usize = 1500;
 const MOST_TRIES: usize = 8;
-/// Points per cluster from which relaxing a draw pays, and that pay for each draw compared.
-const POINTS_TO_RELAX: usize = 20;
+/// Points per cluster that pay for each draw compared.
 const POINTS_PER_DRAW: usize = 64;
 
 #[derive(Debug, PartialEq)]
@@ -124,9 +124,6 @@ impl Problem {
         let begin = |number: usize| {
             let seed = seed.wrapping_mul((searches * draws) as u64).wrapping_add(number as u64);
             let drawn = seeding::seed(space, &self.weights, self.k, &[], seed);
-            if n < POINTS_TO_RELAX * self.k {
-                return drawn;
-            }
             let relaxed =
                 space.relax(&drawn).map(|start| seeding::seed(space, &self.weights, self.k, &start, seed));
             relaxed.unwrap_or(drawn)

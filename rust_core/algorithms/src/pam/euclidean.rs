@@ -2,11 +2,13 @@
 
 use pulp::{Arch, Simd, WithSimd};
 
-use super::{Assignment, Nearest, Space, relaxation, screening};
+use super::{Assignment, Nearest, Space, neighbourhood, relaxation, screening};
 use crate::{Error, Matrix, Result, require};
 
 /// Points whose distances are computed together: a few vectors on any processor.
 pub const PANEL: usize = 32;
+/// Points per cluster from which relaxing a draw pays.
+const POINTS_TO_RELAX: usize = 20;
 /// Coordinates are scaled to about 2^40, so that squares neither overflow nor vanish.
 const MAGNITUDE: i32 = 40;
 
@@ -77,8 +79,10 @@ impl Space for Euclidean {
     }
 
     fn relax(&self, assignment: &Assignment) -> Option<Vec<usize>> {
-        let loss = assignment.loss();
-        (loss > 0.0).then(|| relaxation::relax(self, assignment.weights, &assignment.medoids, loss))
+        let (Assignment { weights, medoids, .. }, loss) = (assignment, assignment.loss());
+        let pays = loss > 0.0 && weights.len() >= POINTS_TO_RELAX * medoids.len();
+        let relaxed = || pays.then(|| relaxation::relax(self, weights, medoids, loss));
+        neighbourhood::improve(self, weights, medoids).or_else(relaxed)
     }
 
     fn screen(&self, assignment: &Assignment, candidates: &[usize]) -> Vec<f64> {
@@ -113,11 +117,24 @@ impl WithSimd for Distances<'_> {
 /// The squared distances from a point to those of a panel.
 #[inline(always)]
 pub fn squares<S: Simd>(simd: S, panel: &[[f32; PANEL]], from: &[f32]) -> [f32; PANEL] {
-    let mut sums = [0.0; PANEL];
-    for (lanes, &from) in panel.iter().zip(from) {
-        for (sum, &to) in S::as_mut_simd_f32s(&mut sums).0.iter_mut().zip(S::as_simd_f32s(lanes).0) {
-            let step = simd.sub_f32s(to, simd.splat_f32s(from));
-            *sum = simd.mul_add_e_f32s(step, step, *sum);
+    squares_of(simd, panel, [from])[0]
+}
+
+/// The same for several points in one pass.
+#[inline(always)]
+pub fn squares_of<S: Simd, const N: usize>(
+    simd: S,
+    panel: &[[f32; PANEL]],
+    from: [&[f32]; N],
+) -> [[f32; PANEL]; N] {
+    let mut sums = [[0.0; PANEL]; N];
+    for (dimension, lanes) in panel.iter().enumerate() {
+        for (sums, from) in sums.iter_mut().zip(&from) {
+            let from = simd.splat_f32s(from[..panel.len()][dimension]);
+            for (sum, &to) in S::as_mut_simd_f32s(sums).0.iter_mut().zip(S::as_simd_f32s(lanes).0) {
+                let step = simd.sub_f32s(to, from);
+                *sum = simd.mul_add_e_f32s(step, step, *sum);
+            }
         }
     }
     sums

@@ -1,5 +1,7 @@
 //! The first medoids: each is drawn with a chance in proportion to the loss that a point causes.
 
+use rayon::prelude::*;
+
 use super::{Assignment, Space};
 
 /// SplitMix64, written out so that a seed keeps its meaning across versions of dependencies.
@@ -25,6 +27,14 @@ pub fn seed<'a>(
 ) -> Assignment<'a> {
     let mut random = Random(seed);
     let mut assignment = Assignment::new(weights);
+    if start.len() == k {
+        let points: Vec<usize> = (0..weights.len()).collect();
+        assignment.nearest =
+            points.par_chunks(256).flat_map_iter(|points| space.nearest(points, start)).collect();
+        assignment.medoids = start.to_vec();
+        start.iter().for_each(|&medoid| assignment.is_medoid[medoid] = true);
+        return assignment;
+    }
     let mut distances = vec![0.0; weights.len()];
     for label in 0..k {
         let point =
