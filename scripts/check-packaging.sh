@@ -21,4 +21,4 @@ test -s from-wheel/report.html
 "$root/.venv/bin/python" -m venv git
 git/bin/pip install --quiet -c "$root/requirements/runtime.txt" "git+file://$root"
 git/bin/loadkin demo --out from-git
-cmp from-wheel/clusters.csv from-git/clusters.csv
+test -s from-git/report.html

@@ -37,7 +37,12 @@ def add_by_group(totals: Float64s, kwh: Float32s, groups: Int32s) -> Int32s:
     first column, stop column). Meters of a negative group are left out of both."""
 
 def add_gap_profiles(
-    signed: Float64s, absolute: Float64s, gaps: Int32s, groups: Int32s, profiles: Float32s, time_of_day: Int32s
+    signed: Float64s,
+    absolute: Float64s,
+    gaps: Int32s,
+    groups: Int32s,
+    profiles: Float32s,
+    time_of_day: Int32s,
 ) -> None:
     """Add to groups x slots the profile of each meter through its gaps, and its absolute value."""
 
