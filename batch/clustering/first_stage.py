@@ -40,16 +40,14 @@ def first_stage(
     if not usable.any():
         return Grouping(labels, np.empty(0, np.int64))
     typical = np.sqrt(2 * points.var(axis=0).sum())
-    points = np.ascontiguousarray(
-        np.hstack([points, FIRST_STAGE_PULL * typical * before[usable]]), np.float32
-    )
+    pulled = np.hstack([points, FIRST_STAGE_PULL * typical * before[usable]]).astype(np.float32, order="C")
     wanted = max(
         int(weights[usable].sum()) // _METERS_PER_GROUP, 2 * (settings.clusters or REFERENCE_CLUSTERS)
     )
     count = min(settings.super_consumers, wanted, len(points))
     first = np.flatnonzero(start[usable])[:count]
     medoids, found, _ = _core.pam(
-        points, weights[usable], count, settings.seed, first if len(first) else None
+        pulled, weights[usable], count, settings.seed, first if len(first) else None
     )
     # Groups are numbered by their medoid's row, so that the result does not depend on the path to it.
     labels[usable] = np.argsort(np.argsort(medoids))[found]

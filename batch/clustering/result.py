@@ -64,7 +64,7 @@ class Clustering(MeterRows):
 
     @property
     def moved(self) -> Bools:
-        return np.logical_and(self.previous >= 0, self.previous != self.labels)
+        return np.asarray((self.previous >= 0) & (self.previous != self.labels))
 
     def frame(self) -> pl.DataFrame:
         """`meter_id`, `cluster`, `placed_without_features` and `previous_cluster`, by meter."""

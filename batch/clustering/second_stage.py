@@ -54,7 +54,8 @@ class SecondStage:
     def _last_medoids(self) -> Int64s:
         last = (self._shares(self._units) @ self._before).argmax(axis=1)
         members = last == np.unique(last)[:, None]
-        return np.where(members, (members * self._weights) @ self._between, np.inf).argmin(axis=1)
+        costs = np.where(members, (members * self._weights) @ self._between, np.inf)
+        return np.asarray(costs.argmin(axis=1), np.int64)
 
     def _large_enough(self) -> Int32s:
         """Units of super-consumers: the smallest joins its nearest until all have enough meters."""

@@ -1,13 +1,12 @@
 """The Rust kernels. Arrays are C-contiguous, NaN is a gap, and bad input raises `ArrayError`."""
 
-from typing import overload
+from typing import TypeVar
 
 from loadkin.arrays import Float32s, Float64s, Int32s, Int64s
 
-@overload
-def dwt_energies(curves: Float32s, lowpass: Float64s) -> Float32s: ...
-@overload
-def dwt_energies(curves: Float64s, lowpass: Float64s) -> Float64s:
+_Floats = TypeVar("_Floats", Float32s, Float64s)
+
+def dwt_energies(curves: _Floats, lowpass: Float64s) -> _Floats:
     """Detail energies, curves x floor(log2 N), coarsest first. `lowpass` is PyWavelets' `dec_lo`."""
 
 def block_energies(

@@ -38,7 +38,8 @@ def scattered(rows: Rows, seconds: Array, stored: Readings, ids: list[str]) -> B
 def at_midnight(slots: Array, clock: Clock) -> Bools:
     """Whether each begins a day, local or in UTC, as a day's total would."""
     days = range(clock.day_of(slots.min()), clock.day_of(slots.max()) + 1)
-    return np.isin(slots, [clock.midnight(day) for day in days]) | (slots % clock.slots_per_day == 0)
+    local = np.isin(slots, [clock.midnight(day) for day in days])
+    return np.asarray(local | (slots % clock.slots_per_day == 0))
 
 
 def _are_scattered(

@@ -137,7 +137,7 @@ class Table:
         sieve = Sieve(batch, numbers, len(plan.values), intake.account, by_row=plan.day is not None)
         meter = intake.meters.of_column(batch.columns[plan.roles.meter.index]) if plan.roles.meter else meters
         timeless = (instants.seconds < EARLIEST) | (instants.seconds >= LATEST)
-        self._breaks.check(batch, timeless if timeless.ndim == 1 else timeless.all(axis=1))
+        self._breaks.check(batch, timeless if timeless.ndim == 1 else np.asarray(timeless.all(axis=1)))
         sieve.drop_blank_rows(timeless, meter < 0 if plan.roles.meter else None, plan.time.date.index)
         sieve.reject("with no readable time from 1971 to 2099", timeless, plan.time.date.index)
         sieve.reject("with no meter ID", meter < 0)
