@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from loadkin.arrays import Int64s
 from loadkin.batch.completeness import SLACK_MINUTES, watermark
 from loadkin.batch.forecasting.schedule import Schedule
+from loadkin.batch.recent import ACTIVE_DAYS
 from loadkin.settings.service import ServiceSettings
 
 _LONGEST_SETTLING_SECONDS = 900
@@ -16,14 +17,16 @@ _STANDSTILL = 6
 class Complete:
     day: int
     """The day to forecast."""
-    meters: int
-    """How many have reported up to its origin. Jobs that had too few are tried again when this changes."""
+    reported: int
+    """How many meters have reported up to its origin."""
+    active: int
+    """How many have reported in the 14 days before it, or since."""
 
 
 @dataclass
 class _Settling:
     began: float
-    meters: int
+    counts: Complete
     grew: float
 
 
@@ -52,10 +55,10 @@ class Completion:
         done = self.complete.day if self.complete else -1
         oldest = min((day for day in self._settling if done < day <= newest), default=newest)
         self._settling = {day: self._follow(day, stops, now) for day in sorted({oldest, newest})}
-        for day, settling in self._settling.items():
+        for settling in self._settling.values():
             quiet = now - settling.grew >= self._settings.settle_seconds
             if quiet or now - settling.began >= _LONGEST_SETTLING_SECONDS:
-                self.complete = Complete(day, settling.meters)
+                self.complete = settling.counts
 
     def last_day(self, slot: int) -> int:
         """The last day whose forecast needs no reading from `slot` on."""
@@ -77,6 +80,8 @@ class Completion:
         return overdue < 86_400 or self.schedule.origin(day) <= reached + SLACK_MINUTES // self._clock.minutes
 
     def _follow(self, day: int, stops: Int64s, now: float) -> _Settling:
-        meters = int((stops >= self.schedule.origin(day)).sum())
-        before = self._settling.get(day, _Settling(now, meters, now))
-        return before if before.meters == meters else _Settling(before.began, meters, now)
+        origin = self.schedule.origin(day)
+        active = stops > origin - ACTIVE_DAYS * self._clock.slots_per_day
+        counts = Complete(day, int((stops >= origin).sum()), int(active.sum()))
+        before = self._settling.get(day, _Settling(now, counts, now))
+        return before if before.counts == counts else _Settling(before.began, counts, now)

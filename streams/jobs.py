@@ -9,7 +9,7 @@ from loadkin.batch.clustering.archive import read_clustering
 from loadkin.batch.clustering.job import cluster_store
 from loadkin.batch.clustering.result import Clustering
 from loadkin.batch.features import Features
-from loadkin.batch.forecasting.archive import save_forecasts
+from loadkin.batch.forecasting.archive import revise_forecast, save_forecasts
 from loadkin.batch.forecasting.forecaster import Forecaster
 from loadkin.batch.forecasting.result import Forecast
 from loadkin.batch.groups import Groups
@@ -35,7 +35,7 @@ class Job:
 class Done:
     clusterings: list[Clustering] = field(default_factory=list)
     forecasts: list[Forecast] = field(default_factory=list)
-    """Those that the store did not have yet."""
+    """Those that the store did not have yet, or that were made again."""
     skipped: list[str] = field(default_factory=list)
     """Why a day's jobs could not be done."""
 
@@ -66,19 +66,23 @@ class Jobs:
         for job in jobs:
             try:
                 if job.due.recluster or (clustering is None and job.needs_clusters):
+                    anew = job.due.again and clustering is not None and clustering.origin >= job.due.origin
                     clustering = cluster_store(
                         self._store,
                         self._clustering,
                         self._forecasting,
                         readings=job.readings,
-                        origin=job.due.origin,
-                        features=job.features,
+                        origin=None if anew else job.due.origin,
+                        features=None if anew else job.features,
                     )
                     done.clusterings.append(clustering)
                 if job.due.forecast:
                     groups = clustering or _Everyone(self._clustering.min_cluster_size)
                     forecasts.append(self.forecaster.forecast(job.readings, groups, job.due.day))
+                    if job.due.again:
+                        revise_forecast(self._store, forecasts[-1])
+                        done.forecasts.append(forecasts.pop())
             except NotEnoughDataError as error:
                 done.skipped.append(str(error))
-        done.forecasts = save_forecasts(self._store, forecasts)
+        done.forecasts += save_forecasts(self._store, forecasts)
         return done

@@ -7,8 +7,10 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import replace
 
-from loadkin.batch.clustering.archive import clustering_versions
-from loadkin.batch.forecasting.archive import forecast_days
+import polars as pl
+
+from loadkin.batch.clustering.archive import CLUSTERINGS, clustering_versions
+from loadkin.batch.forecasting.archive import read_forecasts
 from loadkin.meters.clock import day_date
 from loadkin.meters.store import Store
 from loadkin.settings.streaming import StreamSettings
@@ -22,6 +24,8 @@ from loadkin.streams.triggers import Due, due_on
 
 log = logging.getLogger(__name__)
 
+_FORECAST_GROWTH, _CLUSTERING_GROWTH = 1.05, 4 / 3
+"""A job is done again when the active meters have grown by this factor, as when a late batch arrives."""
 _CATCH_UP_SECONDS = 120
 _FEATURES_SECONDS = 20
 _FORECAST_WAITS_SECONDS = 60
@@ -47,6 +51,7 @@ class Leader:
         self._schedule = completion.schedule
         self._completion, self._agents, self._exchange, self._metrics = completion, agents, exchange, metrics
         self._settled: dict[str, Complete] = {}
+        self._ran: dict[str, Complete] = {}
         self._reclustering_fails = False
 
     async def recluster(self) -> None:
@@ -93,19 +98,23 @@ class Leader:
     async def _once(self, name: str, work: Callable[[Due], Awaitable[None]]) -> None:
         complete = self._completion.complete
         if complete and self._streaming.triggers and complete != self._settled.get(name):
-            due = await asyncio.to_thread(self._due, complete.day)
+            due = await asyncio.to_thread(self._due, complete)
             if due.recluster or due.forecast:
                 # A day also looks settled while another worker is down with the rest of it in its partitions.
                 with suppress(TimeoutError):
                     await asyncio.wait_for(self._intake.catch_up(), _CATCH_UP_SECONDS)
                 await work(due)
+                if getattr(due, name):
+                    self._ran[name] = complete
             self._settled[name] = complete
 
     async def _wait_for_clusters(self, due: Due) -> None:
         first = await asyncio.to_thread(self._clustered_day) is None
         until = time.monotonic() + (_FIRST_FORECAST_WAITS_SECONDS if first else _FORECAST_WAITS_SECONDS)
         while not self._reclustering_fails and time.monotonic() < until:
-            if (settled := self._settled.get("recluster")) and settled.day >= due.day:
+            if (settled := self._settled.get("recluster")) and (
+                settled.day > due.day or settled == self._completion.complete
+            ):
                 return
             await asyncio.sleep(0.1)
 
@@ -116,10 +125,30 @@ class Leader:
             log.warning("No %s for %s: %s", step, day_date(job.due.day), reason)
         return done
 
-    def _due(self, day: int) -> Due:
+    def _due(self, complete: Complete) -> Due:
+        day, kind = complete.day, self._schedule.settings.kind
         due = due_on(self._streaming, day, self._schedule.origin(day), self._clustered_day())
-        stored = day in forecast_days(self._store, self._schedule.settings.kind)
-        return replace(due, forecast=due.forecast and not stored)
+        stored = read_forecasts(self._store, day, day + 1, kind)
+        sizes = self._store.table(CLUSTERINGS).read(columns=["version", "size"])
+        clustered = sizes.filter(pl.col("version") == pl.col("version").max())["size"].sum()
+
+        def outgrown(name: str, meters: float, factor: float) -> bool:
+            # Meters that began after the origin count as active too, and no repeat would take them in.
+            before = self._ran.get(name)
+            seen = before.active if before and before.day == day else 0
+            return meters > 0 and complete.active > max(factor * meters, _FORECAST_GROWTH * seen)
+
+        recluster = self._streaming.recluster_every > 0 and outgrown(
+            "recluster", float(clustered), _CLUSTERING_GROWTH
+        )
+        forecast = bool(stored) and outgrown("forecast", stored[0].meters[0], _FORECAST_GROWTH)
+        return Due(
+            day,
+            due.origin,
+            due.recluster or recluster,
+            due.forecast and (forecast or not stored),
+            recluster or forecast,
+        )
 
     def _clustered_day(self) -> int | None:
         origins = clustering_versions(self._store)["origin"].to_physical()

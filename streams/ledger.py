@@ -13,10 +13,10 @@ KEEP = timedelta(days=30)
 REASONS = {
     "empty": "The message is empty.",
     "too_large": "The message is over 512 KiB.",
-    "not_json": "The message is not JSON in UTF-8.",
-    "wrong_type": "A message is an object whose IDs and times are strings and whose values are numbers.",
-    "missing_field": "A reading needs meter_id, timestamp and either kwh or register; a temperature needs "
-    "timestamp and celsius.",
+    "not_json": "The message is not JSON in UTF-8. A request has one whole object a line.",
+    "wrong_type": "A message is one object, not an array; its ID and times are strings, its values numbers.",
+    "missing_field": "A reading needs meter_id, timestamp and just one of kwh and register; a temperature "
+    "needs timestamp and celsius.",
     "bad_meter": "A meter_id has 1 to 256 bytes and no control characters.",
     "bad_time": "A time is ISO 8601 with an offset, such as 2024-02-19T17:00:00Z.",
     "off_grid": "The timestamp does not start one of the store's intervals, or minutes is not their length.",

@@ -15,6 +15,8 @@ class Due:
     """The jobs see the readings before this slot."""
     recluster: bool
     forecast: bool
+    again: bool = False
+    """Whether they replace results for this origin that saw too few of the meters."""
 
 
 class Triggers:

@@ -8,6 +8,7 @@ run, and the intake pulls from the consumer and delivers to the agents itself.
 import asyncio
 import logging
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, cast
 
@@ -119,6 +120,11 @@ class Member(driver.AIOKafkaConsumerThread):
             return
         fetch_whole_batches(self._ensure_consumer())
         self._ensure_consumer().subscribe(list(self._kinds), listener=self._listener)
+
+    async def on_thread_stop(self) -> None:
+        # Without a broker there is no group to leave.
+        with suppress(Exception, asyncio.CancelledError):
+            await asyncio.wait_for(super().on_thread_stop(), 2)
 
     async def _fetch(self, held: Assignment | None) -> Fetched:
         consumer = self._ensure_consumer()

@@ -196,7 +196,7 @@ class Chaos(ExitStack):
         rows = self.store.table(FORECASTS).read()
         assert not rows.select("day", "series", "timestamp").is_duplicated().any()
         keys = {key for key, _ in read_topic(self._broker, f"{self._prefix}.forecasts")}
-        assert keys == {f"{day}/{series}" for day, series in rows.select("day", "series").iter_rows()}
+        assert keys >= {f"{day}/{series}" for day, series in rows.select("day", "series").iter_rows()}
 
     def _check_features(self, expected, origin):
         """Those that the running workers hold."""

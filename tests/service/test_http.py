@@ -232,3 +232,14 @@ def test_a_simulated_feed_goes_on_from_the_stores_readings(make_store):
     (drawn,) = population.panels(population.first_day, population.stop_day + 2)
     assert held(store.readings.snapshot().until(stop)) == held(PanelReadings(LONDON, drawn))
     assert read_weather(store)["timestamp"].max() > LONDON.time(stop)
+
+
+def test_a_late_batch_of_meters_renews_the_clusters_and_the_forecast(make_store):
+    store, rows = make_store(), long_frame(homes(30, 8), LONDON)
+    early = pl.col("meter_id") < "M0010"
+    loadkin.import_readings(rows.filter(early), store)
+    with Service(store, "--settle-seconds", 0) as service:
+        service.logged("Forecast 2024-03-12 for 10 meters")
+        loadkin.import_readings(rows.filter(~early), store)
+        service.logged("(?s)Clustering 2 has 30 meters.*Forecast 2024-03-12 for 30 meters")
+    assert latest_forecast(store).meters[0] == 30

@@ -54,7 +54,13 @@ def send(
                 raise SettingError(
                     "The times have no offset, and a broker has no time zone: give --timezone."
                 )
-            log.info("%s", source.account)
+            log.info("%s", source.account.report(dry_run=True).replace("would store", "to send    "))
+            if to.startswith("kafka"):
+                log.info(
+                    "A broker cannot check them. Unless the store's interval is %dmin, the workers reject "
+                    "them all: then give --interval.",
+                    clock.minutes,
+                )
             for runs in ordered.periods:
                 for slots in windows(runs, sending.per_message or slots_per_message(sending.pace, clock)):
                     for block in blocks(runs, slots, clock, began):
