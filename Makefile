@@ -30,14 +30,15 @@ test: .venv/dev .venv/loadkin
 packaging: .venv/dev
 	scripts/check-packaging.sh
 
-bench: .venv/dev .venv/peers .venv/loadkin
-	$(BIN)/python -m benchmarks $(ARGS)
+bench: .venv/dev .venv/peers .venv/loadkin .tools/stream-peers
+	LOADKIN_STREAM_PEERS=.tools/stream-peers/bin/python $(BIN)/python -m benchmarks $(ARGS)
 
 # Add ARGS=--upgrade to move the pins.
 lock: $(BIN)/uv
 	$(BIN)/uv pip compile $(LOCK) pyproject.toml -o requirements/runtime.txt
 	$(BIN)/uv pip compile $(LOCK) pyproject.toml --extra dask --group dev -c requirements/runtime.txt -o requirements/dev.txt
 	$(BIN)/uv pip compile $(LOCK) --group peers -c requirements/dev.txt -o requirements/peers.txt
+	$(BIN)/uv pip compile $(LOCK) --group stream-peers -o requirements/stream-peers.txt
 	$(BIN)/uv pip compile $(LOCK) --group build -c requirements/dev.txt -o requirements/build.txt
 LOCK = --quiet --universal --python-version 3.11 --no-header --no-annotate $(ARGS)
 
@@ -48,6 +49,10 @@ $(BIN)/uv:
 .venv/runtime .venv/dev .venv/peers .venv/build: .venv/%: requirements/%.txt | $(BIN)/uv
 	$(INSTALL) -r $<
 	touch $@
+
+.tools/stream-peers: requirements/stream-peers.txt | $(BIN)/uv
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $@
+	$(INSTALL) --python $@/bin/python -r $<
 
 .venv/loadkin: .venv/runtime .venv/build pyproject.toml $(RUST)
 	$(INSTALL) --no-deps --no-build-isolation --reinstall-package loadkin --editable .

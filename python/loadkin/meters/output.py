@@ -45,8 +45,15 @@ def write_csv(frames: Iterable[pl.DataFrame], file: IO[bytes]) -> None:
     """Times are in UTC. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     for index, frame in enumerate(frames):
         frame.with_columns(
-            _as_inert_text(frame[name]) for name in frame.select(cs.string(), cs.enum()).columns
-        ).write_csv(file, include_header=index == 0, datetime_format="%Y-%m-%dT%H:%M:%SZ")
+            *map(_as_inert_text, frame.select(cs.string(), cs.enum())),
+            *map(_as_iso, frame.select(cs.datetime())),
+        ).write_csv(file, include_header=index == 0)
+
+
+def _as_iso(column: pl.Series) -> pl.Series:
+    """Times repeat for every meter or series, and formatting one is slow."""
+    times = column.unique()
+    return column.replace_strict(times, times.dt.to_string("%Y-%m-%dT%H:%M:%SZ"), return_dtype=pl.String)
 
 
 def _as_inert_text(column: pl.Series) -> pl.Series:
