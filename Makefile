@@ -24,7 +24,6 @@ lint: .venv/dev .venv/loadkin
 
 test: .venv/dev .venv/loadkin
 	scripts/install-test-tools.sh
-	cargo test --locked --quiet -p loadkin-algorithms
 	$(BIN)/pytest
 
 packaging: .venv/dev

@@ -16,6 +16,7 @@ from loadkin.batch.forecasting.result import OWN_GROUPS, Forecast
 from loadkin.batch.groups import Groups
 from loadkin.batch.kept_sums import KeptSums
 from loadkin.batch.recent import Recent, read_recent
+from loadkin.errors import NotEnoughDataError
 from loadkin.meters.buckets import overlap
 from loadkin.meters.clock import day_date
 from loadkin.meters.panel import Readings
@@ -147,7 +148,11 @@ class Outcomes:
             if self._clustering is None or self._clustering.version != version:
                 self._clustering = read_clustering(self._store, version)
             assert self._clustering is not None
-            groups = self._clustering.groups(recent)
+            try:
+                groups = self._clustering.groups(recent)
+            except NotEnoughDataError:
+                # The load of so few meters is not shown.
+                continue
             if not misfit(groups):
                 return groups
             # Meters whose history was imported later look active, but the forecast did not know them.
