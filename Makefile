@@ -39,7 +39,7 @@ lock: $(BIN)/uv
 	$(BIN)/uv pip compile $(LOCK) --group peers -c requirements/dev.txt -o requirements/peers.txt
 	$(BIN)/uv pip compile $(LOCK) --group stream-peers -o requirements/stream-peers.txt
 	$(BIN)/uv pip compile $(LOCK) --group build -c requirements/dev.txt -o requirements/build.txt
-LOCK = --quiet --universal --python-version 3.11 --no-header --no-annotate $(ARGS)
+LOCK = --quiet --universal --fork-strategy fewest --python-version 3.11 --no-header --no-annotate $(ARGS)
 
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv
