@@ -1,13 +1,11 @@
 """Where the sun stands, to within a degree or so."""
 
-import re
-from datetime import datetime, timedelta
-from importlib.resources import files
 from zoneinfo import ZoneInfo
 
 import numpy as np
 
 from loadkin.arrays import Float32s, Int64s
+from loadkin.batch.place import city_of, meridian_of
 
 _YEAR = 365.2422
 
@@ -26,11 +24,5 @@ def sun_height(micros: Int64s, latitude: float, longitude: float) -> Float32s:
 
 def zone_location(zone: ZoneInfo) -> tuple[float, float]:
     """The latitude and longitude of a zone's main city, or else of its meridian at the equator."""
-    table = files("tzdata").joinpath("zoneinfo/zone.tab").read_text(encoding="utf-8")
-    place = rf"\t([+-])(\d\d)(\d\d)\d*([+-])(\d\d\d)(\d\d)\d*\t{re.escape(zone.key)}\s"
-    if found := re.search(place, table):
-        north, east = (
-            float(f"{found[at]}1") * (int(found[at + 1]) + int(found[at + 2]) / 60) for at in (1, 4)
-        )
-        return north, east
-    return 0.0, 360 * ((zone.utcoffset(datetime(2025, 1, 1)) or timedelta()) / timedelta(days=1))
+    city = city_of(zone.key)
+    return (city.latitude, city.longitude) if city else (0.0, meridian_of(zone))
