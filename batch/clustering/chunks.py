@@ -84,26 +84,20 @@ def cluster_chunk(chunk: Chunk) -> ChunkResult:
     readings, settings = chunk.readings, chunk.settings
     recent = read_recent(readings, chunk.origin)
     energies, medians = _features(chunk, recent)
-    weights, warm, rows = np.ones(len(recent.meters)), chunk.warm, recent.rows_of(chunk.warm.meters)
-    led, led_before, cluster_before = np.array([[0], [0], [-1]], np.int32).repeat(len(weights), axis=1)
-    led_before[rows[rows >= 0]], cluster_before[rows[rows >= 0]] = (
-        warm.led[rows >= 0],
-        warm.clusters[rows >= 0],
-    )
-    start = (
-        led_before > 0,
-        memberships(np.arange(len(weights), dtype=np.int32), len(weights), cluster_before, warm.trust),
-    )
-    grouping = first_stage(energies, medians, weights, settings, *start)
-    if (grouping.labels >= 0).sum() < max(len(weights) / 4, settings.min_cluster_size):
+    count, warm = len(recent.meters), chunk.warm.aligned(recent)
+    weights, start = np.ones(count), warm.led > 0
+    before = memberships(np.arange(count, dtype=np.int32), count, warm.clusters, warm.trust)
+    grouping = first_stage(energies, medians, weights, settings, start, before)
+    if (grouping.labels >= 0).sum() < max(count / 4, settings.min_cluster_size):
         # Too few have a whole week of readings yet, but every active meter has a recent profile.
         grouping = first_stage(
-            energies, recent.profiles, weights, replace(settings, features="profiles"), *start
+            energies, recent.profiles, weights, replace(settings, features="profiles"), start, before
         )
 
     groups = Groups([str(group) for group in range(len(grouping.medoids))], grouping.labels)
     sums = KeptSums().update(readings, recent, groups, chunk.slots.start, chunk.slots.stop)
     shapes = unit_shapes(recent.profiles)
+    led = np.zeros(count, np.int32)
     led[grouping.medoids] = 1
     consumers = SuperConsumers(
         sums.load.astype(np.float32),
@@ -111,8 +105,8 @@ def cluster_chunk(chunk: Chunk) -> ChunkResult:
         grouping.medoids,
         groups.labels,
         led,
-        cluster_before,
-        led_before,
+        warm.clusters,
+        warm.led,
     )
     if settings.strategy == 2 and not chunk.alone:
         consumers = clustered(consumers, settings, warm.trust)

@@ -11,6 +11,7 @@ from itertools import compress
 import numpy as np
 
 from loadkin.arrays import Bools, Float32s, Int32s
+from loadkin.batch.recent import Recent
 
 # That distance in each stage, relative to the typical distance between two points.
 FIRST_STAGE_PULL, SECOND_STAGE_PULL = 0.4, 0.6
@@ -29,6 +30,13 @@ class WarmStart:
     def take(self, chosen: Bools) -> "WarmStart":
         meters = list(compress(self.meters, chosen))
         return replace(self, meters=meters, clusters=self.clusters[chosen], led=self.led[chosen])
+
+    def aligned(self, recent: Recent) -> "WarmStart":
+        """With a row for each active meter. A newcomer has cluster -1, and led nothing."""
+        rows, count = recent.rows_of(self.meters), len(recent.meters)
+        clusters, led, active = np.full(count, -1, np.int32), np.zeros(count, np.int32), rows >= 0
+        clusters[rows[active]], led[rows[active]] = self.clusters[active], self.led[active]
+        return replace(self, meters=recent.meters, clusters=clusters, led=led)
 
 
 COLD = WarmStart([], np.empty(0, np.int32), np.empty(0, np.int32), 0)
