@@ -137,7 +137,7 @@ def test_other_tools_read_the_table(make_store):
 
 
 def test_a_small_table_keeps_one_row_a_key_among_writers(make_store):
-    location, spec = make_store().location, TableSpec("notes", {"day": pl.Int64, "by": pl.Int64})
+    location, spec = make_store().location, TableSpec("feed", {"day": pl.Int64, "by": pl.Int64})
 
     def write(writer):
         table = Store.open(location).table(spec)
@@ -150,7 +150,7 @@ def test_a_small_table_keeps_one_row_a_key_among_writers(make_store):
     store = Store.open(location)
     store.compact()
     store.expire(timedelta(0))
-    assert len(list(Path(location, "notes").glob("*.parquet"))) == 1
+    assert len(list(Path(location, "feed").glob("*.parquet"))) == 1
     assert sorted(store.table(spec).read()["day"]) == list(range(17))
 
 
@@ -158,7 +158,7 @@ def test_a_small_table_keeps_one_row_a_key_among_writers(make_store):
 def test_any_folder_name_works(tmp_path, name):
     store = Store.create(tmp_path / name, "UTC")
     store.readings.commit([runs_of([("a", SLOT, [1], 0)])])
-    store.table(spec := TableSpec("notes", {"day": pl.Int64})).append(pl.DataFrame({"day": [1]}))
+    store.table(spec := TableSpec("feed", {"day": pl.Int64})).append(pl.DataFrame({"day": [1]}))
     again = Store.open(tmp_path / name)
     assert (held(again.readings.snapshot()), len(again.table(spec).read())) == ({("a", SLOT): 1}, 1)
     assert [path.name for path in tmp_path.iterdir()] == [name]

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from datetime import timedelta
 from pathlib import Path
 
+from pyarrow.fs import FileSelector
+
 from loadkin.errors import StoreError
 from loadkin.meters.clock import Clock, parse_minutes
 from loadkin.meters.regions import check_region
@@ -18,6 +20,16 @@ from loadkin.meters.store.tables import Table, TableSpec, compact_table
 __all__ = ["FORMAT", "Location", "Store", "Table", "TableSpec"]
 
 FORMAT = 1
+_SMALL_TABLES = (
+    "clusterings",
+    "feed",
+    "forecasts",
+    "joiners",
+    "published",
+    "rejected",
+    "segments",
+    "weather",
+)
 
 
 class Store:
@@ -55,7 +67,13 @@ class Store:
             "loadkin.holidays": region or "",
         }
         where = _absolute(location)
-        store = cls(where, Log.open(f"{where}/readings") or Log.create(f"{where}/readings", SCHEMA, settings))
+        if (store := cls.find(where)) is None:
+            # Another process may have made the store, and begun to fill it, since it was looked for.
+            if (other := _foreign_file(where)) and not cls.find(where):
+                raise StoreError(
+                    f"{location} holds other files, such as {other}. A store needs a new or empty folder."
+                )
+            store = cls(where, Log.create(f"{where}/readings", SCHEMA, settings))
         if (store.clock, store.holidays) != (clock, region or None):
             raise StoreError(
                 f"There is already a store at {location} with other settings: {store.clock.timezone}, "
@@ -97,16 +115,25 @@ class Store:
         return sum(log.expire(keep) for log in [self.readings.log, *self._small_tables()])
 
     def _small_tables(self) -> Iterator[Log]:
-        from pyarrow.fs import FileSelector
-
-        with store_errors(f"list {self.location}"):
-            entries = file_system(self.location).get_file_info(FileSelector(""))
-        for name in sorted({entry.base_name for entry in entries if not entry.is_file} - {"readings"}):
-            if log := Log.open(f"{self.location}/{name}"):
+        for name in _SMALL_TABLES:
+            if (log := Log.open(f"{self.location}/{name}")) and log.made_by_loadkin():
                 yield log
 
 
 Location = Store | str | os.PathLike[str]
+
+
+def _foreign_file(where: str) -> str | None:
+    """Any file there, but for the log of a store that is being made."""
+    with store_errors(f"list {where}"):
+        folders = [""]
+        while folders:
+            for entry in file_system(where).get_file_info(FileSelector(folders.pop(), allow_not_found=True)):
+                if entry.path == "readings" and not entry.is_file:
+                    folders.append(entry.path)
+                elif entry.path not in ("readings/_delta_log", "lost+found"):
+                    return str(entry.path)
+    return None
 
 
 def _absolute(location: str | os.PathLike[str]) -> str:

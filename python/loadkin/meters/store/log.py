@@ -1,10 +1,11 @@
 """One Delta table's log: refreshing it, and commits that hold only for the snapshot they checked."""
 
 import random
+import re
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 
 import pyarrow as pa
@@ -13,6 +14,7 @@ from deltalake.exceptions import CommitFailedError, DeltaError, TableNotFoundErr
 from deltalake.transaction import CommitProperties, Transaction
 
 from loadkin.errors import LoadkinError, StoreError
+from loadkin.meters.store.filesystem import file_system
 
 KEEP_REPLACED = timedelta(hours=24)
 """How long a replaced file stays for jobs that still read an older version."""
@@ -22,6 +24,10 @@ _RETENTION = {
     "delta.logRetentionDuration": "interval 2 days",
 }
 _PATIENCE_SECONDS = 60
+# The names that loadkin gives to files of readings, and that Delta Lake gives to those of its other tables.
+_OWN_FILE = re.compile(
+    r"(kwh|register)-\d{8}-[0-9a-f]{32}\.parquet|part-\d{5}-[0-9a-f-]{36}-c000\.(snappy|zstd)\.parquet"
+)
 
 
 @contextmanager
@@ -98,9 +104,19 @@ class Log:
             time.sleep(random.uniform(0, 0.05))
 
     def expire(self, keep: timedelta = KEEP_REPLACED) -> int:
-        """Delete files that were replaced, or never committed, longer ago than `keep`."""
+        """Delete loadkin's own files that were replaced, or never committed, longer ago than `keep`."""
         with store_errors(f"delete old files of {self.uri}"):
             # Listing a large table is slow, so it gets a handle of its own and commits need not wait.
             table = DeltaTable(self.uri)
             hours = keep // timedelta(hours=1)
-            return len(table.vacuum(hours, dry_run=False, enforce_retention_duration=False, full=True))
+            # A real vacuum would delete every file that the log does not name, whoever put it there.
+            unused = table.vacuum(hours, dry_run=True, enforce_retention_duration=False, full=True)
+            files, own = file_system(self.uri), list(filter(_OWN_FILE.fullmatch, unused))
+            for path in own:
+                with suppress(FileNotFoundError):
+                    files.delete_file(path)
+            return len(own)
+
+    def made_by_loadkin(self) -> bool:
+        with self.latest() as table:
+            return _RETENTION.items() <= table.metadata().configuration.items()

@@ -2,6 +2,7 @@
 
 import io
 import logging
+import re
 import uuid
 from collections.abc import Mapping
 from contextlib import suppress
@@ -19,6 +20,7 @@ from loadkin.meters.store.filesystem import file_system
 log = logging.getLogger(__name__)
 
 _FOLDER = "_scratch"
+_OWN_FILE = re.compile(r"[\w-]+\.npz|[0-9a-f]{32}")
 
 
 @dataclass(frozen=True)
@@ -58,5 +60,5 @@ class Scratch:
         files = file_system(self.location)
         with suppress(OSError):
             for entry in files.get_file_info(FileSelector(_FOLDER, allow_not_found=True)):
-                if entry.mtime < datetime.now(UTC) - keep:
+                if _OWN_FILE.fullmatch(entry.base_name) and entry.mtime < datetime.now(UTC) - keep:
                     files.delete_file(entry.path)
