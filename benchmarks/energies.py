@@ -10,7 +10,7 @@ import loadkin
 from benchmarks.harness import Result, Size, best_time
 from loadkin import _core
 from loadkin.arrays import Float32s
-from loadkin.batch.energies import lowpass
+from loadkin.batch.features.energies import lowpass
 
 
 def _curves(size: Size, length: int) -> Float32s:

@@ -20,9 +20,9 @@ import loadkin
 from benchmarks import harness
 from benchmarks.harness import SHARED, Result, Size, kept
 from loadkin.arrays import Float64s, Int64s
+from loadkin.batch.calendar.days import Calendar
 from loadkin.batch.clustering.recluster import recluster
-from loadkin.batch.forecasting.calendar import Calendar
-from loadkin.batch.forecasting.choose import chooser
+from loadkin.batch.forecasting.cluster_count import chooser
 from loadkin.batch.forecasting.forecaster import Forecaster
 from loadkin.meters.clock import Clock, day_date, day_number
 from loadkin.meters.panel import Panel, PanelReadings

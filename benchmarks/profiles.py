@@ -16,12 +16,12 @@ from threadpoolctl import threadpool_limits
 import loadkin
 from benchmarks import harness
 from benchmarks.harness import SHARED, Result, Size, best_time, kept
-from loadkin.batch.completeness import next_day
-from loadkin.batch.profiles.frameworks import Framework, fit_frameworks
-from loadkin.batch.profiles.homes import Homes, homes_in
-from loadkin.batch.profiles.periods import Period, periods_of
-from loadkin.batch.profiles.segment import segment
-from loadkin.batch.profiles.validation import PARTITIONS, Validation
+from loadkin.batch.population.completeness import next_day
+from loadkin.batch.segments.frameworks import Framework, fit_frameworks
+from loadkin.batch.segments.homes import Homes, homes_in
+from loadkin.batch.segments.periods import Period, periods_of
+from loadkin.batch.segments.segment import segment
+from loadkin.batch.segments.validation import PARTITIONS, Validation
 from loadkin.meters.clock import day_number
 from loadkin.meters.panel import Panel
 from loadkin.meters.store import Store

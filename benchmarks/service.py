@@ -25,10 +25,10 @@ from loadkin.meters.runs import now_micros
 from loadkin.meters.store import Store
 from loadkin.settings.service import BrokerSettings
 from loadkin.settings.simulation import SimulationSettings
-from loadkin.streams.broker.connection import Connection
-from loadkin.streams.broker.forwarding import Forwarder
-from loadkin.streams.messages import Decoder, Messages
-from loadkin.streams.sending import blocks
+from loadkin.streams.intake.decoding import Decoder, Messages
+from loadkin.streams.kafka.connection import Connection
+from loadkin.streams.kafka.forwarding import Forwarder
+from loadkin.streams.senders.paced import blocks
 from tests.service.broker import Broker, wait_for
 from tests.service.processes import Service
 

@@ -15,8 +15,8 @@ from benchmarks.scale import clustering
 from loadkin import ClusterSettings
 from loadkin.batch.clustering.recluster import recluster
 from loadkin.batch.clustering.result import Clustering
-from loadkin.batch.features import Window, joined, read_features
-from loadkin.batch.recent import unit_shapes
+from loadkin.batch.features.rolling import Window, joined, read_features
+from loadkin.batch.population.recent import unit_shapes
 from loadkin.meters.clock import day_number
 from loadkin.meters.store import Store
 

@@ -18,9 +18,9 @@ from urllib.request import urlopen
 
 from benchmarks.harness import Result, Size, best_time, kept
 from loadkin.api.simulate import simulate
-from loadkin.batch.clustering.job import cluster_store
-from loadkin.batch.forecasting.archive import save_forecasts
+from loadkin.batch.archive.runs import save_forecasts
 from loadkin.batch.forecasting.forecaster import Forecaster
+from loadkin.batch.jobs.cluster import cluster_store
 from loadkin.meters.store import Store
 from loadkin.settings.clustering import ClusterSettings
 from loadkin.settings.forecasting import ForecastSettings

@@ -12,8 +12,8 @@ from faust.app.base import BootStrategy
 
 from loadkin.meters.runs import Runs
 from loadkin.meters.store.readings import Commit, Marks
-from loadkin.streams.jobs import Done, Job
-from loadkin.streams.keeper import Keeper
+from loadkin.streams.jobs.runner import Done, Job
+from loadkin.streams.state.writer import Keeper
 
 Answer = TypeVar("Answer")
 

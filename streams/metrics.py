@@ -11,7 +11,7 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from loadkin.errors import LoadkinError
-from loadkin.streams.ledger import REASONS
+from loadkin.streams.tables import REASONS
 
 log = logging.getLogger(__name__)
 

@@ -5,18 +5,18 @@ import logging
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from loadkin.batch.clustering.archive import read_clustering
-from loadkin.batch.completeness import reported_until
-from loadkin.batch.recent import ACTIVE_DAYS
+from loadkin.batch.archive.clusterings import read_clustering
+from loadkin.batch.population.completeness import reported_until
+from loadkin.batch.population.recent import ACTIVE_DAYS
 from loadkin.meters.runs import Runs
 from loadkin.meters.store import Store
 from loadkin.settings.clustering import ClusterSettings
 from loadkin.settings.forecasting import ForecastSettings
 from loadkin.settings.streaming import StreamSettings
 from loadkin.streams.app import Agents, embedded_app, running
-from loadkin.streams.jobs import Done, Job, Jobs
-from loadkin.streams.keeper import Keeper
-from loadkin.streams.triggers import Triggers
+from loadkin.streams.jobs.runner import Done, Job, Jobs
+from loadkin.streams.jobs.triggers import Triggers
+from loadkin.streams.state.writer import Keeper
 
 log = logging.getLogger(__name__)
 

@@ -5,28 +5,28 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Seque
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from functools import partial
 
-from loadkin.batch.forecasting.schedule import Schedule
+from loadkin.batch.calendar.schedule import Schedule
 from loadkin.errors import LoadkinError
 from loadkin.meters.store import Store
 from loadkin.settings.clustering import ClusterSettings
 from loadkin.settings.forecasting import ForecastSettings
 from loadkin.settings.service import BrokerSettings, ServiceSettings
 from loadkin.settings.streaming import StreamSettings
-from loadkin.streams.apart import run_apart
 from loadkin.streams.app import Agents, embedded_app, running
-from loadkin.streams.completion import Completion
-from loadkin.streams.direct import DirectIntake
-from loadkin.streams.exchange import Exchange, Request
-from loadkin.streams.intake import Intake
-from loadkin.streams.jobs import Done, Job
-from loadkin.streams.keeper import Keeper
-from loadkin.streams.leader import Leader
-from loadkin.streams.ledger import forget_old
-from loadkin.streams.live_jobs import run_jobs
+from loadkin.streams.intake.commit_order import Recorder
+from loadkin.streams.intake.source import Intake
+from loadkin.streams.intake.without_broker import DirectIntake
+from loadkin.streams.jobs.child_process import run_apart
+from loadkin.streams.jobs.completion import Completion
+from loadkin.streams.jobs.leader import Leader
+from loadkin.streams.jobs.live import run_jobs
+from loadkin.streams.jobs.runner import Done, Job
+from loadkin.streams.jobs.store_follower import Watch
 from loadkin.streams.memory import give_back
 from loadkin.streams.metrics import Metrics
-from loadkin.streams.recorder import Recorder
-from loadkin.streams.watch import Watch
+from loadkin.streams.state.handover import Exchange, Request
+from loadkin.streams.state.writer import Keeper
+from loadkin.streams.tables import forget_old
 
 Task = Coroutine[None, None, None]
 
@@ -58,10 +58,10 @@ class Worker:
             self._recorder = Recorder(store, agents, self.metrics)
             self.intake = DirectIntake(self._recorder)
         else:
-            from loadkin.streams.broker.connection import Connection
-            from loadkin.streams.broker.intake import BrokerIntake
-            from loadkin.streams.broker.publishing import Publisher
-            from loadkin.streams.broker.transport import BrokerApp
+            from loadkin.streams.kafka.connection import Connection
+            from loadkin.streams.kafka.consumer import BrokerIntake
+            from loadkin.streams.kafka.publishing import Publisher
+            from loadkin.streams.kafka.transport import BrokerApp
 
             self._connection = Connection(service.broker, kafka)
             self._publisher = Publisher(store, self._connection, forecasting.kind)

@@ -14,10 +14,10 @@ from loadkin.arrays import Float32s
 from loadkin.batch.clustering.first_stage import first_stage
 from loadkin.batch.clustering.super_consumers import SuperConsumers, clustered, sum_rows
 from loadkin.batch.clustering.warm_start import WarmStart, memberships
-from loadkin.batch.features import Features, Window, joined, read_features
-from loadkin.batch.groups import Groups
-from loadkin.batch.kept_sums import KeptSums
-from loadkin.batch.recent import ACTIVE_DAYS, Recent, read_recent, unit_shapes
+from loadkin.batch.features.rolling import Features, Window, joined, read_features
+from loadkin.batch.population.groups import Groups
+from loadkin.batch.population.kept_sums import KeptSums
+from loadkin.batch.population.recent import ACTIVE_DAYS, Recent, read_recent, unit_shapes
 from loadkin.meters.buckets import ALL_BUCKETS, buckets_of, overlap
 from loadkin.meters.panel import Readings
 from loadkin.settings.clustering import ClusterSettings

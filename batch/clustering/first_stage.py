@@ -6,10 +6,10 @@ import numpy as np
 
 from loadkin import _core
 from loadkin.arrays import Bools, Float32s, Float64s, Int32s, Int64s
-from loadkin.batch.clustering.screening import screened, standardised
+from loadkin.batch.clustering.feature_selection import screened, standardised
 from loadkin.batch.clustering.warm_start import FIRST_STAGE_PULL
-from loadkin.batch.energies import contributions
-from loadkin.batch.recent import unit_shapes
+from loadkin.batch.features.energies import contributions
+from loadkin.batch.population.recent import unit_shapes
 from loadkin.settings.clustering import ClusterSettings
 
 REFERENCE_CLUSTERS = 15

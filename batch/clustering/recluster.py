@@ -8,13 +8,13 @@ import numpy as np
 from loadkin.arrays import Float32s, Int32s
 from loadkin.batch.clustering.chunks import Chunk, plan_chunks
 from loadkin.batch.clustering.first_stage import REFERENCE_CLUSTERS
+from loadkin.batch.clustering.identity import match_labels
 from loadkin.batch.clustering.result import Clustering, nearest_centre
 from loadkin.batch.clustering.rounds import reduced, run_chunks
 from loadkin.batch.clustering.super_consumers import SuperConsumers, second_stage, sum_rows
 from loadkin.batch.clustering.warm_start import COLD, WarmStart
-from loadkin.batch.features import Features, Window
-from loadkin.batch.identity import match_labels
-from loadkin.batch.recent import require_enough
+from loadkin.batch.features.rolling import Features, Window
+from loadkin.batch.population.recent import require_enough
 from loadkin.meters.buckets import buckets_of, inside
 from loadkin.meters.panel import Readings
 from loadkin.meters.store.scratch import Scratch

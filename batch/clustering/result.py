@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 
 from loadkin.arrays import Bools, Float32s, Float64s, Int32s
-from loadkin.batch.groups import Groups
-from loadkin.batch.recent import MeterRows, Recent, require_enough, unit_shapes
+from loadkin.batch.population.groups import Groups
+from loadkin.batch.population.recent import MeterRows, Recent, require_enough, unit_shapes
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from loadkin.batch.clustering.first_stage import REFERENCE_CLUSTERS, first_stage
 from loadkin.batch.clustering.second_stage import SecondStage
 from loadkin.batch.clustering.warm_start import memberships
 from loadkin.batch.clustering.wer import wer_distances
-from loadkin.batch.energies import wavelet_energies
+from loadkin.batch.features.energies import wavelet_energies
 from loadkin.settings.clustering import ClusterSettings
 
 

@@ -11,7 +11,7 @@ from itertools import compress
 import numpy as np
 
 from loadkin.arrays import Bools, Float32s, Int32s
-from loadkin.batch.recent import Recent
+from loadkin.batch.population.recent import Recent
 
 # That distance in each stage, relative to the typical distance between two points.
 FIRST_STAGE_PULL, SECOND_STAGE_PULL = 0.4, 0.6

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from loadkin import _core
 from loadkin.arrays import Float64s
-from loadkin.batch.energies import as_curves
+from loadkin.batch.features.energies import as_curves
 
 
 def wer_distances(curves: ArrayLike) -> Float64s:

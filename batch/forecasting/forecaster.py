@@ -7,15 +7,15 @@ from typing import Protocol
 import numpy as np
 
 from loadkin.arrays import Float64s
-from loadkin.batch.completeness import next_day
-from loadkin.batch.forecasting.conditions import Conditions
-from loadkin.batch.forecasting.own_groups import OwnGroups
+from loadkin.batch.forecasting.inputs.exogenous import Conditions
+from loadkin.batch.forecasting.inputs.temperature import NOTES
 from loadkin.batch.forecasting.predict import FEWEST_DAYS, predict
-from loadkin.batch.forecasting.result import OWN_GROUPS, TOTAL, Forecast
-from loadkin.batch.forecasting.temperature import NOTES
-from loadkin.batch.groups import Groups
-from loadkin.batch.kept_sums import KeptSums
-from loadkin.batch.recent import ACTIVE_DAYS, Recent, read_recent
+from loadkin.batch.forecasting.result import OWN_GROUPS, Forecast
+from loadkin.batch.population.completeness import next_day
+from loadkin.batch.population.groups import TOTAL, Groups
+from loadkin.batch.population.kept_sums import KeptSums
+from loadkin.batch.population.own_groups import OwnGroups
+from loadkin.batch.population.recent import ACTIVE_DAYS, Recent, read_recent
 from loadkin.errors import NotEnoughDataError
 from loadkin.meters.clock import day_date
 from loadkin.meters.panel import Readings

@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from loadkin.arrays import Bools, Float32s, Float64s, Int64s
-from loadkin.batch.forecasting.calendar import Calendar
+from loadkin.batch.calendar.days import Calendar
+from loadkin.batch.forecasting.inputs.temperature import Temperature
+from loadkin.batch.forecasting.lags import earlier
 from loadkin.batch.forecasting.repair import fill_gaps, trim_freaks
-from loadkin.batch.forecasting.temperature import Temperature
-from loadkin.batch.forecasting.times import earlier
 
 # A day counts as known when this share of it was measured.
 _LEAST_PRESENT = 0.8

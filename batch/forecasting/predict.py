@@ -9,13 +9,13 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from loadkin.arrays import Float32s, Float64s
-from loadkin.batch.forecasting.blend import blend, weighted
+from loadkin.batch.forecasting.combining.blend import blend, weighted
+from loadkin.batch.forecasting.combining.quantiles import error_quantiles, with_bootstrap
+from loadkin.batch.forecasting.experts.gaussian_process import process
+from loadkin.batch.forecasting.experts.kwf import kwf
+from loadkin.batch.forecasting.experts.regression import regression
+from loadkin.batch.forecasting.experts.simple import simple
 from loadkin.batch.forecasting.history import History
-from loadkin.batch.forecasting.kwf import kwf
-from loadkin.batch.forecasting.process import process
-from loadkin.batch.forecasting.quantiles import error_quantiles, with_bootstrap
-from loadkin.batch.forecasting.regression import regression
-from loadkin.batch.forecasting.simple import simple
 from loadkin.settings.forecasting import Model
 
 TRIAL_DAYS = 64

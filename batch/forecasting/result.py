@@ -9,7 +9,6 @@ import polars as pl
 from loadkin.arrays import Float64s
 from loadkin.meters.clock import Clock
 
-TOTAL = "total"
 OWN_GROUPS = ", own groups"
 """Ends the kind of a forecast of the user's own groups."""
 

@@ -10,8 +10,8 @@ import polars as pl
 
 from loadkin import _core
 from loadkin.arrays import Int64s
-from loadkin.batch.days_off import days_off
-from loadkin.batch.place import place_of
+from loadkin.batch.calendar.days_off import days_off
+from loadkin.batch.calendar.place import place_of
 from loadkin.batch.simulation.archetypes import ARCHETYPES
 from loadkin.batch.simulation.climate import Climate
 from loadkin.batch.simulation.households import Households

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from loadkin.batch.clustering.estimator import TwoStageClustering as TwoStageClustering
     from loadkin.batch.clustering.kmedoids import KMedoids as KMedoids
     from loadkin.batch.clustering.wer import wer_distances as wer_distances
-    from loadkin.batch.energies import wavelet_energies as wavelet_energies
+    from loadkin.batch.features.energies import wavelet_energies as wavelet_energies
     from loadkin.errors import LoadkinError as LoadkinError
     from loadkin.settings.clustering import ClusterSettings as ClusterSettings
     from loadkin.settings.forecasting import ForecastSettings as ForecastSettings
@@ -72,7 +72,7 @@ _HOMES = {
     "serve": "api.serve",
     "serve_dashboard": "api.serve",
     "simulate": "api.simulate",
-    "wavelet_energies": "batch.energies",
+    "wavelet_energies": "batch.features.energies",
     "weather": "api.weather",
     "wer_distances": "batch.clustering.wer",
 }

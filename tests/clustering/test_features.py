@@ -3,8 +3,8 @@ import pytest
 import pywt
 from sklearn.datasets import load_iris
 
-from loadkin.batch.clustering.screening import clusterability, screened
-from loadkin.batch.features import Window, panel_features
+from loadkin.batch.clustering.feature_selection import clusterability, screened
+from loadkin.batch.features.rolling import Window, panel_features
 from loadkin.settings.clustering import ClusterSettings
 from tests.loads import LONDON, MONDAY, homes
 

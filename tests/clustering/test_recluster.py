@@ -12,13 +12,13 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.utils.estimator_checks import check_estimator
 
 import loadkin
+from loadkin.batch.archive.clusterings import read_clustering
 from loadkin.batch.clustering import rounds
-from loadkin.batch.clustering.archive import read_clustering
-from loadkin.batch.clustering.job import cluster_store
+from loadkin.batch.clustering.identity import match_labels
 from loadkin.batch.clustering.recluster import recluster
 from loadkin.batch.clustering.second_stage import SecondStage
-from loadkin.batch.identity import match_labels
-from loadkin.batch.recent import read_recent
+from loadkin.batch.jobs.cluster import cluster_store
+from loadkin.batch.population.recent import read_recent
 from loadkin.errors import NotEnoughDataError
 from loadkin.meters.clock import Clock
 from loadkin.meters.panel import PanelReadings

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from loadkin.batch.completeness import left_behind, next_day
-from loadkin.batch.groups import Groups
-from loadkin.batch.kept_sums import KeptSums
-from loadkin.batch.recent import read_recent
+from loadkin.batch.population.completeness import left_behind, next_day
+from loadkin.batch.population.groups import Groups
+from loadkin.batch.population.kept_sums import KeptSums
+from loadkin.batch.population.recent import read_recent
 from loadkin.meters.panel import Panel, PanelReadings
 from tests.loads import LONDON, MONDAY, between, homes, runs_of, with_churn
 

@@ -5,7 +5,7 @@ import polars as pl
 from polars.testing import assert_frame_equal
 
 import loadkin
-from loadkin.batch.forecasting.archive import (
+from loadkin.batch.archive.runs import (
     FORECASTS,
     forecast_days,
     forecast_table,

@@ -6,10 +6,10 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import loadkin
-from loadkin.batch.clustering.archive import read_clustering
+from loadkin.batch.archive.clusterings import read_clustering
+from loadkin.batch.archive.runs import latest_forecast
 from loadkin.batch.clustering.recluster import Candidates
-from loadkin.batch.forecasting.archive import latest_forecast
-from loadkin.batch.forecasting.choose import chooser
+from loadkin.batch.forecasting.cluster_count import chooser
 from loadkin.meters.clock import day_date
 from tests.forecasting.town import FIRST_DAY, town
 

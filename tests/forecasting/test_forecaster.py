@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from loadkin.batch.forecasting.forecaster import Forecaster
-from loadkin.batch.forecasting.own_groups import OwnGroups
+from loadkin.batch.population.own_groups import OwnGroups
 from loadkin.errors import NotEnoughDataError, SettingError
 from loadkin.meters.clock import day_date, day_number
 from loadkin.settings.forecasting import ForecastSettings

@@ -6,10 +6,10 @@ import pytest
 import pywt
 from scipy.interpolate import CubicSpline
 
-from loadkin.batch.forecasting.analogues import kernel_weights, wavelet_distances
-from loadkin.batch.forecasting.calendar import Calendar
+from loadkin.batch.calendar.days import Calendar
+from loadkin.batch.forecasting.experts.analogues import kernel_weights, wavelet_distances
+from loadkin.batch.forecasting.experts.kwf import allowed_days, analogue_mean
 from loadkin.batch.forecasting.history import History
-from loadkin.batch.forecasting.kwf import allowed_days, analogue_mean
 from loadkin.meters.clock import Clock, day_date, day_number
 from loadkin.settings.forecasting import ForecastSettings
 

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 
-from loadkin.batch.forecasting.calendar import Calendar
+from loadkin.batch.calendar.days import Calendar
+from loadkin.batch.calendar.sun import sun_height, zone_location
+from loadkin.batch.forecasting.experts.gaussian_process import _Filter
+from loadkin.batch.forecasting.experts.ridge import Input, Ridge
 from loadkin.batch.forecasting.history import History
-from loadkin.batch.forecasting.process import _Filter
-from loadkin.batch.forecasting.ridge import Input, Ridge
-from loadkin.batch.forecasting.sun import sun_height, zone_location
-from loadkin.batch.forecasting.temperature import Temperature
+from loadkin.batch.forecasting.inputs.temperature import Temperature
 from loadkin.meters.clock import Clock, zone_named
 from loadkin.settings.forecasting import ForecastSettings
 

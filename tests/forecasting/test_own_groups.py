@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 from loadkin.api.forecast import own_groups
-from loadkin.batch.recent import Recent
+from loadkin.batch.population.recent import Recent
 from loadkin.errors import InputError
 
 

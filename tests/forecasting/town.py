@@ -6,7 +6,7 @@ from datetime import date
 import numpy as np
 import polars as pl
 
-from loadkin.batch.forecasting.own_groups import OwnGroups
+from loadkin.batch.population.own_groups import OwnGroups
 from loadkin.meters.clock import Clock, day_number
 from loadkin.meters.panel import Panel, PanelReadings
 from loadkin.meters.weather import add_weather

@@ -8,7 +8,7 @@ import pytest
 import pywt
 
 from loadkin import _core, wavelet_energies
-from loadkin.batch.energies import contributions, lowpass
+from loadkin.batch.features.energies import contributions, lowpass
 from loadkin.errors import ArrayError, SettingError
 
 ORTHOGONAL = [name for name in pywt.wavelist(kind="discrete") if pywt.Wavelet(name).orthogonal]

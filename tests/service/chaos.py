@@ -21,19 +21,19 @@ import polars as pl
 from kafka import KafkaConsumer, TopicPartition
 
 import loadkin
+from loadkin.batch.archive.runs import FORECASTS, forecast_days
 from loadkin.batch.clustering.recluster import recluster
-from loadkin.batch.completeness import next_day
-from loadkin.batch.features import Window, joined, read_features
-from loadkin.batch.forecasting.archive import FORECASTS, forecast_days
+from loadkin.batch.features.rolling import Window, joined, read_features
+from loadkin.batch.population.completeness import next_day
 from loadkin.meters.store import Store
 from loadkin.settings.clustering import ClusterSettings
 from loadkin.settings.service import BrokerSettings
-from loadkin.streams.broker.connection import BrokerError, Connection
-from loadkin.streams.broker.ownership import stored_offset
-from loadkin.streams.broker.publishing import Publisher
-from loadkin.streams.exchange import Exchange
-from loadkin.streams.ledger import REJECTED
-from loadkin.streams.recorder import UNWRITABLE
+from loadkin.streams.intake.commit_order import UNWRITABLE
+from loadkin.streams.kafka.connection import BrokerError, Connection
+from loadkin.streams.kafka.ownership import stored_offset
+from loadkin.streams.kafka.publishing import Publisher
+from loadkin.streams.state.handover import Exchange
+from loadkin.streams.tables import REJECTED
 from tests.loads import held
 from tests.service.broker import Broker, wait_for
 from tests.service.crashing import STEPS

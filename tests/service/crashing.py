@@ -6,10 +6,10 @@ from pathlib import Path
 
 from loadkin.cli import main
 from loadkin.meters.store.readings import ReadingsTable
-from loadkin.streams.broker.publishing import Publisher
-from loadkin.streams.broker.transport import Member
-from loadkin.streams.households import Households
-from loadkin.streams.keeper import Keeper
+from loadkin.streams.kafka.publishing import Publisher
+from loadkin.streams.kafka.transport import Member
+from loadkin.streams.state.households import Households
+from loadkin.streams.state.writer import Keeper
 
 # Death comes on entering the method, if the condition holds for its arguments.
 STEPS = {

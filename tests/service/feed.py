@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 import polars as pl
 
-from loadkin.streams.broker.connection import BrokerError
+from loadkin.streams.kafka.connection import BrokerError
 from tests.service.processes import encoded
 
 FIRST = datetime(2013, 1, 1, tzinfo=UTC)

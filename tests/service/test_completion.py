@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from loadkin.batch.forecasting.schedule import Schedule
+from loadkin.batch.calendar.schedule import Schedule
 from loadkin.settings.forecasting import ForecastSettings
 from loadkin.settings.service import ServiceSettings
-from loadkin.streams.completion import Completion
+from loadkin.streams.jobs.completion import Completion
 from tests.loads import LONDON, MONDAY
 
 MIDNIGHT = LONDON.midnight(MONDAY)

@@ -19,12 +19,12 @@ import polars as pl
 import pytest
 
 import loadkin
-from loadkin.batch.clustering.archive import CLUSTERINGS, read_clustering
-from loadkin.batch.forecasting.archive import forecast_days, latest_forecast
+from loadkin.batch.archive.clusterings import CLUSTERINGS, read_clustering
+from loadkin.batch.archive.runs import forecast_days, latest_forecast
 from loadkin.meters.panel import PanelReadings, long_frame
 from loadkin.meters.store import Store
 from loadkin.meters.weather import read_weather
-from loadkin.streams.ledger import FEED, JOINERS, REJECTED, forget_old
+from loadkin.streams.tables import FEED, JOINERS, REJECTED, forget_old
 from loadkin.web.intake import MOST_BYTES
 from tests.loads import LONDON, MONDAY, between, held, homes
 from tests.service.broker import certificate, wait_for

@@ -12,14 +12,14 @@ from aiokafka import AIOKafkaProducer
 from aiokafka.record.default_records import _DefaultRecordBatchBuilderPy
 from kafka import KafkaAdminClient, KafkaProducer, TopicPartition
 
-from loadkin.batch.clustering.archive import read_clustering
-from loadkin.batch.forecasting.archive import latest_forecast, revise_forecast
+from loadkin.batch.archive.clusterings import read_clustering
+from loadkin.batch.archive.runs import latest_forecast, revise_forecast
 from loadkin.errors import SettingError
 from loadkin.meters.panel import PanelReadings, long_frame
 from loadkin.meters.weather import read_weather
 from loadkin.settings.service import BrokerSettings
-from loadkin.streams.broker.connection import BrokerError, Connection
-from loadkin.streams.ledger import REJECTED
+from loadkin.streams.kafka.connection import BrokerError, Connection
+from loadkin.streams.tables import REJECTED
 from tests.loads import LONDON, MONDAY, between, held, homes
 from tests.service.broker import PASSWORD, USER, wait_for
 from tests.service.chaos import QUICK, drained, read_topic
@@ -93,7 +93,7 @@ def test_over_tls_and_sasl_from_files_and_http_to_published_results(
 
 
 def test_a_wrong_password_or_an_unknown_certificate_is_refused(broker, monkeypatch):
-    monkeypatch.setattr("loadkin.streams.broker.connection.PATIENCE_SECONDS", 1)
+    monkeypatch.setattr("loadkin.streams.kafka.connection.PATIENCE_SECONDS", 1)
     for password, trusted in (("wrong-one", broker.ca), (PASSWORD, None)):
         monkeypatch.setenv("LOADKIN_KAFKA_PASSWORD", password)
         with pytest.raises(BrokerError) as refusal:

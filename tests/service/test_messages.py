@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from loadkin.meters.clock import Clock
-from loadkin.streams.ledger import REASONS
-from loadkin.streams.messages import Decoder, Messages
-from loadkin.streams.sending import blocks, windows
+from loadkin.streams.intake.decoding import Decoder, Messages
+from loadkin.streams.senders.paced import blocks, windows
+from loadkin.streams.tables import REASONS
 from tests.loads import LONDON, MONDAY, held, runs_of
 from tests.service.processes import encoded
 

@@ -1,8 +1,8 @@
 import pytest
 
 from loadkin.meters.store import Store
-from loadkin.streams.broker.connection import Extent, Partition
-from loadkin.streams.broker.ownership import Claim, FencedError
+from loadkin.streams.kafka.connection import Extent, Partition
+from loadkin.streams.kafka.ownership import Claim, FencedError
 from tests.loads import held, runs_of
 
 PART = Partition("readings", 0)

@@ -7,12 +7,12 @@ import polars as pl
 import pytest
 
 import loadkin
-from loadkin.batch.clustering.archive import read_clustering
-from loadkin.batch.forecasting.archive import latest_forecast
+from loadkin.batch.archive.clusterings import read_clustering
+from loadkin.batch.archive.runs import latest_forecast
 from loadkin.meters.store import FORMAT, Store
 from loadkin.meters.weather import read_weather
-from loadkin.streams.broker.publishing import PUBLISHED
-from loadkin.streams.ledger import FEED, JOINERS, REJECTED
+from loadkin.streams.kafka.publishing import PUBLISHED
+from loadkin.streams.tables import FEED, JOINERS, REJECTED
 
 
 @pytest.mark.parametrize("number", range(1, FORMAT + 1))

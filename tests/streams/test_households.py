@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from loadkin.batch.features import Window, joined, read_features
+from loadkin.batch.features.rolling import Window, joined, read_features
 from loadkin.meters.store import Store
 from loadkin.meters.store.snapshot import Snapshot
 from loadkin.settings.clustering import ClusterSettings
-from loadkin.streams.keeper import Keeper
+from loadkin.streams.state.writer import Keeper
 from tests.loads import LONDON, MONDAY, between, homes, runs_of, with_churn
 
 SETTINGS = ClusterSettings(history_days=56, median_days=14)

@@ -7,10 +7,10 @@ import polars as pl
 import pytest
 
 import loadkin
+from loadkin.batch.archive.clusterings import clustering_versions, read_clustering
+from loadkin.batch.archive.runs import read_forecasts
 from loadkin.batch.clustering import chunks
-from loadkin.batch.clustering.archive import clustering_versions, read_clustering
 from loadkin.batch.clustering.recluster import recluster
-from loadkin.batch.forecasting.archive import read_forecasts
 from loadkin.batch.forecasting.forecaster import Forecaster
 from loadkin.errors import StoreError
 from loadkin.meters.clock import Clock, day_number

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 from loadkin.meters.store import Store
-from loadkin.streams.ledger import FEED, REJECTED
+from loadkin.streams.tables import FEED, REJECTED
 from tests.loads import MONDAY, homes
 from tests.web.stores import AWKWARD, FORMULA, add, forecast_days, renamed, serving
 

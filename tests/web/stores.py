@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
-from loadkin.batch.clustering.job import cluster_store
-from loadkin.batch.forecasting.archive import save_forecasts
+from loadkin.batch.archive.runs import save_forecasts
 from loadkin.batch.forecasting.forecaster import Forecaster
+from loadkin.batch.jobs.cluster import cluster_store
 from loadkin.meters.runs import now_micros
 from loadkin.settings.clustering import ClusterSettings
 from loadkin.settings.forecasting import ForecastSettings

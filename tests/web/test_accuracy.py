@@ -7,9 +7,9 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import loadkin
-from loadkin.batch.accuracy import Outcomes, scores
-from loadkin.batch.clustering.archive import read_clustering
-from loadkin.batch.clustering.job import cluster_store
+from loadkin.batch.archive.clusterings import read_clustering
+from loadkin.batch.evaluation.outcomes import Outcomes, scores
+from loadkin.batch.jobs.cluster import cluster_store
 from loadkin.meters.clock import day_date
 from loadkin.meters.panel import Panel
 from tests.loads import LONDON, MONDAY, between, homes, with_churn

@@ -10,8 +10,8 @@ import polars as pl
 import pytest
 
 import loadkin
-from loadkin.batch.clustering.archive import read_clustering
-from loadkin.batch.forecasting.archive import save_forecasts
+from loadkin.batch.archive.clusterings import read_clustering
+from loadkin.batch.archive.runs import save_forecasts
 from loadkin.batch.forecasting.forecaster import Forecaster
 from loadkin.meters.clock import Clock, day_date
 from loadkin.meters.panel import Panel

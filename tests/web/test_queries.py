@@ -5,8 +5,8 @@ import numpy as np
 import polars as pl
 import pytest
 
-from loadkin.batch.clustering.archive import read_clustering
-from loadkin.batch.forecasting.archive import latest_forecast
+from loadkin.batch.archive.clusterings import read_clustering
+from loadkin.batch.archive.runs import latest_forecast
 from loadkin.meters.clock import day_date
 from loadkin.web import downloads, pages, queries
 from tests.loads import LONDON, MONDAY, between, homes

@@ -3,9 +3,9 @@
 from datetime import date
 
 from loadkin.api.forecast import GroupsInput, own_groups
-from loadkin.batch.backtest.result import Backtest
-from loadkin.batch.backtest.run import run_backtest
-from loadkin.batch.completeness import next_day
+from loadkin.batch.evaluation.result import Backtest
+from loadkin.batch.jobs.backtest import run_backtest
+from loadkin.batch.population.completeness import next_day
 from loadkin.errors import SettingError
 from loadkin.meters.clock import day_date, day_number
 from loadkin.meters.store import Location, Store

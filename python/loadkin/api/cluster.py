@@ -4,7 +4,7 @@ import logging
 
 import polars as pl
 
-from loadkin.batch.clustering.job import cluster_store
+from loadkin.batch.jobs.cluster import cluster_store
 from loadkin.meters.store import Location, Store
 from loadkin.settings.checks import given_or_default
 from loadkin.settings.clustering import ClusterSettings

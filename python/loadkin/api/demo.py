@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 
 from loadkin.api.replay import stream
 from loadkin.api.run import Results, check_folder, results_of
-from loadkin.batch.clustering.archive import read_clustering
+from loadkin.batch.archive.clusterings import read_clustering
 from loadkin.batch.simulation.population import Population
 from loadkin.errors import NotEnoughDataError
 from loadkin.meters.runs import now_micros

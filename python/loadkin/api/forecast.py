@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import polars as pl
 
-from loadkin.batch.clustering.archive import read_clustering
-from loadkin.batch.completeness import left_behind
-from loadkin.batch.forecasting.archive import revise_forecast
+from loadkin.batch.archive.clusterings import read_clustering
+from loadkin.batch.archive.runs import revise_forecast
 from loadkin.batch.forecasting.forecaster import Forecaster, Partition
-from loadkin.batch.forecasting.own_groups import OwnGroups, read_groups
-from loadkin.batch.kept_sums import KeptSums
+from loadkin.batch.population.completeness import left_behind
+from loadkin.batch.population.kept_sums import KeptSums
+from loadkin.batch.population.own_groups import OwnGroups, read_groups
 from loadkin.meters.clock import day_date
 from loadkin.meters.store import Location, Store
 from loadkin.settings.checks import given_or_default
@@ -51,7 +51,7 @@ def forecast(
     if note := left_behind(readings, forecaster.origin(day)):
         log.warning("%s", note)
     if partition is None and (partition := read_clustering(store)) is None:
-        from loadkin.batch.clustering.job import cluster_store
+        from loadkin.batch.jobs.cluster import cluster_store
 
         log.info("The store has no clustering yet, so the meters are clustered first.")
         partition = cluster_store(store, ClusterSettings(min_cluster_size=min_group_size), readings=readings)

@@ -10,9 +10,9 @@ import polars as pl
 
 from loadkin.arrays import Float64s, Int64s
 from loadkin.meters.clock import Clock, parse_minutes
+from loadkin.meters.files.account import Account
+from loadkin.meters.files.source import Inputs, Source, natural_minutes
 from loadkin.meters.panel import Panel, long_frame
-from loadkin.meters.reading.account import Account
-from loadkin.meters.reading.source import Inputs, Source, natural_minutes
 from loadkin.meters.registers import energy_between
 from loadkin.meters.runs import Runs, Tally
 from loadkin.meters.store import Location, Store

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import polars as pl
 
-from loadkin.batch.profiles.archive import read_history
-from loadkin.batch.profiles.job import segment_store
-from loadkin.batch.profiles.result import Segmentation
+from loadkin.batch.archive.segments import read_history
+from loadkin.batch.jobs.segment import segment_store
+from loadkin.batch.segments.result import Segmentation
 from loadkin.meters.output import write_table
 from loadkin.meters.store import Location, Store
 from loadkin.settings.checks import given_or_default

@@ -5,7 +5,7 @@ import logging
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 
-from loadkin.meters.reading.source import Inputs, Source
+from loadkin.meters.files.source import Inputs, Source
 from loadkin.meters.runs import Runs
 from loadkin.meters.store import Location, Store
 from loadkin.meters.store.sorting import in_time_order

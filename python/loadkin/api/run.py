@@ -14,8 +14,8 @@ from loadkin.api.importing import import_readings
 from loadkin.api.weather import weather as add_weather
 from loadkin.errors import SettingError
 from loadkin.meters.clock import zone_named
+from loadkin.meters.files.source import Inputs, natural_minutes
 from loadkin.meters.output import write_table
-from loadkin.meters.reading.source import Inputs, natural_minutes
 from loadkin.meters.store import Store
 from loadkin.settings.clustering import ClusterSettings
 from loadkin.settings.forecasting import ForecastSettings

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 
 from loadkin.errors import SettingError
 from loadkin.meters.clock import Clock, parse_minutes
-from loadkin.meters.reading.source import Inputs, Source, natural_minutes
+from loadkin.meters.files.source import Inputs, Source, natural_minutes
 from loadkin.meters.runs import now_micros
 from loadkin.meters.store.sorting import in_time_order
 from loadkin.progress import progress
 from loadkin.settings.checks import given_or_default
 from loadkin.settings.reading import ReadSettings
 from loadkin.settings.service import BrokerSettings, SendSettings
-from loadkin.streams.sending import Block, Pacer, blocks, slots_per_message, windows
+from loadkin.streams.senders.paced import Block, Pacer, blocks, slots_per_message, windows
 from loadkin.web.client import Client
 
 log = logging.getLogger(__name__)
@@ -85,7 +85,7 @@ def _destination(to: str, kafka: BrokerSettings) -> Iterator[tuple[Clock | None,
         client = Client(to)
         yield client.clock(), lambda block: client.post("readings", block.values)
         return
-    from loadkin.streams.broker.connection import Connection
+    from loadkin.streams.kafka.connection import Connection
 
     with closing(Connection(to, kafka)) as connection, connection.producing("readings") as producer:
 

@@ -64,7 +64,7 @@ def serve(
         async with worker.running() as start, listening(app, service) as url:
             log.info("Serving on %s", url)
             if feed is not None:
-                from loadkin.streams.feed import feed_from
+                from loadkin.streams.senders.simulated import feed_from
 
                 start(feed_from(feed, worker, pace))
             await stop.wait()

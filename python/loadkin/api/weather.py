@@ -4,12 +4,12 @@ import polars as pl
 import pyarrow as pa
 
 from loadkin.errors import SettingError
-from loadkin.meters.reading.account import Account
-from loadkin.meters.reading.cells.dates import NONE, stamp
-from loadkin.meters.reading.cells.stamps import Spellings, StampReader
-from loadkin.meters.reading.cells.zones import zone_of
-from loadkin.meters.reading.inputs import Inputs
-from loadkin.meters.reading.temperatures import read_temperatures
+from loadkin.meters.files.account import Account
+from loadkin.meters.files.cells.dates import NONE, stamp
+from loadkin.meters.files.cells.stamps import Spellings, StampReader
+from loadkin.meters.files.cells.zones import zone_of
+from loadkin.meters.files.inputs import Inputs
+from loadkin.meters.files.temperatures import read_temperatures
 from loadkin.meters.store import Location, Store
 from loadkin.meters.weather import add_weather
 from loadkin.settings.checks import given_or_default

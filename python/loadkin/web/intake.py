@@ -7,8 +7,8 @@ from aiohttp import web
 from prometheus_client.aiohttp import make_aiohttp_handler
 
 from loadkin.errors import LoadkinError
-from loadkin.streams.ledger import REASONS
-from loadkin.streams.messages import Batch, Decoder, Kind, Messages
+from loadkin.streams.intake.decoding import Batch, Decoder, Kind, Messages
+from loadkin.streams.tables import REASONS
 from loadkin.streams.worker import Worker
 from loadkin.web.guard import refusal
 

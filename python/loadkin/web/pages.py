@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 from aiohttp import web
 
-from loadkin.batch.forecasting.result import TOTAL
+from loadkin.batch.population.groups import TOTAL
 from loadkin.meters.store import Store
 from loadkin.web import downloads, openapi, queries
 from loadkin.web.asking import VIEWS, date_of, listing_of

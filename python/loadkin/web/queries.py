@@ -11,8 +11,8 @@ import polars.selectors as cs
 from aiohttp import web
 from numpy.typing import ArrayLike
 
-from loadkin.batch.accuracy import scores
-from loadkin.batch.forecasting.archive import read_forecasts
+from loadkin.batch.archive.runs import read_forecasts
+from loadkin.batch.evaluation.outcomes import scores
 from loadkin.batch.forecasting.result import Forecast
 from loadkin.meters.clock import day_date, day_number
 from loadkin.settings.forecasting import parse_date

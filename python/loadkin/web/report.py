@@ -8,11 +8,11 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from loadkin.batch.accuracy import Outcomes
-from loadkin.batch.backtest.result import Backtest
-from loadkin.batch.forecasting.archive import latest_forecast
+from loadkin.batch.archive.runs import latest_forecast
+from loadkin.batch.evaluation.outcomes import Outcomes
+from loadkin.batch.evaluation.result import Backtest
 from loadkin.batch.forecasting.result import Forecast
-from loadkin.batch.profiles.result import Segmentation
+from loadkin.batch.segments.result import Segmentation
 from loadkin.meters.clock import Clock
 from loadkin.meters.store import Store
 from loadkin.web.display.blocks import Section

@@ -2,8 +2,8 @@
 
 import polars as pl
 
-from loadkin.batch.accuracy import scores
-from loadkin.batch.forecasting.result import TOTAL
+from loadkin.batch.evaluation.outcomes import scores
+from loadkin.batch.population.groups import TOTAL
 from loadkin.meters.clock import Clock
 from loadkin.web.display import wording as words
 from loadkin.web.display.axes import date_axis, time_of_day_axis

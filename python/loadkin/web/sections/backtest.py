@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import polars as pl
 
-from loadkin.batch.accuracy import scores
-from loadkin.batch.backtest.result import Backtest
-from loadkin.batch.forecasting.result import TOTAL
+from loadkin.batch.evaluation.outcomes import scores
+from loadkin.batch.evaluation.result import Backtest
+from loadkin.batch.population.groups import TOTAL
 from loadkin.meters.clock import Clock, day_number
 from loadkin.web.display import wording as words
 from loadkin.web.display.axes import named_axis

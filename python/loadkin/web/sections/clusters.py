@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
-from loadkin.batch.recent import ACTIVE_DAYS
+from loadkin.batch.population.recent import ACTIVE_DAYS
 from loadkin.meters.clock import Clock
 from loadkin.web.display import wording as words
 from loadkin.web.display.axes import time_of_day_axis

@@ -5,8 +5,9 @@ from datetime import date, timedelta
 import numpy as np
 import polars as pl
 
-from loadkin.batch.accuracy import scores
-from loadkin.batch.forecasting.result import OWN_GROUPS, TOTAL, Forecast
+from loadkin.batch.evaluation.outcomes import scores
+from loadkin.batch.forecasting.result import OWN_GROUPS, Forecast
+from loadkin.batch.population.groups import TOTAL
 from loadkin.meters.clock import Clock, day_date, day_number
 from loadkin.web.display import wording as words
 from loadkin.web.display.axes import interval_axis

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from loadkin.batch.profiles.result import Segmentation
+from loadkin.batch.segments.result import Segmentation
 from loadkin.web.display import wording as words
 from loadkin.web.display.axes import named_axis
 from loadkin.web.display.blocks import Bar, Card, Cell, Section, Stat, Table, Tile, Tiles

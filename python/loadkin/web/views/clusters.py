@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 
 from loadkin.arrays import Float64s
-from loadkin.batch.clustering.archive import CLUSTERINGS, read_clustering
+from loadkin.batch.archive.clusterings import CLUSTERINGS, read_clustering
 from loadkin.batch.clustering.result import Clustering
-from loadkin.batch.recent import read_recent
+from loadkin.batch.population.recent import read_recent
 from loadkin.meters.store import Store
 from loadkin.settings.clustering import ClusterSettings
 

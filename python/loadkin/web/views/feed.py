@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 
 from loadkin.arrays import Int64s
-from loadkin.batch.completeness import watermark
-from loadkin.batch.recent import ACTIVE_DAYS
+from loadkin.batch.population.completeness import watermark
+from loadkin.batch.population.recent import ACTIVE_DAYS
 from loadkin.meters.quality import suspects
 from loadkin.meters.store import Store
 

@@ -5,7 +5,7 @@ from itertools import compress
 
 import polars as pl
 
-from loadkin.batch.accuracy import Outcomes, scores
+from loadkin.batch.evaluation.outcomes import Outcomes, scores
 from loadkin.batch.forecasting.result import Forecast
 from loadkin.meters.store import Store
 from loadkin.web.views.clusters import stored_settings

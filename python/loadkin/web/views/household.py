@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 
 from loadkin.arrays import Float32s, Float64s
-from loadkin.batch.clustering.archive import CLUSTERINGS
-from loadkin.batch.energies import contributions
-from loadkin.batch.features import Window, panel_features
-from loadkin.batch.recent import read_recent
+from loadkin.batch.archive.clusterings import CLUSTERINGS
+from loadkin.batch.features.energies import contributions
+from loadkin.batch.features.rolling import Window, panel_features
+from loadkin.batch.population.recent import read_recent
 from loadkin.meters.clock import Clock
 from loadkin.meters.panel import Panel, PanelReadings
 from loadkin.meters.store import Store

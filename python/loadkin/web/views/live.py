@@ -6,9 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from typing import TypeVar
 
-from loadkin.batch.accuracy import Outcomes
-from loadkin.batch.clustering.archive import CLUSTERINGS
-from loadkin.batch.forecasting.archive import FORECASTS, latest_forecast
+from loadkin.batch.archive.clusterings import CLUSTERINGS
+from loadkin.batch.archive.runs import FORECASTS, latest_forecast
+from loadkin.batch.evaluation.outcomes import Outcomes
 from loadkin.meters.store import Store
 from loadkin.web.views.cached import Cached
 from loadkin.web.views.clusters import read_clusters, read_members

@@ -1,0 +1,1 @@
+"""Results in the store: clusterings, segments and forecast runs."""

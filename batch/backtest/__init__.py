@@ -1,1 +1,0 @@
-"""Past days forecast as the service would have, and scored."""

@@ -1,0 +1,1 @@
+"""Forecasts beside the actual load, and their scores."""

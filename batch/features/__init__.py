@@ -1,0 +1,1 @@
+"""What clustering compares of each meter."""

@@ -1,0 +1,1 @@
+"""From the experts' forecasts to one forecast with quantiles."""

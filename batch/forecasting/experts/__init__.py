@@ -1,0 +1,1 @@
+"""The models whose forecasts are combined."""

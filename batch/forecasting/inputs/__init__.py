@@ -1,0 +1,1 @@
+"""What is known ahead of a day besides past load."""

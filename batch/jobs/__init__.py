@@ -1,0 +1,1 @@
+"""Each job once, for the command, the service and the backtest."""

@@ -1,0 +1,54 @@
+"""Reclustering a store, safely beside any other job that does the same."""
+
+import logging
+
+from loadkin.batch.archive.clusterings import read_clustering, save_clustering
+from loadkin.batch.clustering.recluster import recluster, shortfall
+from loadkin.batch.clustering.result import Clustering
+from loadkin.batch.features.rolling import Features
+from loadkin.batch.forecasting.cluster_count import chooser
+from loadkin.batch.population.completeness import left_behind, next_day
+from loadkin.meters.store import Store
+from loadkin.meters.store.snapshot import Snapshot
+from loadkin.settings.clustering import ClusterSettings
+from loadkin.settings.forecasting import ForecastSettings
+
+log = logging.getLogger(__name__)
+
+
+def cluster_store(
+    store: Store,
+    settings: ClusterSettings,
+    forecasting: ForecastSettings | None = None,
+    *,
+    readings: Snapshot | None = None,
+    origin: int | None = None,
+    features: Features | None = None,
+) -> Clustering:
+    """Cluster and store the next version.
+
+    By default that is at the start of the next day, whatever is stored. A given `origin` marks a scheduled
+    job, which is done once: a stored clustering at that origin or a later one is returned instead.
+    """
+    readings = readings or store.readings.snapshot()
+    at = store.clock.midnight(next_day(readings)) if origin is None else origin
+    if origin is None and (note := left_behind(readings, at)):
+        log.warning("%s", note)
+    while True:
+        previous = read_clustering(store)
+        if previous and origin is not None and previous.origin >= origin:
+            return previous
+        fresh = recluster(
+            readings,
+            at,
+            settings,
+            features,
+            previous,
+            choose=chooser(store, forecasting),
+            scratch=store.scratch,
+        )
+        after = previous.version if previous else 0
+        if saved := save_clustering(store, fresh, settings, readings.version, after=after):
+            if (origin is None or previous is None) and (note := shortfall(saved, settings)):
+                log.warning("%s", note)
+            return saved

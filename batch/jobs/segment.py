@@ -1,0 +1,44 @@
+"""Segmenting a store's homes, safely beside any other job that does the same."""
+
+import logging
+from dataclasses import replace
+from functools import partial
+
+from loadkin.batch.archive.clusterings import read_clustering
+from loadkin.batch.archive.segments import newest_version, read_lineage, save_segments
+from loadkin.batch.clustering.recluster import recluster
+from loadkin.batch.population.completeness import next_day
+from loadkin.batch.segments.result import Segmentation
+from loadkin.batch.segments.segment import segment
+from loadkin.errors import NotEnoughDataError
+from loadkin.meters.panel import Readings
+from loadkin.meters.store import Store
+from loadkin.settings.clustering import ClusterSettings
+from loadkin.settings.profiles import ProfileSettings
+
+log = logging.getLogger(__name__)
+
+
+def segment_store(store: Store, settings: ProfileSettings) -> Segmentation:
+    """Segment, and store the result as the next version."""
+    readings = store.readings.snapshot()
+    two_stage = partial(_forecasting_clusters, store, readings) if settings.two_stage else None
+    while True:
+        last = newest_version(store, settings)
+        previous = read_lineage(store, settings, last)
+        result, lineage = segment(
+            readings, settings, holidays=store.holidays, previous=previous, two_stage=two_stage
+        )
+        result = replace(result, version=last + 1)
+        if save_segments(store, result, lineage, settings, readings.version):
+            return result
+
+
+def _forecasting_clusters(store: Store, readings: Readings, count: int) -> dict[str, int]:
+    try:
+        origin = store.clock.midnight(next_day(readings))
+        clustering = read_clustering(store) or recluster(readings, origin, ClusterSettings(clusters=count))
+    except NotEnoughDataError as error:
+        log.warning("There are no two-stage clusters to validate: %s", error)
+        return {}
+    return dict(zip(clustering.meters, clustering.labels.tolist(), strict=True))

@@ -1,0 +1,1 @@
+"""Whose load is forecast, in which groups, and its sums."""

@@ -1,0 +1,143 @@
+"""Groups' sums kept up to date by reading only what has changed."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from loadkin import _core
+from loadkin.arrays import Bools, Float64s, Int32s, Int64s
+from loadkin.batch.population.groups import Groups
+from loadkin.batch.population.recent import Recent
+from loadkin.batch.population.spikes import week_slots, without_spikes
+from loadkin.batch.population.sums import Sums, estimate_gaps
+from loadkin.meters.panel import Readings
+
+
+class KeptSums:
+    """Keeps the sums of the readings and a list of the gaps. `update` gives what a fresh object would."""
+
+    def __init__(self) -> None:
+        self._meters: list[str] = []
+        self._labels: Int32s = np.empty(0, np.int32)
+        self._parts: Mapping[str, range] = {}
+        self._first = 0
+        self._observed: Float64s = np.empty((0, 0))
+        self._settled = 0
+        """Sums from this slot on may change when the view of the readings grows."""
+        self._gaps: Int64s = np.empty((0, 3), np.int64)
+        """Rows of (meter, first slot, stop slot)."""
+
+    def update(self, readings: Readings, recent: Recent, groups: Groups, first: int, stop: int) -> Sums:
+        """Sum the slots from `first` to `stop`, which may pass `recent.origin`."""
+        week = week_slots(readings.clock)
+        wanted, first = first, first // week * week
+        readings = readings.until(stop)
+        rows = recent.rows_of(self._meters)
+        before = np.full(len(recent.meters), -1, np.int32)
+        before[rows[rows >= 0]] = self._labels[rows >= 0]
+        going = (self._labels >= 0) & (np.append(groups.labels, -1)[rows] != self._labels)
+        coming = np.where(groups.labels != before, groups.labels, np.int32(-1))
+
+        valid = self._still_valid(readings, first, stop)
+        if len(self._observed) != len(groups.names) or going.sum() + (coming >= 0).sum() > len(before) // 4:
+            valid[:] = False
+        observed = np.zeros((len(groups.names), stop - first))
+        staying = self._gaps[~going[self._gaps[:, 0]]]
+        staying[:, 0] = rows[staying[:, 0]]
+        gaps = [np.empty((0, 3), np.int64)]
+        for low, high in _stretches(valid) + first:
+            slots, part = range(low, high), observed[:, low - first : high - first]
+            part += self._observed[:, low - self._first : high - self._first]
+            part -= _add_up(readings, self._meters, np.where(going, self._labels, -1), len(part), slots)[0]
+            added, their_gaps = _add_up(readings, recent.meters, coming, len(part), slots)
+            part += added
+            clipped = np.column_stack([staying[:, 0], staying[:, 1:].clip(low, high)])
+            gaps += [their_gaps, clipped[clipped[:, 1] < clipped[:, 2]]]
+        for low, high in _stretches(~valid) + first:
+            observed[:, low - first : high - first], their_gaps = _add_up(
+                readings, recent.meters, groups.labels, len(observed), range(low, high)
+            )
+            gaps.append(their_gaps)
+
+        self._meters, self._labels, self._parts = recent.meters, groups.labels, readings.parts
+        self._first, self._observed, self._gaps = first, observed, _joined(np.concatenate(gaps))
+        self._settled = _settled(readings, stop)
+        columns = (self._gaps - [0, wanted, wanted]).clip(0).astype(np.int32)
+        return estimate_gaps(
+            readings.clock, wanted, observed[:, wanted - first :].copy(), columns, recent, groups
+        )
+
+    def arrays(self) -> dict[str, ArrayLike]:
+        """The state, for `restored` in another process."""
+        return {
+            "meters": np.array(self._meters, str),
+            "labels": self._labels,
+            "part_names": np.array(list(self._parts), str),
+            "part_slots": np.array([(part.start, part.stop) for part in self._parts.values()], np.int64),
+            "slots": [self._first, self._settled],
+            "observed": self._observed,
+            "gaps": self._gaps,
+        }
+
+    @classmethod
+    def restored(cls, arrays: Mapping[str, NDArray[Any]] | None) -> "KeptSums":
+        kept = cls()
+        if arrays:
+            kept._meters, kept._labels = arrays["meters"].tolist(), arrays["labels"]
+            slots = (range(*ends) for ends in arrays["part_slots"].tolist())
+            kept._parts = dict(zip(arrays["part_names"].tolist(), slots, strict=True))
+            kept._first, kept._settled = arrays["slots"].tolist()
+            kept._observed, kept._gaps = arrays["observed"], arrays["gaps"]
+        return kept
+
+    def _still_valid(self, readings: Readings, first: int, stop: int) -> Bools:
+        """For each slot, whether its kept sum holds. Spikes are judged by the week, so weeks go whole."""
+        week, slots, parts = week_slots(readings.clock), np.arange(first, stop), readings.parts
+        valid = (slots >= self._first) & (slots < min(self._settled, _settled(readings, stop)))
+        for name in parts.keys() ^ self._parts.keys():
+            changed = parts.get(name) or self._parts[name]
+            low, high = changed.start // week * week, -(-changed.stop // week) * week + week
+            valid[max(low - first, 0) : max(high - first, 0)] = False
+        return valid
+
+
+def _settled(readings: Readings, stop: int) -> int:
+    """The start of the week that a longer view could still change, by a register's context or by a spike."""
+    week = week_slots(readings.clock)
+    return (min(stop, readings.span.stop) - readings.clock.slots_per_day - 1) // week * week
+
+
+def _add_up(
+    readings: Readings, meters: list[str], labels: Int32s, count: int, slots: range
+) -> tuple[Float64s, Int64s]:
+    """The sums by group of the meters that have one, and their gaps."""
+    totals = np.zeros((count, len(slots)))
+    unseen = labels >= 0
+    rows = {meters[row]: row for row in np.flatnonzero(unseen).tolist()}
+    only = list(rows) if len(rows) < len(meters) // 2 else None
+    gaps = []
+    for panel in readings.panels(slots.start, slots.stop, only) if rows else ():
+        own = np.array([rows.get(meter, -1) for meter in panel.meters], np.int64)
+        unseen[own[own >= 0]] = False
+        kwh = without_spikes(panel, readings).kwh
+        found = _core.add_by_group(totals, kwh, np.where(own >= 0, labels[own], -1).astype(np.int32))
+        gaps.append(np.column_stack([own[found[:, 0]], found[:, 1:] + np.int64(slots.start)]))
+    silent = np.flatnonzero(unseen)
+    gaps.append(np.column_stack([silent, np.tile([slots.start, slots.stop], (len(silent), 1))]))
+    return totals, np.concatenate(gaps)
+
+
+def _stretches(chosen: Bools) -> Int64s:
+    """Rows of (first, stop) for each stretch of `True`."""
+    return np.flatnonzero(np.diff(chosen, prepend=False, append=False)).reshape(-1, 2)
+
+
+def _joined(gaps: Int64s) -> Int64s:
+    """Sorted, with gaps that touch made one."""
+    gaps = gaps[np.lexsort((gaps[:, 1], gaps[:, 0]))]
+    apart = (gaps[1:, 0] != gaps[:-1, 0]) | (gaps[1:, 1] != gaps[:-1, 2])
+    if not len(gaps):
+        return gaps
+    return np.column_stack([gaps[np.r_[True, apart], :2], gaps[np.r_[apart, True], 2]])

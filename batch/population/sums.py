@@ -1,0 +1,63 @@
+"""The summed load of groups of meters that have gaps, join and leave.
+
+What is summed is the load of the meters active at an origin. Their gaps, and the time before they joined, are
+estimated from their own recent profile, scaled by how the reporting meters ran. Estimates are never stored.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from loadkin import _core
+from loadkin.arrays import Float64s, Int32s
+from loadkin.batch.population.groups import Groups
+from loadkin.batch.population.recent import Recent
+from loadkin.meters.clock import Clock
+
+# Below both of these, the reporting meters say too little about the others.
+_FEW_METERS, _FEW_SHARE = 100, 0.05
+# How a group ran is pulled towards how everybody ran, with the weight of this many average meters.
+_PRIOR_METERS = 3
+
+
+@dataclass(frozen=True)
+class Sums:
+    first: int
+    load: Float64s
+    """Groups x slots, in kWh, with gaps estimated. NaN where next to no meter reported."""
+    estimated: Float64s
+    """The part of `load` that is an estimate."""
+
+
+def estimate_gaps(
+    clock: Clock, first: int, observed: Float64s, gaps: Int32s, recent: Recent, groups: Groups
+) -> Sums:
+    """`observed` sums each group's readings, and `gaps` has rows of (meter, first column, stop column)."""
+    length = observed.shape[1]
+    members = int(groups.sizes.sum())
+    changes = np.bincount(gaps[:, 1], minlength=length + 1) - np.bincount(gaps[:, 2], minlength=length + 1)
+    absent = np.cumsum(changes[:length])
+    unknown = members - absent < max(min(_FEW_METERS, _FEW_SHARE * members), 1)
+
+    estimated, missing_size = np.zeros_like(observed), np.zeros_like(observed)
+    if len(gaps):
+        time_of_day = clock.time_of_day(first, first + length)
+        _core.add_gap_profiles(estimated, missing_size, gaps, groups.labels, recent.profiles, time_of_day)
+        usual, usual_size = np.zeros((2, len(observed), clock.slots_per_day))
+        _core.add_by_group(usual, recent.profiles, groups.labels)
+        _core.add_by_group(usual_size, np.abs(recent.profiles), groups.labels)
+        # Differences are taken relative to the size of the profiles, since net load can be zero or below.
+        excess = observed + estimated - usual[:, time_of_day]
+        size = usual_size[:, time_of_day] - missing_size
+        everybody = usual_size.sum(axis=0)[time_of_day] + 1e-12
+        ran = excess.sum(axis=0) / np.maximum(
+            size.sum(axis=0), everybody * (members - absent + 1) / members / 4
+        )
+        prior = _PRIOR_METERS * everybody / members
+        excess += prior * ran
+        size += prior
+        excess /= size
+        excess *= missing_size
+        estimated += excess
+    estimated[:, unknown] = np.nan
+    return Sums(first, observed + estimated, estimated)

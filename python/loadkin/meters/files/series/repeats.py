@@ -1,0 +1,57 @@
+"""Each series in time order, with one value for each time."""
+
+import numpy as np
+
+from loadkin.meters.files.account import Account
+from loadkin.meters.files.rows import Rows, groups
+
+_MARK, _DRIFT = 300, 60
+"""A stamp within a minute of a five-minute mark is on it: meters' clocks drift, and some end at 00:29."""
+
+
+def in_order(rows: Rows, account: Account, received: int) -> Rows:
+    """Of the values for one time, the newest `updated_at` wins and then the last. A gap never does."""
+    if not len(rows):
+        return rows
+    begins, at = rows.begins(), rows["at"]
+    if (
+        "channel" in rows
+        or (~begins[1:] & (at[1:] < at[:-1])).any()
+        or (np.diff(rows["meter"][begins]) < 0).any()
+    ):
+        rows = rows.take(np.argsort(rows.series() | at, kind="stable"))
+    rows = _without_drift(rows)
+    begins = rows.begins("at")
+    if begins.all():
+        return rows
+
+    shared = np.flatnonzero(~begins | np.r_[~begins[1:], False])
+    rivals = rows.take(shared)
+    rank = np.where(rivals["updated"] == 0, np.int64(received), rivals["updated"])
+    order = np.lexsort(
+        (rivals["line"], rank, ~np.isnan(rivals["value"]), -rivals["seconds"], np.cumsum(begins[shared]))
+    )
+    rivals = rivals.take(order)
+    first = rivals.begins("at", "seconds")
+    last = np.r_[first[1:], True]
+    value = rivals["value"]
+    replaced = ~last & ~np.isnan(value)
+    same = value == np.roll(value, -1)
+    account.repeated += int((replaced & same).sum())
+    account.corrected += int((replaced & ~same).sum())
+    index, kept = np.arange(len(rows)), np.ones(len(rows), bool)
+    index[shared], kept[shared] = shared[order], last
+    return rows.take(index[kept])
+
+
+def _without_drift(rows: Rows) -> Rows:
+    at = rows["at"]
+    if (at // _MARK * _MARK == at).all():
+        return rows
+    firsts, counts = groups(rows.begins())
+    gaps = np.diff(at.astype(np.int64), prepend=0)
+    gaps[firsts] = 0
+    fine = np.add.reduceat((gaps > 0) & (gaps < _MARK - 2 * _DRIFT + 1), firsts, dtype=np.int64)
+    mark = (at + _MARK // 2) // _MARK * _MARK
+    near = np.abs(mark.astype(np.int64) - at) <= _DRIFT
+    return rows.replace(at=np.where(near & np.repeat(2 * fine < counts - 1 + (fine == 0), counts), mark, at))

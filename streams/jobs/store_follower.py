@@ -1,0 +1,57 @@
+"""Following the store, which shows every worker the whole population."""
+
+import time
+
+import numpy as np
+import polars as pl
+
+from loadkin.arrays import Int64s
+from loadkin.batch.archive.clusterings import CLUSTERINGS, clustering_versions, read_clustering
+from loadkin.batch.archive.runs import FORECASTS
+from loadkin.batch.population.recent import ACTIVE_DAYS
+from loadkin.meters.store import Store, TableSpec
+from loadkin.streams.jobs.completion import Completion
+from loadkin.streams.jobs.live import SCORES
+from loadkin.streams.metrics import Status
+
+# Finding where each meter's readings end may take at most this share of the time.
+_DUTY = 0.02
+
+
+class Watch:
+    def __init__(self, store: Store, completion: Completion, status: Status) -> None:
+        self._store, self._completion, self._status = store, completion, status
+        self._versions: dict[str, int] = {}
+        self._stops: Int64s = np.empty(0, np.int64)
+        self._rested = 0.0
+
+    def look(self) -> None:
+        self._look_at_readings()
+        if self._changed(CLUSTERINGS) and (clustering := read_clustering(self._store)):
+            sizes = np.unique(clustering.labels, return_counts=True)
+            self._status.cluster_meters = dict(zip(*(each.tolist() for each in sizes), strict=True))
+            self._status.churn = float(clustering.moved.sum() / max((clustering.previous >= 0).sum(), 1))
+            self._status.clustered_at = clustering_versions(self._store)["created_at"][-1].timestamp()
+        if self._changed(FORECASTS):
+            made = self._store.table(FORECASTS).read(columns=["made_at"]).select(pl.all().max()).item()
+            self._status.forecast_at = made and made.timestamp()
+        self._status.scores = {name: float(x) for name, x in (self._store.scratch.load(SCORES) or {}).items()}
+
+    def _look_at_readings(self) -> None:
+        clock, readings, now = self._store.clock, self._store.readings.snapshot(), time.time()
+        if readings.version != self._versions.get("readings"):
+            # Until the new readings have been seen, no day may count as settled.
+            if (began := time.monotonic()) < self._rested:
+                return
+            self._stops, self._versions["readings"] = readings.latest().stop, readings.version
+            self._rested = began + min((time.monotonic() - began) / _DUTY, 60)
+        self._completion.observe(self._stops, now)
+        if (reached := self._completion.reached) is not None:
+            self._status.reported_until = clock.micros(reached) / 1e6
+            self._status.active_meters = int(
+                (self._stops > reached - ACTIVE_DAYS * clock.slots_per_day).sum()
+            )
+
+    def _changed(self, spec: TableSpec) -> bool:
+        before, self._versions[spec.name] = self._versions.get(spec.name), self._store.table(spec).version()
+        return before != self._versions[spec.name]

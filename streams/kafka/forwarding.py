@@ -1,0 +1,82 @@
+"""Messages that came over HTTP, passed on to their topic."""
+
+import asyncio
+from collections import defaultdict
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from aiokafka import AIOKafkaProducer
+from aiokafka.errors import KafkaError
+from aiokafka.partitioner import murmur2
+
+from loadkin.streams.intake.decoding import Batch, Messages
+from loadkin.streams.kafka.connection import PATIENCE_SECONDS, BrokerError, Connection
+
+
+class Forwarder:
+    """It fills whole record batches with aiokafka, which is many times quicker than a `send` a message."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection, self._lock = connection, asyncio.Lock()
+        self._producer: Any = None
+
+    async def forward(self, messages: Messages, batch: Batch) -> None:
+        """Returns once the brokers have those of `messages` that `batch` accepted."""
+        topic = self._connection.topic(messages.kind)
+        try:
+            async with asyncio.timeout(3 * PATIENCE_SECONDS):
+                producer = await self._started()
+                count = len(await producer.partitions_for(topic))
+                filled = await asyncio.to_thread(_fill, producer, count, messages, batch)
+
+                async def send(partition: int) -> None:
+                    for records in filled[partition]:
+                        await (await producer.send_batch(records, topic, partition=partition))
+
+                await asyncio.gather(*map(send, filled))
+        except (KafkaError, TimeoutError) as error:
+            raise BrokerError(f"Kafka did not take the messages: {error!r}") from error
+
+    async def close(self) -> None:
+        if self._producer:
+            await asyncio.wait([asyncio.create_task(self._producer.stop())], timeout=2)
+
+    async def _started(self) -> Any:
+        async with self._lock:
+            if self._producer is None:
+                producer = AIOKafkaProducer(
+                    **self._connection.options,
+                    acks="all",
+                    max_batch_size=900 << 10,
+                    request_timeout_ms=1000 * PATIENCE_SECONDS,
+                    metadata_max_age_ms=30_000,
+                )
+                try:
+                    await producer.start()
+                except BaseException:
+                    await producer.stop()
+                    raise
+                self._producer = producer
+        return self._producer
+
+
+def _fill(producer: Any, count: int, messages: Messages, batch: Batch) -> dict[int, list[Any]]:
+    keys: list[bytes | None] = []
+    for runs in batch.runs:
+        meters = [meter.encode() for meter in runs.meters]
+        keys += map(meters.__getitem__, runs.meter.tolist())
+    places = np.concatenate(batch.accepted).tolist()
+    keys += [None] * (len(places) - len(keys))
+    filled: dict[int, list[Any]] = defaultdict(lambda: [producer.create_batch()])
+    for key, place in zip(keys, places, strict=True):
+        records = filled[_hash(key) % count if key else 0]
+        while not records[-1].append(key=key, value=messages.values[place], timestamp=None):
+            records.append(producer.create_batch())
+    return filled
+
+
+@lru_cache(maxsize=1 << 18)
+def _hash(key: bytes) -> int:
+    """That of Kafka's own default partitioner."""
+    return int(murmur2(key)) & 0x7FFFFFFF

@@ -1,0 +1,1 @@
+"""Readings out as messages."""

@@ -1,0 +1,1 @@
+"""Households' medians and features, and their hand-over to a job."""
