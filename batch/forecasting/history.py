@@ -31,6 +31,8 @@ class History:
     gap: int
     calendar: Calendar
     temperature: Temperature | None
+    notes: tuple[str, ...] = ()
+    """What the user should know of the target day's weather and inputs."""
 
     @classmethod
     def of(

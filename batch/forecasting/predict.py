@@ -18,7 +18,7 @@ from loadkin.batch.forecasting.experts.simple import simple
 from loadkin.batch.forecasting.history import History
 from loadkin.settings.forecasting import Model
 
-TRIAL_DAYS = 64
+HINDCAST_DAYS = TRIAL_DAYS = 64
 """Recent days that are forecast again, to weigh the experts and to size the intervals."""
 FEWEST_DAYS = 8
 """With fewer days to learn from, the forecast is the simple one."""
@@ -40,6 +40,12 @@ class Prediction:
     """The total as it would be with no groups."""
     last_week: Float64s
     """Series x times: the last day known that fell on the same day of the week, or NaN."""
+    hindcast: Float32s
+    """Series x past days x times: what would have been forecast for the days before the target day."""
+    errors: Float32s
+    """The load less the hindcast. NaN on days that were not measured, or are not yet known."""
+    scenarios: Float32s
+    """Those errors rescaled to the spread that is expected of the target day."""
 
 
 _pools = cache(ThreadpoolController)
@@ -57,6 +63,12 @@ def predict(history: History, model: Model, levels: Sequence[float]) -> Predicti
         return _predict(history, model, levels)
 
 
+def quick_hindcast(history: History, days: int) -> Float32s:
+    """The last `days` as the best single expert would have forecast them, in units of `history.scale`."""
+    with one_thread():
+        return process(history, days)
+
+
 def _predict(history: History, model: Model, levels: Sequence[float]) -> Prediction:
     days = min(TRIAL_DAYS, max(history.days - history.lead, 1))
     if history.usable[0].sum() < FEWEST_DAYS:
@@ -70,7 +82,7 @@ def _predict(history: History, model: Model, levels: Sequence[float]) -> Predict
     )
     shares = _SHARES if model == "auto" else [1.0]
     track = blend(history, experts, shares)
-    bands = error_quantiles(history, track, experts, levels)
+    bands, rescaled = error_quantiles(history, track, experts, levels)
     if model == "kwf":
         width = (bands[levels.index(0.9)] - bands[levels.index(0.1)]).mean(axis=1, keepdims=True)
         bands = with_bootstrap(bands, draws, levels, width)
@@ -86,7 +98,12 @@ def _predict(history: History, model: Model, levels: Sequence[float]) -> Predict
     last_week = np.where(
         history.known[:, max(week, 0), None] & (week >= 0), history.load[:, max(week, 0)], np.nan
     )
+    units = history.scale.astype(np.float32)[:, None, None]
+    measured = np.where(history.usable[:, -days:-1, None], units, np.float32(np.nan))
     return Prediction(
+        hindcast=track[:, :-1] * units,
+        errors=(history.load[:, -days:-1] - track[:, :-1]) * measured,
+        scenarios=rescaled[:, :-1] * measured,
         model=model,
         load=load,
         quantiles=np.maximum(load + bands * scale, floor),

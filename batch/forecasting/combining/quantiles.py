@@ -29,8 +29,8 @@ _TINY = np.float32(1e-9)
 
 def error_quantiles(
     history: History, track: Float32s, experts: Sequence[Float32s], levels: Sequence[float]
-) -> Float64s:
-    """Levels x series x times: quantiles of the last day's load less its forecast."""
+) -> tuple[Float64s, Float32s]:
+    """Quantiles of the last day's load less its forecast, and past errors rescaled to that day's spread."""
     days = track.shape[1]
     errors, usable = history.load[:, -days:] - track, history.usable[:, -days:]
     weights = (usable * np.exp(-np.arange(days)[::-1] / _FADING_DAYS)).astype(np.float32)
@@ -48,7 +48,7 @@ def error_quantiles(
         median, *found = np.interp(np.r_[0.5, levels] * len(ordered) - 0.5, np.arange(len(ordered)), ordered)
         centred = np.array(found) - (1 - _LASTING_BIAS) * median
         result[:, series] = np.outer(centred * lately[series], spread[series, -1])
-    return result
+    return result, ratios * (lately[:, None] * spread[:, -1])[:, None]
 
 
 def with_bootstrap(

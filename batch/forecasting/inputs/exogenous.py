@@ -1,18 +1,20 @@
 """What a store knows of the days themselves: their calendar and their weather."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from loadkin.arrays import Float64s
 from loadkin.batch.calendar.days import Calendar
 from loadkin.batch.calendar.schedule import Schedule
 from loadkin.batch.forecasting.history import History
-from loadkin.batch.forecasting.inputs.temperature import Source, Weather
+from loadkin.batch.forecasting.inputs.temperature import NOTES, Source, Weather
 from loadkin.meters.store import Store
 from loadkin.meters.weather import WEATHER, read_weather
 from loadkin.settings.forecasting import ForecastSettings
 
 
-class Conditions:
+class Exogenous:
     def __init__(self, store: Store, settings: ForecastSettings, *, belated_weather: bool = False) -> None:
         self._store, self._settings, self._belated = store, settings, belated_weather
         self.schedule = Schedule(store.clock, settings)
@@ -24,6 +26,12 @@ class Conditions:
         """Take in temperatures that were stored since."""
         if (version := self._store.table(WEATHER).version()) != self._version:
             self._version, self._weather = version, self._read()
+
+    def lay_out(
+        self, load: Float64s, first: int, day: int, ahead: int = 0, *, summed: bool = False
+    ) -> History:
+        history, source = self.history(load, first, day, ahead, summed=summed)
+        return replace(history, notes=(NOTES[source],) if source in NOTES else ())
 
     def history(
         self, load: Float64s, first: int, day: int, ahead: int = 0, *, summed: bool = False
@@ -49,3 +57,6 @@ class Conditions:
         return Weather(
             read_weather(self._store), self._store.clock, self.schedule.issue, belated=self._belated
         )
+
+
+Conditions = Exogenous
