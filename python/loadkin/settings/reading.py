@@ -98,6 +98,16 @@ class WeatherSettings(TableSettings):
         _check_choice("--unit", self.unit, ("C", "F", "K"))
 
 
+@dataclass(frozen=True, kw_only=True)
+class InputSettings(TableSettings):
+    """For other series that are known ahead."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ListSettings(TableSettings):
+    """For lists of meters: the register and groups."""
+
+
 def _check_choice(option: str, given: str | None, choices: tuple[str, ...]) -> None:
     if given is not None and given not in choices:
         raise SettingError(f"{option} must be one of {', '.join(choices)}, not {given!r}.")
