@@ -71,6 +71,13 @@ def clustering_versions(store: Store) -> pl.DataFrame:
     return store.table(CLUSTERINGS).read(columns=["version", "origin", "created_at"]).unique().sort("version")
 
 
+def cluster_names(store: Store, version: int | None = None) -> dict[int, str]:
+    """Each cluster's name in that version, or else in the newest."""
+    rows = store.table(CLUSTERINGS).read(columns=["version", "cluster"])
+    wanted = rows["version"].max() if version is None else version
+    return {number: f"cluster {number}" for number in rows.filter(version=wanted or 0)["cluster"].sort()}
+
+
 def read_clustering(store: Store, version: int | None = None) -> Clustering | None:
     """That version, or else the newest."""
     table = store.table(CLUSTERINGS)
@@ -87,6 +94,7 @@ def read_clustering(store: Store, version: int | None = None) -> Clustering | No
         placed=members["placed"].to_numpy(),
         led=members["led"].to_numpy(),
         ids=rows["cluster"].to_numpy(),
+        names=[f"cluster {number}" for number in rows["cluster"]],
         centres=np.array(rows["centre"].to_list(), np.float32),
         distances=np.array(rows["distances"].to_list()),
         min_size=json.loads(rows["settings"][0])["min_cluster_size"],

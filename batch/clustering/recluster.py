@@ -101,6 +101,7 @@ def recluster(
         placed=placed,
         led=consumers.led,
         ids=ids[order],
+        names=[f"cluster {number}" for number in ids[order]],
         centres=centres[order].astype(np.float32),
         distances=stage.between(partition)[np.ix_(order, order)],
         min_size=settings.min_cluster_size,

@@ -25,6 +25,8 @@ class Clustering(MeterRows):
     """In how many rounds a meter stood for a medoid. The next warm start begins with these."""
     ids: Int32s
     """The cluster IDs, rising."""
+    names: list[str]
+    """A short name for each of `ids`, which tells it from the others."""
     centres: Float32s
     """Clusters x times of day: the mean of the members' daily shapes, each of unit length."""
     distances: Float64s
@@ -38,6 +40,10 @@ class Clustering(MeterRows):
     def labels_of(self, meters: list[str]) -> Int32s:
         """Each meter's cluster ID, or -1 if it is not in this clustering."""
         return np.append(self.labels, np.int32(-1))[self.rows_of(meters)]
+
+    def name_of(self, cluster: int | str) -> str:
+        """The name of a cluster, given as its ID or as the series that `groups` makes of it."""
+        return self.names[self.ids.tolist().index(int(cluster))]
 
     def nearest(self, profiles: Float32s) -> Int32s:
         """The ID of the cluster whose daily shape is nearest to each profile."""

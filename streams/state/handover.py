@@ -26,7 +26,7 @@ class Request:
         return f"features-{self.name}-{partition}"
 
 
-class Exchange:
+class Handover:
     def __init__(self, store: Store, settings: ClusterSettings) -> None:
         self._store, self._scratch, self._settings = store, store.scratch, settings
 
@@ -90,3 +90,6 @@ class Exchange:
             if before.reach(segment).start < request.origin
             for meter in before.meters_in(segment)
         }
+
+
+Exchange = Handover

@@ -5,7 +5,7 @@ memory (a correction, a register, a week that has rolled out, another writer's c
 marked unknown, and is read from the store when it is next needed. So a restart has nothing to restore.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -59,7 +59,7 @@ class Households:
         """Weeks outside `_weeks` for which the store has readings."""
         self._oldest_raw = -(1 << 40)
         for slots in set(readings.parts.values()):
-            self.doubt(slots)
+            self.invalidate(slots)
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -75,7 +75,7 @@ class Households:
         newest = present + 1
         for runs, place in zip(periods, places, strict=True):
             if runs.wraps_at is not None:
-                self.doubt(register_reach(runs.span, self._clock), runs.meters)
+                self.invalidate(register_reach(runs.span, self._clock), runs.meters)
                 continue
             for number in self._weeks_of(runs.span):
                 week = (
@@ -87,9 +87,9 @@ class Households:
                     week.known[paint(week.kwh, week.slots.start, runs, place)] = False
                     week.changed[place] = True
                 else:
-                    self._doubt_runs(number, runs, place)
+                    self._invalidate_runs(number, runs, place)
 
-    def doubt(self, slots: range, meters: list[str] | None = None) -> None:
+    def invalidate(self, slots: range, meters: list[str] | None = None) -> None:
         """The store has other readings in `slots`, for those meters or for any."""
         for number in self._weeks_of(slots):
             if (week := self._weeks.get(number)) is None:
@@ -99,12 +99,19 @@ class Households:
             rows = slice(None) if meters is None else [self._rows[m] for m in meters if m in self._rows]
             week.known[rows] = False
 
+    doubt = invalidate
+
+    def drop(self, meters: Collection[str]) -> None:
+        """Let go of the IDs and the readings of meters that were erased."""
+        if gone := self._rows.keys() & set(meters):
+            self._keep(np.array([meter not in gone for meter in self._rows]))
+
     def warm(self, readings: Readings, window: Window) -> bool:
         """Do a short part of the reading that `features` would need. False if none was left."""
         return self._reload(readings, self._weeks_in(window))
 
     def features(self, readings: Readings, window: Window) -> Features:
-        """The features of the meters seen here. `readings` must hold just what was taken or doubted."""
+        """The features of the meters seen here. `readings` must hold just what was taken or invalidated."""
         count, wavelet = len(self), self._settings.wavelet
         weeks = self._weeks_in(window)
         while self._reload(readings, weeks):
@@ -158,7 +165,7 @@ class Households:
     def _slots_of(self, number: int) -> range:
         return range(self._clock.midnight(monday_of(number)), self._clock.midnight(monday_of(number + 1)))
 
-    def _doubt_runs(self, number: int, runs: Runs, place: Int32s) -> None:
+    def _invalidate_runs(self, number: int, runs: Runs, place: Int32s) -> None:
         slots = self._slots_of(number)
         touched = place[runs.meter[(runs.start < slots.stop) & (runs.stop > slots.start)]]
         if week := self._weeks.get(number):
