@@ -8,13 +8,17 @@ from functools import cached_property
 import numpy as np
 
 from loadkin.arrays import Bools, Float32s, Int64s
-from loadkin.batch.calendar.sun import sun_height, zone_location
+from loadkin.batch.calendar.days_off import public_holidays, weekends, worked_weekends
+from loadkin.batch.calendar.place import place_of
+from loadkin.batch.calendar.sun import sun_height
 from loadkin.meters.clock import Clock, day_date, day_number
-from loadkin.meters.regions import public_holidays
+from loadkin.meters.regions import days_off_in
 from loadkin.settings.forecasting import ForecastSettings
 
 
 class DayType(IntEnum):
+    """Named for a Saturday-and-Sunday weekend. Elsewhere FRIDAY is the last working day, and so on."""
+
     MONDAY = 0
     MIDWEEK = 1
     FRIDAY = 2
@@ -23,14 +27,15 @@ class DayType(IntEnum):
     HOLIDAY = 5
 
 
-_WEEK = np.array([DayType.MONDAY, *[DayType.MIDWEEK] * 3, DayType.FRIDAY, DayType.SATURDAY, DayType.SUNDAY])
-
-
 @dataclass(frozen=True)
 class Calendar:
     """Consecutive local days."""
 
     days: Int64s
+    weekday: Int64s
+    """Days since the working week began: 0 is Monday where the weekend ends on Sunday."""
+    types: Int64s
+    """Each day's `DayType`. Working days at the year's end count as Saturdays."""
     holiday: Bools
     year_end: Bools
     """24 December to 1 January, where Christmas is a holiday."""
@@ -45,35 +50,21 @@ class Calendar:
     def of(
         cls, clock: Clock, first: int, stop: int, region: str | None, settings: ForecastSettings
     ) -> "Calendar":
-        days = np.arange(first, stop)
-        holidays = [day_number(day) for day in settings.extra_holidays]
-        year_end: list[int] = []
-        if region:
-            for year in range(day_date(first).year - 1, day_date(stop).year + 1):
-                public = public_holidays(region, year)
-                holidays += public
-                if (christmas := day_number(date(year, 12, 25))) in public:
-                    year_end += range(christmas - 1, christmas + 8)
+        days = range(first, stop)
+        extra = np.isin(days, [day_number(day) for day in settings.extra_holidays])
+        holiday, year_end = public_holidays(days, region) | extra, _year_end(days, region)
+        weekday, types = _week(days, region)
+        types = np.where(holiday, DayType.HOLIDAY, np.maximum(types, year_end * DayType.SATURDAY))
         slots = clock.wall_slots(first, stop)
         unbroken = np.maximum.accumulate(slots.clip(clock.midnight(first)).reshape(-1)).reshape(slots.shape)
         micros = clock.micros(unbroken) + clock.step * 500_000
-        sun = sun_height(micros, *(settings.location or zone_location(clock.zone)))
-        return cls(days, np.isin(days, holidays), np.isin(days, year_end), slots, micros, sun)
+        place = place_of(clock, settings.location)
+        sun = sun_height(micros, place.latitude, place.longitude)
+        return cls(np.array(days), weekday, types, holiday, year_end, slots, micros, sun)
 
     def between(self, first: int, stop: int) -> "Calendar":
         rows = slice(first - self.days[0], stop - self.days[0])
         return Calendar(*(getattr(self, field.name)[rows] for field in fields(self)))
-
-    @cached_property
-    def weekday(self) -> Int64s:
-        """Monday is 0."""
-        return (self.days + 3) % 7
-
-    @cached_property
-    def types(self) -> Int64s:
-        """Working days at the year's end count as Saturdays."""
-        week = np.maximum(_WEEK[self.weekday], self.year_end * DayType.SATURDAY)
-        return np.where(self.holiday, DayType.HOLIDAY, week)
 
     @cached_property
     def resting(self) -> Bools:
@@ -85,3 +76,27 @@ class Calendar:
         noon = self.micros[:, self.micros.shape[1] // 2] / 3.6e9 - 24 * self.days
         shift: Float32s = (noon - noon[0]).astype(np.float32)
         return shift
+
+
+def _week(days: range, region: str | None) -> tuple[Int64s, Int64s]:
+    """Each day's place in the working week, and its type if it is no holiday."""
+    # A week before the first day and one day after the last show where each weekend begins and ends.
+    around = range(days.start - 7, days.stop + 1)
+    weekend = weekends(around, region)
+    numbers = np.arange(len(around))
+    begins = ~weekend & np.roll(weekend, 1)
+    weekday = np.minimum(numbers - np.maximum.accumulate(np.where(begins, numbers, 0)), 6)
+    rest_follows = np.roll(weekend, -1)
+    types = np.select(
+        [worked_weekends(around, region), weekend & rest_follows, weekend, rest_follows, begins],
+        [DayType.MIDWEEK, DayType.SATURDAY, DayType.SUNDAY, DayType.FRIDAY, DayType.MONDAY],
+        DayType.MIDWEEK,
+    )
+    return weekday[7:-1], types[7:-1]
+
+
+def _year_end(days: range, region: str | None) -> Bools:
+    years = range(day_date(days.start).year - 1, day_date(days.stop).year + 1)
+    christmases = {year: day_number(date(year, 12, 25)) for year in years}
+    kept = [day for year, day in christmases.items() if day in days_off_in(region, year).holidays]
+    return np.isin(days, [day for christmas in kept for day in range(christmas - 1, christmas + 8)])

@@ -1,12 +1,12 @@
-"""Roughly where on Earth a time zone lies."""
+"""Roughly where on Earth a store's meters are."""
 
-import re
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from importlib.resources import files
-from zoneinfo import ZoneInfo
 
 from loadkin.meters.clock import Clock
+from loadkin.meters.zone_cities import city_of
+
+_LONDON_LATITUDE = 51.5
 
 
 @dataclass(frozen=True)
@@ -15,24 +15,14 @@ class Place:
     longitude: float
 
 
-def place_of(clock: Clock) -> Place:
-    """The zone's main city. A zone that has none, such as UTC, is put at London's latitude."""
-    # An old name, such as Australia/NSW, is a link to the zone of a city.
-    link = re.search(rf"^L (\S+) {re.escape(clock.timezone)}$", _zone_file("tzdata.zi"), re.M)
-    return city_of(clock.timezone) or (link and city_of(link[1])) or Place(51.5, meridian_of(clock.zone))
+def place_of(clock: Clock, location: tuple[float, float] | None = None) -> Place:
+    """The `location` if there is one, or else the time zone's main city.
 
-
-def city_of(timezone: str) -> Place | None:
-    row = rf"([+-]\d\d)(\d\d)\d*([+-]\d\d\d)(\d\d)\d*\t{re.escape(timezone)}\s"
-    if city := re.search(row, _zone_file("zone.tab")):
-        return Place(*(float(city[at]) + float(city[at][0] + city[at + 1]) / 60 for at in (1, 3)))
-    return None
-
-
-def meridian_of(zone: ZoneInfo) -> float:
-    """The longitude whose sun keeps the zone's January time."""
-    return 360 * ((zone.utcoffset(datetime(2025, 1, 1)) or timedelta(0)) / timedelta(days=1))
-
-
-def _zone_file(name: str) -> str:
-    return files("tzdata").joinpath("zoneinfo", name).read_text("utf-8")
+    A zone that has no city, such as UTC, is put at London's latitude, on the meridian of its January time.
+    """
+    if location:
+        return Place(*location)
+    if city := city_of(clock.timezone):
+        return Place(city.latitude, city.longitude)
+    offset = clock.zone.utcoffset(datetime(2025, 1, 1)) or timedelta(0)
+    return Place(_LONDON_LATITUDE, 360 * (offset / timedelta(days=1)))

@@ -1,11 +1,10 @@
 """Where the sun stands, to within a degree or so."""
 
-from zoneinfo import ZoneInfo
-
 import numpy as np
 
 from loadkin.arrays import Float32s, Int64s
-from loadkin.batch.calendar.place import city_of, meridian_of
+from loadkin.batch.calendar.place import place_of
+from loadkin.meters.clock import Clock
 
 _YEAR = 365.2422
 
@@ -22,7 +21,6 @@ def sun_height(micros: Int64s, latitude: float, longitude: float) -> Float32s:
     return np.asarray(height, np.float32)
 
 
-def zone_location(zone: ZoneInfo) -> tuple[float, float]:
-    """The latitude and longitude of a zone's main city, or else of its meridian at the equator."""
-    city = city_of(zone.key)
-    return (city.latitude, city.longitude) if city else (0.0, meridian_of(zone))
+def zone_location(zone):  # type: ignore[no-untyped-def]
+    place = place_of(Clock(zone.key, 30))
+    return place.latitude, place.longitude
