@@ -1,7 +1,9 @@
 """The kinds of household that the simulation plants. Their shapes are modelled on London's in 2013."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
+
+from loadkin.settings.simulation import SimulationSettings
 
 
 class Peak(NamedTuple):
@@ -15,6 +17,7 @@ class Peak(NamedTuple):
 class Archetype:
     name: str
     share: float
+    """Its weight among the homes that have no solar panels and no equipment."""
     working_day: tuple[Peak, Peak, Peak]
     day_off: tuple[Peak, Peak, Peak]
     size: float = 1.0
@@ -26,6 +29,7 @@ class Archetype:
     """The rise in its use for each degree of cold, as a share."""
     solar: float = 0.0
     """kW peak for each kW of its mean use."""
+    equipment: Literal["car", "heat pump", "wind turbine"] | None = None
 
 
 _EVENING = (Peak(8, 1.2, 0.25), Peak(14, 3.5, 0.22), Peak(19.3, 1.9, 1.0))
@@ -63,5 +67,20 @@ ARCHETYPES = (
         base_share=0.2,
         heating=0.07,
     ),
-    Archetype("solar", 0.04, _EVENING, _WEEKEND, size=1.25, solar=6.5),
+    Archetype("solar", 0, _EVENING, _WEEKEND, size=1.25, solar=6.5),
+    Archetype("electric car", 0, _EVENING, _WEEKEND, size=1.2, equipment="car"),
+    Archetype("heat pump", 0, _EVENING, _WEEKEND, size=1.1, equipment="heat pump"),
+    Archetype("wind turbine", 0, _EVENING, _WEEKEND, size=1.25, equipment="wind turbine"),
 )
+
+
+def shares_of(settings: SimulationSettings) -> tuple[float, ...]:
+    """The share of homes of each archetype."""
+    given = {
+        "solar": settings.solar,
+        "electric car": settings.cars,
+        "heat pump": settings.heat_pumps,
+        "wind turbine": settings.wind_turbines,
+    }
+    rest = (1 - sum(given.values())) / sum(kind.share for kind in ARCHETYPES)
+    return tuple(given.get(kind.name, rest * kind.share) for kind in ARCHETYPES)

@@ -1,4 +1,4 @@
-"""Temperature and sunshine for a place, as functions of the seed and the time alone."""
+"""Temperature, sunshine and wind for a place, as functions of the seed and the time alone."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -6,6 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from loadkin.arrays import Float32s, Float64s
+from loadkin.batch.calendar.sun import sun_height
 
 _YEAR_DAYS = 365.2422
 _HEATING_BELOW = 14.0
@@ -27,22 +28,41 @@ class Climate:
         mean = max(27 - 0.0061 * self.latitude**2, -5)
         # The coldest days come a month after the solstice, and the warmest hour at 15:00.
         season = -0.13 * self.latitude * np.cos(2 * np.pi * (times - 25) / _YEAR_DAYS)
-        swing = (2.6 + 0.12 * season) * (1.5 - self._cloud(times))
+        swing = (2.6 + 0.12 * season) * (1.5 - self.cloud(times))
         daily = swing * np.cos(self._hour_angle(times) - np.pi / 4)
         return np.asarray(mean + season + daily + 2.8 * self._anomaly(times, stream=0, memory=0.8))
 
-    def drivers(self, times: Float64s) -> Float32s:
+    def felt(self, times: Float64s) -> Float64s:
+        """The temperature that a home answers to. Walls hold heat, so it is a mean over the last day."""
+        lags = ((0.5, 0), (0.25, 0.4), (0.25, 0.9))
+        return np.asarray(sum(share * self.celsius(times - lag) for share, lag in lags))
+
+    def ghi(self, times: Float64s) -> Float64s:
+        """Global horizontal irradiance in W/m2."""
+        return np.asarray(1050 * np.maximum(self._sun_height(times), 0) ** 1.15 * self._clearness(times))
+
+    def wind(self, times: Float64s) -> Float64s:
+        """Wind speed at 100 m in m/s: a Rayleigh distribution, stronger in winter, with gusty hours."""
+        east, north = (self._anomaly(2 * times, stream, memory=0.7) for stream in (3, 4))
+        season = 1 + 0.003 * self.latitude * np.cos(2 * np.pi * (times - 15) / _YEAR_DAYS)
+        gusts = np.exp(0.08 * self._anomaly(12 * times, stream=5, memory=0.5))
+        return np.asarray(5.8 * np.hypot(east, north) * season * gusts)
+
+    def cloud(self, times: Float64s) -> Float64s:
+        """The share of the sky that is covered."""
+        return np.asarray(0.5 + 0.5 * np.tanh(0.2 + self._anomaly(times, stream=1, memory=0.4)))
+
+    def effects(self, times: Float64s) -> Float32s:
         """For each time: a factor on activity, degrees of cold and of heat, and solar kW per kW peak."""
-        # Walls hold heat, so a home answers to the weather of the last day.
-        felt = sum(share * self.celsius(times - lag) for share, lag in ((0.5, 0), (0.25, 0.4), (0.25, 0.9)))
-        height, cloud = self._sun_height(times), self._cloud(times)
+        felt = self.felt(times)
+        height, cloud = self._sun_height(times), self.cloud(times)
         dark = np.clip(1 - height / (0.12 + 0.25 * cloud), 0, 1)
         cold, heat = np.maximum(_HEATING_BELOW - felt, 0), np.maximum(felt - _COOLING_ABOVE, 0)
         # The noise that all homes share, such as from television, keeps the total from being too easy.
         shared = 0.02 * self._anomaly(6 * times, stream=2, memory=0.7)
         activity = 0.82 + 0.2 * dark + 0.018 * np.minimum(cold, 15) + shared
         # Tilted panels make more of a low sun than level ground does.
-        solar = 0.8 * np.maximum(height, 0) ** 0.75 * (1 - 0.75 * cloud)
+        solar = 0.8 * np.maximum(height, 0) ** 0.75 * self._clearness(times)
         return np.stack([activity, cold, heat, solar], axis=1).astype(np.float32)
 
     def _hour_angle(self, times: Float64s) -> Float64s:
@@ -50,14 +70,10 @@ class Climate:
 
     def _sun_height(self, times: Float64s) -> Float64s:
         """The sine of the sun's elevation."""
-        tilt = np.radians(-23.44) * np.cos(2 * np.pi * (times + 10) / _YEAR_DAYS)
-        north = np.radians(self.latitude)
-        return np.asarray(
-            np.sin(north) * np.sin(tilt) + np.cos(north) * np.cos(tilt) * np.cos(self._hour_angle(times))
-        )
+        return sun_height((times * 86.4e9).astype(np.int64), self.latitude, self.longitude).astype(np.float64)
 
-    def _cloud(self, times: Float64s) -> Float64s:
-        return np.asarray(0.5 + 0.5 * np.tanh(0.2 + self._anomaly(times, stream=1, memory=0.4)))
+    def _clearness(self, times: Float64s) -> Float64s:
+        return 1 - 0.75 * self.cloud(times)
 
     def _anomaly(self, times: Float64s, stream: int, memory: float) -> Float64s:
         """Smooth noise with a variance near 1, whose values one unit apart correlate by `memory`."""

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from loadkin.arrays import Float32s, Float64s, Int64s
-from loadkin.batch.simulation.archetypes import ARCHETYPES
+from loadkin.batch.simulation.archetypes import ARCHETYPES, shares_of
+from loadkin.settings.simulation import SimulationSettings
 
 _MEDIAN_KW = 0.355
 _JOINING_SHARE = 0.03
@@ -20,6 +21,7 @@ _APPLIANCE_HOURS = 0.307
 class Households:
     seed: int
     numbers: Int64s
+    settings: SimulationSettings
 
     @cached_property
     def seeds(self) -> Int64s:
@@ -29,8 +31,8 @@ class Households:
     @cached_property
     def archetypes(self) -> Int64s:
         """Each home's place in `ARCHETYPES`."""
-        bounds = np.cumsum([kind.share for kind in ARCHETYPES[:-1]])
-        return np.searchsorted(bounds, self._uniform("archetype"))
+        bounds = np.cumsum(shares_of(self.settings)[:-1])
+        return np.searchsorted(bounds, self.uniform("archetype"))
 
     def routines(self, slots_per_day: int) -> Float32s:
         """Homes x (working day, then day off) x times of day: activity, with a mean of 1."""
@@ -41,40 +43,41 @@ class Households:
         activity = np.full((len(self.numbers), 2, slots_per_day), 0.02, np.float32)
         for peak in range(peaks.shape[2]):
             hour, width, height = peaks[:, :, peak].T
-            hour = hour + 0.28 * self._normal("habit") + 0.2 * self._normal(f"hour {peak}")
-            width = width * np.exp(0.1 * self._normal(f"width {peak}"))
-            height = height * np.exp(0.14 * self._normal(f"height {peak}"))
+            hour = hour + 0.28 * self.normal("habit") + 0.2 * self.normal(f"hour {peak}")
+            width = width * np.exp(0.1 * self.normal(f"width {peak}"))
+            height = height * np.exp(0.14 * self.normal(f"height {peak}"))
             activity += _peak(hours, hour.T, width.T, height.T)
         # Something done at the same time each day, such as by a timer.
-        hour, height = 6 + 18 * self._uniform("timer hour"), 0.35 * self._uniform("timer height") ** 2
+        hour, height = 6 + 18 * self.uniform("timer hour"), 0.35 * self.uniform("timer height") ** 2
         activity += _peak(hours, hour[:, None], np.array([[0.5]]), height[:, None])
         activity /= activity.mean(axis=(1, 2), keepdims=True)
         return activity.reshape(len(activity), 2 * slots_per_day)
 
-    def traits(self, days: range, *, gaps: bool) -> Float32s:
+    def traits(self, days: range) -> Float32s:
         """Homes x the fields of the kernel's `Traits`, in their order. Meters join within `days`."""
         size, base_share, appliance_share, heating, solar = np.array(
             [(k.size, k.base_share, k.appliance_share, k.heating, k.solar) for k in ARCHETYPES]
         )[self.archetypes].T
-        kw = _MEDIAN_KW * size * np.exp(0.63 * self._normal("size"))
-        base = kw * base_share * np.exp(0.14 * self._normal("base"))
-        appliances = kw * appliance_share * np.exp(0.3 * self._normal("appliances"))
-        appliance_kw = 1.15 * (kw / _MEDIAN_KW) ** 0.5 * np.exp(0.25 * self._normal("appliance"))
+        gaps = self.settings.gaps
+        kw = _MEDIAN_KW * size * np.exp(0.63 * self.normal("size"))
+        base = kw * base_share * np.exp(0.14 * self.normal("base"))
+        appliances = kw * appliance_share * np.exp(0.3 * self.normal("appliances"))
+        appliance_kw = 1.15 * (kw / _MEDIAN_KW) ** 0.5 * np.exp(0.25 * self.normal("appliance"))
         # Most meters hardly ever fail, and a few often do.
-        failing = gaps * self._uniform("failing") ** 12
-        late = gaps & (self._uniform("joins") < _JOINING_SHARE)
-        first_day = days.start + np.floor(late * self._uniform("first day") * len(days))
-        stay = np.ceil(-_MEAN_STAY_DAYS * np.log(self._uniform("stay"))) if gaps else np.inf
+        failing = gaps * self.uniform("failing") ** 12
+        late = gaps & (self.uniform("joins") < _JOINING_SHARE)
+        first_day = days.start + np.floor(late * self.uniform("first day") * len(days))
+        stay = np.ceil(-_MEAN_STAY_DAYS * np.log(self.uniform("stay"))) if gaps else np.inf
         columns = (
             base,
             kw * (1 - base_share - appliance_share),
-            0.55 * np.exp(0.2 * self._normal("roughness")),
+            0.55 * np.exp(0.2 * self.normal("roughness")),
             appliances / (appliance_kw * _APPLIANCE_HOURS),
             appliance_kw,
-            kw * heating * np.exp(np.where(heating > 0.02, 0.3, 1.2) * self._normal("heating")),
-            kw * 0.12 * self._uniform("cooling") ** 2,
-            kw * solar * np.exp(0.15 * self._normal("solar")),
-            0.3 * self._uniform("absence") ** 1.5,
+            kw * heating * np.exp(np.where(heating > 0.02, 0.3, 1.2) * self.normal("heating")),
+            kw * 0.12 * self.uniform("cooling") ** 2,
+            kw * solar * np.exp(0.15 * self.normal("solar")),
+            0.3 * self.uniform("absence") ** 1.5,
             0.002 * gaps + 0.1 * failing,
             0.004 * gaps + 0.1 * failing,
             first_day,
@@ -82,14 +85,21 @@ class Households:
         )
         return np.stack(columns, axis=1).astype(np.float32)
 
-    def _uniform(self, trait: str) -> Float64s:
+    def uniform(self, trait: str) -> Float64s:
         """Strictly between 0 and 1, and independent of every other trait."""
-        salt = _scramble(np.array([int.from_bytes(trait.encode()) % (2**61 - 1)], np.uint64))
-        return ((_scramble(self.seeds.view(np.uint64) ^ salt) >> 12) + 0.5) / 2**52
+        return _unit(self._bits(trait))
 
-    def _normal(self, trait: str) -> Float64s:
+    def draws(self, trait: str, times: Int64s) -> Float64s:
+        """Homes x `times`, which are day or slot numbers: a new `uniform` value for each."""
+        return _unit(_scramble(self._bits(trait)[:, None] + times.astype(np.uint64)))
+
+    def _bits(self, trait: str) -> NDArray[np.uint64]:
+        salt = _scramble(np.array([int.from_bytes(trait.encode()) % (2**61 - 1)], np.uint64))
+        return _scramble(self.seeds.view(np.uint64) ^ salt)
+
+    def normal(self, trait: str) -> Float64s:
         """Tukey's lambda approximation, whose tails end short of 5."""
-        share = self._uniform(trait)
+        share = self.uniform(trait)
         return np.asarray(4.91 * (share**0.14 - (1 - share) ** 0.14))
 
 
@@ -98,6 +108,10 @@ def _peak(hours: Float32s, *shape: Float64s) -> Float32s:
     hour, width, height = (part[..., None].astype(np.float32) for part in shape)
     apart = np.abs(hours - hour)
     return np.asarray(height * np.exp(-0.5 * np.square(np.minimum(apart, 24 - apart) / width)))
+
+
+def _unit(bits: NDArray[np.uint64]) -> Float64s:
+    return ((bits >> 12) + 0.5) / 2**52
 
 
 def _scramble(bits: NDArray[np.uint64]) -> NDArray[np.uint64]:

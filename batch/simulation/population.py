@@ -14,6 +14,7 @@ from loadkin.batch.calendar.days_off import days_off
 from loadkin.batch.calendar.place import place_of
 from loadkin.batch.simulation.archetypes import ARCHETYPES
 from loadkin.batch.simulation.climate import Climate
+from loadkin.batch.simulation.equipment import Equipment
 from loadkin.batch.simulation.households import Households
 from loadkin.errors import SettingError
 from loadkin.meters.clock import Clock, day_date, day_number, parse_minutes
@@ -28,6 +29,8 @@ MOST_DAYS = 7_320
 
 _BLOCK_READINGS = 4 << 20
 _BLOCK_METERS = 8_192
+# As a share of the wind at 100 m, by the one-seventh power law.
+_WIND_AT_10_M = 0.72
 
 
 @dataclass(frozen=True)
@@ -79,17 +82,17 @@ class Population:
         midnights = np.array([clock.midnight(day) for day in range(first_day, stop_day + 1)])
         first, stop = int(midnights[0]), int(midnights[-1])
         days = np.stack([np.array(dates), days_off(dates, self.holidays), np.diff(midnights)], axis=1)
-        weather = self._climate.drivers(
-            (clock.micros(np.arange(first, stop)) / 1e6 + clock.step / 2) / 86_400
-        )
+        equipment = Equipment(clock, dates, self._climate)
+        weather = self._climate.effects(equipment.times)
         times = clock.time_of_day(first, stop)
         chosen, size = self._numbers(numbers), min(_BLOCK_READINGS // (stop - first) + 1, _BLOCK_METERS)
         for at in range(0, len(chosen), size):
-            homes = Households(self.seed, chosen[at : at + size])
-            traits = homes.traits(range(self.first_day, self.stop_day), gaps=self.settings.gaps)
+            homes = Households(self.seed, chosen[at : at + size], self.settings)
+            traits = homes.traits(range(self.first_day, self.stop_day))
             kwh = _core.draw_readings(
                 homes.seeds, homes.routines(clock.slots_per_day), traits, days, times, weather
             )
+            equipment.add_to(kwh, homes)
             yield Panel(self.ids(homes.numbers), first, kwh)
 
     def readings(self) -> pl.DataFrame:
@@ -99,18 +102,30 @@ class Population:
     def labels(self) -> pl.DataFrame:
         """`meter_id` and the `archetype` that was planted."""
         names = pl.Series([kind.name for kind in ARCHETYPES])
-        planted = Households(self.seed, self._numbers(None)).archetypes
+        planted = Households(self.seed, self._numbers(None), self.settings).archetypes
         return pl.DataFrame({"meter_id": self.ids(), "archetype": names.gather(planted)})
 
     def temperatures(self, first_day: int | None = None, stop_day: int | None = None) -> pl.DataFrame:
-        """Hourly `timestamp` and `celsius`, from the first midnight to the last."""
+        """`timestamp` and `celsius` of `weather`."""
+        return self.weather(first_day, stop_day).select("timestamp", "celsius")
+
+    def weather(self, first_day: int | None = None, stop_day: int | None = None) -> pl.DataFrame:
+        """`timestamp`, `celsius`, `ghi`, `cloud`, `wind_ms` and `wind_100m_ms` at each hour's instant,
+        from the first midnight to the last.
+        """
         first, stop = (self.clock.micros(self.clock.midnight(day)) for day in self._days(first_day, stop_day))
         hours = np.arange(first // 3_600_000_000, -(-stop // 3_600_000_000) + 1)
+        climate, times = self._climate, hours / 24
+        variables = {
+            "celsius": climate.celsius(times),
+            "ghi": climate.ghi(times),
+            "cloud": 100 * climate.cloud(times),
+            "wind_ms": _WIND_AT_10_M * climate.wind(times),
+            "wind_100m_ms": climate.wind(times),
+        }
         return pl.DataFrame(
-            {
-                "timestamp": pl.Series(hours * 3_600_000_000).cast(pl.Datetime("us", "UTC")),
-                "celsius": self._climate.celsius(hours / 24).round(1).astype(np.float32),
-            }
+            {"timestamp": pl.Series(hours * 3_600_000_000).cast(pl.Datetime("us", "UTC"))}
+            | {name: values.round(1).astype(np.float32) for name, values in variables.items()}
         )
 
     @cached_property

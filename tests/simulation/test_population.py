@@ -6,7 +6,7 @@ import pytest
 
 from benchmarks.simulation import traits_of
 from loadkin import _core
-from loadkin.batch.simulation.archetypes import ARCHETYPES
+from loadkin.batch.simulation.archetypes import ARCHETYPES, shares_of
 from loadkin.batch.simulation.population import Population
 from loadkin.errors import ArrayError
 from loadkin.settings.simulation import SimulationSettings
@@ -55,7 +55,40 @@ def test_meters_have_gaps_join_and_leave_but_every_one_reports():
 
 def test_archetypes_come_in_their_shares():
     shares = dict(population(20_000, 1).labels()["archetype"].value_counts(normalize=True).iter_rows())
-    assert shares == pytest.approx({kind.name: kind.share for kind in ARCHETYPES}, abs=0.01)
+    expected = dict(zip((kind.name for kind in ARCHETYPES), shares_of(SimulationSettings()), strict=True))
+    assert shares | {"wind turbine": 0} == pytest.approx(expected, abs=0.01)
+
+
+def added_by(days, start, latitude=None, **shares):
+    """The mean kW of homes that all have something, less that of homes without, beside the weather."""
+    plain = {"solar": 0, "cars": 0, "heat_pumps": 0, "gaps": False, "interval": "1h", "latitude": latitude}
+    homes, others = (population(200, days, start=start, **plain | given) for given in (shares, {}))
+    return drawn(homes).mean(axis=0) - drawn(others).mean(axis=0), homes.weather()[:-1]
+
+
+@pytest.mark.parametrize(
+    ("shares", "start", "variable", "sign"),
+    [
+        ({"heat_pumps": 1}, "2025-02-01", "celsius", -1),
+        ({"air_conditioning": 1, "latitude": 30}, "2025-06-01", "celsius", 1),
+        ({"solar": 1}, "2025-05-01", "ghi", -1),
+        ({"wind_turbines": 1}, "2025-02-01", "wind_100m_ms", -1),
+    ],
+)
+def test_equipment_follows_its_weather(shares, start, variable, sign):
+    added, weather = added_by(56, start, **shares)
+    daily = [
+        np.reshape(hours[: 55 * 24], (55, 24)).mean(axis=1) for hours in (added, weather[variable].to_numpy())
+    ]
+    assert sign * np.corrcoef(daily)[0, 1] > 0.8
+
+
+def test_cars_charge_on_some_nights():
+    kw = drawn(population(100, 56, solar=0, heat_pumps=0, cars=1, gaps=False, interval="1h")).reshape(
+        -1, 56, 24
+    )
+    assert 0.25 < (kw[:, :, :6].max(axis=2) > 6.5).mean() < 0.55
+    assert (kw[:, :, 9:17] > 6.5).mean() < 0.002
 
 
 @pytest.mark.parametrize(
@@ -95,7 +128,7 @@ def test_a_public_holiday_is_a_day_off():
 def test_homes_resemble_those_of_london(shared):
     london = pl.scan_parquet(shared / "data/london/readings.parquet")
     real = london.filter(pl.col("meter_id").str.ends_with("7")).sort("meter_id", "timestamp").collect()
-    simulated = population(250, 365, start="2013-01-01").readings()
+    simulated = population(250, 365, start="2013-01-01", cars=0, heat_pumps=0).readings()
     assert traits_of(simulated) == pytest.approx(traits_of(real), rel=0.25)
 
     hour = pl.col("timestamp").dt.hour()

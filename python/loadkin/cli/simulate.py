@@ -23,7 +23,7 @@ def simulate(
     out: Annotated[Path | None, Parameter(help="A .csv or .parquet file for the readings.")] = None,
     labels: Annotated[Path | None, Parameter(help="A file for each meter's planted archetype.")] = None,
     temperatures: Annotated[Path | None, Parameter(help="A file for the hourly temperatures.")] = None,
-    settings: Annotated[SimulationSettings | None, flat("Place and time")] = None,
+    settings: Annotated[SimulationSettings | None, flat("Place, time and equipment")] = None,
 ) -> None:
     """Make a realistic population of households, in a store or a file."""
     from loadkin.api.simulate import simulate

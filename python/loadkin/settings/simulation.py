@@ -21,6 +21,16 @@ class SimulationSettings:
     """Degrees north, which set the seasons, the climate and the sun. By default, the time zone's."""
     gaps: bool = True
     """Lose some readings, and let some meters join late or leave."""
+    solar: float = 0.04
+    """The share of homes with solar panels."""
+    cars: float = 0.05
+    """The share of homes that charge a car on some nights."""
+    heat_pumps: float = 0.05
+    """The share of homes with a heat pump."""
+    wind_turbines: float = 0.0
+    """The share of homes with a wind turbine."""
+    air_conditioning: float = 0.0
+    """The share of homes, of any archetype, with air conditioning. It needs a warm --latitude or season."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "start", parse_date(self.start))
@@ -28,3 +38,9 @@ class SimulationSettings:
             raise SettingError(f"The start must lie between 1980 and 2100, not {self.start}.")
         if self.latitude is not None and not -90 <= self.latitude <= 90:
             raise SettingError(f"A latitude lies between -90 and 90, and {self.latitude} does not.")
+        shares = (self.solar, self.cars, self.heat_pumps, self.wind_turbines)
+        if not all(0 <= share <= 1 for share in (*shares, self.air_conditioning)) or sum(shares) > 1 + 1e-9:
+            raise SettingError(
+                "A share of homes lies between 0 and 1, and --solar, --cars, --heat-pumps and "
+                "--wind-turbines add up to at most 1."
+            )
