@@ -5,21 +5,28 @@ A slot is an interval's number, counted from 1970 in UTC. A day is a local date'
 """
 
 import re
+from bisect import bisect_left
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
-from functools import cached_property, lru_cache
-from typing import TypeVar
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+from functools import cache, cached_property, lru_cache
+from importlib.resources import files
+from typing import TYPE_CHECKING, Literal, TypeVar
+from zoneinfo import ZoneInfo
 
 import numpy as np
 
 from loadkin.arrays import Int32s, Int64s
 from loadkin.errors import SettingError
 
+if TYPE_CHECKING:
+    import polars as pl
+
 Count = TypeVar("Count", int, Int64s)
 
 MINUTES = (5, 10, 15, 20, 30, 60)
 _EPOCH = date(1970, 1, 1).toordinal()
+_SECONDS_OF_DATETIMES = (-62_000_000_000, 253_000_000_000)
+"""The years 5 to 9987, inside which Python can convert a time."""
 
 
 def day_number(day: date) -> int:
@@ -47,11 +54,66 @@ def parse_minutes(interval: str) -> int:
     return int(found[1]) * (60 if found[2].startswith("h") else 1)
 
 
+class _PinnedZone(ZoneInfo):
+    def __reduce__(self) -> tuple[object, tuple[str]]:
+        return zone_named, (self.key,)
+
+
+@cache
 def zone_named(name: str) -> ZoneInfo:
-    try:
-        return ZoneInfo(name)
-    except (ZoneInfoNotFoundError, ValueError, OSError):
-        raise SettingError(f"Unknown time zone {name!r}: give an IANA name such as Europe/London.") from None
+    """A zone of the pinned `tzdata` package: the system and polars may each have another edition."""
+    if name not in files("tzdata").joinpath("zones").read_text("utf-8").split():
+        raise SettingError(f"Unknown time zone {name!r}: give an IANA name such as Europe/London.")
+    with files("tzdata").joinpath("zoneinfo", *name.split("/")).open("rb") as file:
+        return _PinnedZone.from_file(file, key=name)
+
+
+def local_times(utc: "pl.Series", timezone: str) -> "pl.Series":
+    """What the zone's clocks show at those instants, as datetimes without a zone."""
+    import polars as pl
+
+    micros = utc.dt.epoch("us")
+    return (micros + _offsets(micros, timezone)).cast(pl.Datetime("us")).alias(utc.name)
+
+
+def utc_times(
+    wall: "pl.Series", timezone: str, ambiguous: Literal["earliest", "latest"] = "earliest"
+) -> "pl.Series":
+    """The instants at which the zone's clocks show `wall`. A time that they skip gives null."""
+    import polars as pl
+
+    shown = wall.dt.epoch("us")
+    # The offset at a time is either that of a day before or that of a day after.
+    guesses = [shown - _offsets(shown + shift * 86_400 * 10**6, timezone) for shift in (-1, 1)]
+    right = [pl.when(guess + _offsets(guess, timezone) == shown).then(guess) for guess in guesses]
+    choose = pl.min_horizontal if ambiguous == "earliest" else pl.max_horizontal
+    return pl.select(choose(right).cast(pl.Datetime("us", "UTC")).alias(wall.name)).to_series()
+
+
+def _offsets(micros: "pl.Series", timezone: str) -> Int64s:
+    """The zone's offset from UTC at each instant, in microseconds."""
+    seconds = np.clip(micros.fill_null(0).to_numpy() // 10**6, *_SECONDS_OF_DATETIMES)
+    days = micros.fill_null(0).clip(*(10**6 * end for end in _SECONDS_OF_DATETIMES)) // (86_400 * 10**6)
+    changes = [change for day in days.unique().sort() for change in _offsets_of_day(timezone, day)]
+    starts, offsets = np.array(changes, np.int64).reshape(-1, 2).T
+    found: Int64s = offsets[np.searchsorted(starts, seconds, "right") - 1] * 10**6
+    return found
+
+
+@lru_cache(maxsize=1 << 15)
+def _offsets_of_day(timezone: str, day: int) -> list[tuple[int, int]]:
+    """Each offset in force on a UTC day, after the second from which it holds."""
+
+    def offset(second: int) -> int:
+        local = datetime.fromtimestamp(second, zone_named(timezone))
+        return int((local.utcoffset() or timedelta()).total_seconds())
+
+    seconds = range(86_400 * day, 86_400 * (day + 1))
+    first, last = offset(seconds[0]), offset(seconds[-1])
+    if first == last:
+        return [(seconds[0], first)]
+    change = bisect_left(seconds, True, key=lambda second: offset(second) != first)
+    return [(seconds[0], first), (seconds[change], last)]
 
 
 @dataclass(frozen=True)
