@@ -1,6 +1,6 @@
 """The canonical form of readings on their way to the store."""
 
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, field
 from time import time_ns
 
 import numpy as np
@@ -91,6 +91,14 @@ class Tally:
     """Lost to another value of higher precedence."""
     kwh: float = 0.0
     """The energy of the given readings, each interval counted once. Registers add nothing."""
+    erased: int = 0
+    """Dropped, as they are of a household that was erased."""
+    expired: int = 0
+    """Dropped, as they are older than the store keeps."""
+    import_id: int | None = field(default=None, compare=False)
+    """What `undo` takes. None if nothing was stored."""
 
     def __add__(self, other: "Tally") -> "Tally":
-        return Tally(*(mine + theirs for mine, theirs in zip(astuple(self), astuple(other), strict=True)))
+        return Tally(
+            *(mine + theirs for mine, theirs in zip(astuple(self)[:-1], astuple(other)[:-1], strict=True))
+        )

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
 
@@ -10,16 +11,27 @@ from pyarrow.fs import FileSelector
 from loadkin.errors import StoreError
 from loadkin.meters.clock import Clock, parse_minutes
 from loadkin.meters.regions import check_region
+from loadkin.meters.store.erasures import Erasures
 from loadkin.meters.store.filesystem import file_system
-from loadkin.meters.store.log import KEEP_REPLACED, Log, store_errors
+from loadkin.meters.store.log import KEEP_REPLACED, DamageError, Log, store_errors
+from loadkin.meters.store.migrations import steps_after
+from loadkin.meters.store.properties import (
+    clock_properties,
+    settings_properties,
+    stored_clock,
+    stored_settings,
+)
 from loadkin.meters.store.readings import ReadingsTable
+from loadkin.meters.store.schemas import all_specs
 from loadkin.meters.store.scratch import Scratch
 from loadkin.meters.store.segments import SCHEMA
-from loadkin.meters.store.tables import Table, TableSpec, compact_table
+from loadkin.meters.store.spec import TableSpec
+from loadkin.meters.store.tables import Table, compact_table
+from loadkin.settings.store import StoreSettings
 
-__all__ = ["FORMAT", "Location", "Store", "Table", "TableSpec"]
+__all__ = ["FORMAT", "DamageError", "Location", "Store", "Table", "TableSpec"]
 
-FORMAT = 1
+FORMAT = 2
 _SMALL_TABLES = (
     "clusterings",
     "feed",
@@ -30,6 +42,14 @@ _SMALL_TABLES = (
     "segments",
     "weather",
 )
+
+
+@dataclass(frozen=True)
+class Upkeep:
+    merged: int
+    """Files of readings that were merged into others."""
+    deleted: int
+    """Files that nothing needed any more."""
 
 
 class Store:
@@ -44,11 +64,24 @@ class Store:
                 f"and this loadkin reads up to {FORMAT}: upgrade loadkin."
             )
         self.location = location
-        self.clock = Clock(settings["loadkin.timezone"], int(settings["loadkin.minutes"]))
-        self.holidays: str | None = settings["loadkin.holidays"] or None
+        self.clock = stored_clock(settings)
         self.readings = ReadingsTable(log, self.clock)
         self.scratch = Scratch(location)
         self._tables: dict[str, Table] = {}
+        self.erasures = Erasures(log)
+        if (found := int(settings["loadkin.format"])) < FORMAT:
+            for step in steps_after(found):
+                step(self)
+            log.set_properties({"loadkin.format": str(FORMAT)})
+
+    @property
+    def settings(self) -> StoreSettings:
+        """As they are now: `configure` may change them under a running service."""
+        return stored_settings(self.readings.log.properties())
+
+    @property
+    def holidays(self) -> str | None:
+        return self.settings.holidays
 
     @classmethod
     def create(
@@ -57,15 +90,14 @@ class Store:
         timezone: str,
         interval: str = "30min",
         holidays: str | None = None,
+        *,
+        place: tuple[float, float] | None = None,
+        aggregates: bool = False,
     ) -> "Store":
         """Make a store. If one with the very same settings is there, open it."""
-        clock, region = Clock(timezone, parse_minutes(interval)), holidays and check_region(holidays)
-        settings = {
-            "loadkin.format": str(FORMAT),
-            "loadkin.timezone": clock.timezone,
-            "loadkin.minutes": str(clock.minutes),
-            "loadkin.holidays": region or "",
-        }
+        clock = Clock(timezone, parse_minutes(interval))
+        wanted = StoreSettings(check_region(holidays) if holidays else None, place, aggregates=aggregates)
+        settings = {"loadkin.format": str(FORMAT), **clock_properties(clock), **settings_properties(wanted)}
         where = _absolute(location)
         if (store := cls.find(where)) is None:
             # Another process may have made the store, and begun to fill it, since it was looked for.
@@ -74,7 +106,7 @@ class Store:
                     f"{location} holds other files, such as {other}. A store needs a new or empty folder."
                 )
             store = cls(where, Log.create(f"{where}/readings", SCHEMA, settings))
-        if (store.clock, store.holidays) != (clock, region or None):
+        if (store.clock, store.holidays, store.settings.aggregates) != (clock, wanted.holidays, aggregates):
             raise StoreError(
                 f"There is already a store at {location} with other settings: {store.clock.timezone}, "
                 f"{store.clock.minutes}min, holidays {store.holidays or 'none'}."
@@ -114,8 +146,18 @@ class Store:
         self.scratch.expire()
         return sum(log.expire(keep) for log in [self.readings.log, *self._small_tables()])
 
+    def upkeep(self, *, thorough: bool = False) -> Upkeep:
+        """Delete what is no longer needed, which frees a full disk, and then merge small files."""
+        deleted = self.expire()
+        return Upkeep(self.compact(thorough=thorough), deleted)
+
+    def damage(self) -> list[str]:
+        """A sentence for each damaged file."""
+        snapshot = self.readings.snapshot()
+        return [f"readings/{s.path} is missing." for s in snapshot.segments if not snapshot.files.exists(s)]
+
     def _small_tables(self) -> Iterator[Log]:
-        for name in _SMALL_TABLES:
+        for name in sorted({*_SMALL_TABLES, *(spec.name for spec in all_specs())}):
             if (log := Log.open(f"{self.location}/{name}")) and log.made_by_loadkin():
                 yield log
 

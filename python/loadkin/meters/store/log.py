@@ -30,6 +30,10 @@ _OWN_FILE = re.compile(
 )
 
 
+class DamageError(StoreError):
+    """A file of the store is missing or is not as it was written."""
+
+
 @contextmanager
 def store_errors(doing: str) -> Iterator[None]:
     try:
@@ -102,6 +106,17 @@ class Log:
                     if time.monotonic() > deadline:
                         raise
             time.sleep(random.uniform(0, 0.05))
+
+    def properties(self) -> dict[str, str]:
+        with self.latest() as table:
+            return dict(table.metadata().configuration)
+
+    def set_properties(self, properties: dict[str, str]) -> None:
+        self.commit(
+            lambda table: table.alter.set_table_properties(
+                properties, raise_if_not_exists=False, commit_properties=exclusive()
+            )
+        )
 
     def expire(self, keep: timedelta = KEEP_REPLACED) -> int:
         """Delete loadkin's own files that were replaced, or never committed, longer ago than `keep`."""

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pyarrow as pa
 from deltalake import DeltaTable
@@ -47,7 +47,9 @@ class ReadingsTable:
         with self.log.latest() as table:
             return self._snapshot_of(table)
 
-    def append(self, batches: Iterable[Runs], *, dry_run: bool = False) -> Tally:
+    def append(
+        self, batches: Iterable[Runs], *, source: str | Callable[[], str] = "", dry_run: bool = False
+    ) -> Tally:
         """Add any amount of readings in one commit. If `batches` raises, nothing is added."""
         staging = Staging(self.snapshot())
         try:
@@ -62,7 +64,7 @@ class ReadingsTable:
         if dry_run:
             staging.abandon()
         elif staging.segments:
-            self._commit(staging.segments)
+            return replace(staging.tally, import_id=self._commit(staging.segments))
         return staging.tally
 
     def commit(self, batches: Sequence[Runs], marks: Marks | None = None) -> Commit:
@@ -91,6 +93,10 @@ class ReadingsTable:
             ]
         return segments
 
+    def revision(self) -> int:
+        """A number that grows whenever readings are taken away, so that state built on them is stale."""
+        return int(self.log.properties().get("loadkin.revision", 0))
+
     def mark(self, name: str) -> int | None:
         with self.log.latest() as table:
             return table.transaction_version(name)
@@ -115,7 +121,7 @@ class ReadingsTable:
         if self._snapshot is None or self._snapshot.version != table.version():
             segments = listed_segments(pa.table(table.get_add_actions(flatten=True)), self._files.clock)
             self._files.forget_all_but(segments)
-            self._snapshot = Snapshot(self._files, table.version(), segments)
+            self._snapshot = Snapshot(self._files, table.version(), segments, revision=self.revision())
         return self._snapshot
 
     def _commit(

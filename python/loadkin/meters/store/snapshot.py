@@ -31,6 +31,8 @@ class Snapshot:
     buckets: range = ALL_BUCKETS
     keep: bool = False
     """Whether whole row groups stay decoded for the next read. Those that another block shares always do."""
+    revision: int = 0
+    """Grows whenever readings are taken away."""
 
     @property
     def clock(self) -> Clock:

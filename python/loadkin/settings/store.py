@@ -1,0 +1,26 @@
+"""The settings that a store keeps beside its time zone and interval."""
+
+from dataclasses import dataclass
+
+from loadkin.errors import SettingError
+from loadkin.settings.checks import check_range
+
+
+@dataclass(frozen=True)
+class StoreSettings:
+    holidays: str | None = None
+    """The region of public holidays, such as FR or GB-ENG."""
+    location: tuple[float, float] | None = None
+    """Latitude and longitude in degrees. Without it, the time zone's main city stands in."""
+    keep_days: int | None = None
+    """Readings of earlier days are deleted. None keeps them all."""
+    aggregates: bool = False
+    """Whether the meters are substations or zones, each a series of its own."""
+
+    def __post_init__(self) -> None:
+        check_range("--keep-days", self.keep_days, 1, 100_000)
+        if self.keep_days is not None and self.keep_days != int(self.keep_days):
+            raise SettingError(f"--keep-days must be a whole number, not {self.keep_days}.")
+        if self.location is not None:
+            check_range("The latitude of --location", self.location[0], -90, 90)
+            check_range("The longitude of --location", self.location[1], -180, 180)
