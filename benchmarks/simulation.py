@@ -42,7 +42,9 @@ def likeness(size: Size) -> Iterator[Result]:
         return
     start = time.perf_counter()
     real = traits_of(pl.read_parquet(SHARED / "data/london/readings.parquet").sort("meter_id", "timestamp"))
-    made = traits_of(Population(1000, 365, 0, SimulationSettings(start=date(2013, 1, 1))).readings())
+    made = traits_of(
+        Population(1000, 365, 0, SimulationSettings(start=date(2013, 1, 1), cars=0, heat_pumps=0)).readings()
+    )
     note = "; ".join(f"{name} {made[name]:.2f} / {value:.2f}" for name, value in real.items())
     yield Result("the median home, simulated / London", time.perf_counter() - start, note=note)
 

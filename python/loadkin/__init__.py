@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from loadkin.api.store import compact as compact
     from loadkin.api.store import export as export
     from loadkin.api.store import init as init
+    from loadkin.api.weather import export_weather as export_weather
+    from loadkin.api.weather import inputs as inputs
     from loadkin.api.weather import weather as weather
     from loadkin.batch.clustering.estimator import TwoStageClustering as TwoStageClustering
     from loadkin.batch.clustering.kmedoids import KMedoids as KMedoids
@@ -30,6 +32,8 @@ if TYPE_CHECKING:
     from loadkin.settings.clustering import ClusterSettings as ClusterSettings
     from loadkin.settings.forecasting import ForecastSettings as ForecastSettings
     from loadkin.settings.profiles import ProfileSettings as ProfileSettings
+    from loadkin.settings.reading import InputSettings as InputSettings
+    from loadkin.settings.reading import ListSettings as ListSettings
     from loadkin.settings.reading import ReadSettings as ReadSettings
     from loadkin.settings.reading import WeatherSettings as WeatherSettings
     from loadkin.settings.service import BrokerSettings as BrokerSettings
@@ -44,7 +48,9 @@ _HOMES = {
     "BrokerSettings": "settings.service",
     "ClusterSettings": "settings.clustering",
     "ForecastSettings": "settings.forecasting",
+    "InputSettings": "settings.reading",
     "KMedoids": "batch.clustering.kmedoids",
+    "ListSettings": "settings.reading",
     "LoadkinError": "errors",
     "ProfileSettings": "settings.profiles",
     "ReadSettings": "settings.reading",
@@ -60,9 +66,11 @@ _HOMES = {
     "compact": "api.store",
     "demo": "api.demo",
     "export": "api.store",
+    "export_weather": "api.weather",
     "forecast": "api.forecast",
     "import_readings": "api.importing",
     "init": "api.store",
+    "inputs": "api.weather",
     "profiles": "api.profiles",
     "read": "api.importing",
     "replay": "api.replay",

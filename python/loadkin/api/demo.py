@@ -40,7 +40,7 @@ def demo(
     with TemporaryDirectory(prefix="loadkin-") as folder:
         clock, received = population.clock, now_micros()
         store = Store.create(folder, clock.timezone, f"{clock.minutes}min", population.holidays)
-        add_weather(store, population.temperatures(stop_day=population.stop_day + 1))
+        add_weather(store, population.weather(stop_day=population.stop_day + 1))
         log.info("Streaming %d days of %s simulated households through the agents.", days, f"{meters:,}")
         log.info("%s", stream((panel.runs(received) for panel in population.panels()), store))
         if (clustering := read_clustering(store)) is None:

@@ -30,9 +30,9 @@ def simulate(
     store: Location | None = None,
     out: str | os.PathLike[str] | None = None,
 ) -> Population:
-    """Make a population, whose `readings()`, `labels()` and `temperatures()` are data frames.
+    """Make a population, whose `readings()`, `labels()` and `weather()` are data frames.
 
-    With `store`, its readings and temperatures go there, and the store is made if it is absent. With
+    With `store`, its readings and weather go there, and the store is made if it is absent. With
     `out`, its readings go to that CSV or Parquet file. Both are written a block of meters at a time.
     """
     settings = given_or_default(settings, SimulationSettings)
@@ -62,11 +62,11 @@ def _fill(location: str | os.PathLike[str], population: Population) -> None:
     panels = _counted(population.panels(numbers=order), population.meters)
     store.readings.append(panel.runs(received) for panel in panels)
     # A day more than the readings, as a forecast of the next day needs.
-    add_weather(store, population.temperatures(stop_day=population.stop_day + 1))
+    add_weather(store, population.weather(stop_day=population.stop_day + 1))
 
 
 def _refuse_real_data(store: Store) -> None:
-    """Simulated meters would join the real ones' totals, and simulated temperatures replace theirs."""
+    """Simulated meters would join the real ones' totals, and simulated weather replace theirs."""
     readings = store.readings.snapshot()
     if span := readings.span:
         newest = readings.panels(span.stop - store.clock.slots_per_day, span.stop)

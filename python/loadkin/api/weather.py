@@ -1,35 +1,58 @@
-"""Temperatures from files and frames."""
+"""Weather and other inputs that are known ahead: from files and frames, and back out."""
+
+from datetime import date
 
 import polars as pl
-import pyarrow as pa
 
-from loadkin.errors import SettingError
+from loadkin.meters.clock import day_number
 from loadkin.meters.files.account import Account
-from loadkin.meters.files.cells.dates import NONE, stamp
-from loadkin.meters.files.cells.stamps import Spellings, StampReader
-from loadkin.meters.files.cells.zones import zone_of
+from loadkin.meters.files.frames import read_input_files, read_weather_files
 from loadkin.meters.files.inputs import Inputs
-from loadkin.meters.files.temperatures import read_temperatures
 from loadkin.meters.store import Location, Store
-from loadkin.meters.weather import add_weather
-from loadkin.settings.checks import given_or_default
-from loadkin.settings.reading import WeatherSettings
+from loadkin.meters.weather import VARIABLES, add_inputs, add_weather, read_weather
+from loadkin.settings.forecasting import parse_date
+from loadkin.settings.reading import InputSettings, WeatherSettings
 
 
-def weather(inputs: Inputs, store: Location, settings: WeatherSettings | None = None) -> Account:
-    """Add `timestamp` and `celsius`, and for forecasts `issued_at`. `str()` of the result is the account."""
-    opened, settings, account = Store.open(store), given_or_default(settings, WeatherSettings), Account()
-    frame = read_temperatures(inputs, settings, opened.clock.timezone, account)
-    if settings.issued_at:
-        issued = stamp(settings.issued_at)
-        if issued.day_first == NONE or issued.day_first != issued.month_first:
-            raise SettingError(
-                f"--issued-at must be a time such as 2024-02-19T06:00Z, not {settings.issued_at!r}."
-            )
-        zone = zone_of(settings.file_timezone or opened.clock.timezone)
-        (micros,) = StampReader(settings, Spellings()).micros(pa.array([settings.issued_at]), zone)
-        frame = frame.with_columns(
-            pl.col("issued_at").fill_null(pl.lit(micros).cast(frame["issued_at"].dtype))
-        )
-    add_weather(opened, frame)
-    return account
+def weather(
+    inputs: Inputs, store: Location, settings: WeatherSettings | None = None, *, dry_run: bool = False
+) -> Account:
+    """Add `timestamp`, perhaps `station` and `issued_at`, and any of the weather variables.
+
+    `str()` of the result is the account of what was read and what was left out.
+    """
+    opened = Store.open(store)
+    read = read_weather_files(inputs, settings, opened.clock.timezone)
+    if not dry_run:
+        add_weather(opened, read.frame)
+    return read.account
+
+
+def inputs(
+    inputs: Inputs, store: Location, settings: InputSettings | None = None, *, dry_run: bool = False
+) -> Account:
+    """Add other series that are known ahead, such as prices: `timestamp`, and a column for each."""
+    opened = Store.open(store)
+    read = read_input_files(inputs, settings, opened.clock.timezone)
+    if not dry_run:
+        add_inputs(opened, read.frame)
+    return read.account
+
+
+def export_weather(
+    store: Location, *, start: date | str | None = None, end: date | str | None = None
+) -> pl.DataFrame:
+    """The weather of the local days from `start` to `end`, at the times that were given.
+
+    `timestamp`, `station`, `issued_at` and the variables, with nulls for what was not given. Where a source
+    said which period its irradiance averages, `ghi_offset_minutes` follows.
+    """
+    opened, time = Store.open(store), pl.col("timestamp")
+    clock, where = opened.clock, time.is_not_null()
+    if start:
+        where &= time >= clock.time(clock.midnight(day_number(parse_date(start))))
+    if end:
+        where &= time < clock.time(clock.midnight(day_number(parse_date(end)) + 1))
+    rows = read_weather(opened, where)
+    offsets = ["ghi_offset_minutes"] if rows["ghi_offset_minutes"].count() else []
+    return rows.select("timestamp", pl.col("station").replace("", None), "issued_at", *VARIABLES, *offsets)

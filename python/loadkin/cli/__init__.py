@@ -14,7 +14,7 @@ _COMMANDS = {
     "run": ("run:run", "Go from meter files to clusters, a forecast and a report."),
     "init": ("store:init", "Make a store."),
     "import": ("importing:import_", "Add readings from files and account for every row."),
-    "weather": ("weather:weather", "Add temperatures, observed or forecast."),
+    "weather": ("weather:weather", "Add weather, observed or forecast."),
     "inputs": ("weather:inputs", "Add other series that are known ahead, such as prices."),
     "meters": ("meters:meters", "Add to the register of meters: who is on supply, and where."),
     "export": ("store:export", "Write out the stored readings."),

@@ -1,10 +1,14 @@
-"""`loadkin weather`."""
+"""`loadkin weather` and `loadkin inputs`."""
 
 from typing import Annotated
 
+from cyclopts import Parameter
+
 from loadkin.cli.importing import FilesArgument
 from loadkin.cli.options import StoreOption, flat
-from loadkin.settings.reading import WeatherSettings
+from loadkin.settings.reading import InputSettings, WeatherSettings
+
+_DryRun = Annotated[bool, Parameter(help="Show how the files would be read, and store nothing.")]
 
 
 def weather(
@@ -12,9 +16,28 @@ def weather(
     /,
     *,
     store: StoreOption,
+    dry_run: _DryRun = False,
     reading: Annotated[WeatherSettings | None, flat("What the files do not say")] = None,
 ) -> None:
-    """Add temperatures: timestamp, celsius and, for forecasts, issued_at."""
+    """Add weather, observed or forecast.
+
+    The columns are timestamp, perhaps station and issued_at, and any of celsius, ghi (W/m2), cloud (%),
+    wind_ms, wind_100m_ms and humidity (%).
+    """
     from loadkin.api.weather import weather
 
-    print(weather(files, store, reading))
+    print(weather(files, store, reading, dry_run=dry_run).report(dry_run=dry_run))
+
+
+def inputs(
+    files: FilesArgument,
+    /,
+    *,
+    store: StoreOption,
+    dry_run: _DryRun = False,
+    reading: Annotated[InputSettings | None, flat("What the files do not say")] = None,
+) -> None:
+    """Add other series that are known ahead, such as prices: timestamp, and a column for each."""
+    from loadkin.api.weather import inputs
+
+    print(inputs(files, store, reading, dry_run=dry_run).report(dry_run=dry_run))

@@ -1,30 +1,56 @@
-"""The store's temperatures, observed and forecast."""
+"""The store's weather and other inputs. Rows are only ever added, and a read resolves them."""
 
 import polars as pl
 
 from loadkin.meters.runs import now_micros
 from loadkin.meters.store import Store, TableSpec
+from loadkin.meters.store.schemas.weather import INPUTS, VARIABLES, WEATHER
 
-_UTC = pl.Datetime("us", "UTC")
-WEATHER = TableSpec(
-    "weather",
-    pl.Schema({"timestamp": _UTC, "celsius": pl.Float32(), "issued_at": _UTC, "received_at": _UTC}),
-)
+__all__ = ["INPUTS", "VARIABLES", "WEATHER", "add_inputs", "add_weather", "read_inputs", "read_weather"]
 
 
 def add_weather(store: Store, frame: pl.DataFrame) -> None:
-    """Add `timestamp` and `celsius`. `issued_at` marks a forecast, and is null or absent when observed."""
-    defaults = {"issued_at": None, "received_at": now_micros()}
+    """Add rows with `timestamp` and any other columns of `WEATHER`."""
+    store.table(WEATHER).append(_completed(frame, WEATHER))
+
+
+def add_inputs(store: Store, frame: pl.DataFrame) -> None:
+    """Add rows with `timestamp`, `name` and `value`, and perhaps `issued_at`."""
+    store.table(INPUTS).append(_completed(frame, INPUTS))
+
+
+def read_weather(store: Store, where: pl.Expr | None = None) -> pl.DataFrame:
+    """A row for each station, time and issue, sorted so that the best-informed row of a time comes last.
+
+    That is the observation, or else the latest forecast. Each variable has the last value that was sent
+    for it, so a file of irradiance does not erase a file of temperatures. `station` is "" if unnamed.
+    """
+    keys = ["station", "timestamp", "issued_at"]
+    rows = store.table(WEATHER).read(where).with_columns(pl.col("station").fill_null(""))
+    rows = rows.sort(*keys, "received_at", nulls_last=True, maintain_order=True)
+    if rows.select(pl.struct(keys).rle_id().max()).item() in (None, len(rows) - 1):
+        return rows
+    return (
+        rows.group_by(keys, maintain_order=True)
+        .agg(
+            pl.col("received_at").last(),
+            pl.col(VARIABLES).drop_nulls().last(),
+            pl.col("ghi_offset_minutes").filter(pl.col("ghi").is_not_null()).last(),
+        )
+        .select(list(WEATHER.schema))
+    )
+
+
+def read_inputs(store: Store) -> pl.DataFrame:
+    """The last value sent for each name, time and issue, in the order of `read_weather`."""
+    keys = ["name", "timestamp", "issued_at"]
+    rows = store.table(INPUTS).read().sort(*keys, "received_at", nulls_last=True, maintain_order=True)
+    return rows.unique(keys, keep="last", maintain_order=True)
+
+
+def _completed(frame: pl.DataFrame, spec: TableSpec) -> pl.DataFrame:
+    defaults = dict.fromkeys(spec.schema) | {"received_at": now_micros()}
     filled = frame.with_columns(
         pl.lit(value).alias(name) for name, value in defaults.items() if name not in frame.columns
     )
-    store.table(WEATHER).append(filled.select(pl.col(n).cast(kind) for n, kind in WEATHER.schema.items()))
-
-
-def read_weather(store: Store) -> pl.DataFrame:
-    """A row for each time and issue, sorted so that the best-informed row of a time comes last.
-
-    That is the observation, or else the latest forecast. Of rows sent twice, the later is kept.
-    """
-    rows = store.table(WEATHER).read().sort("timestamp", "issued_at", "received_at", nulls_last=True)
-    return rows.unique(["timestamp", "issued_at"], keep="last", maintain_order=True)
+    return filled.select(pl.col(name).cast(kind) for name, kind in spec.schema.items()).fill_nan(None)
