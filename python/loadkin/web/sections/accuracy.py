@@ -4,7 +4,7 @@ import polars as pl
 
 from loadkin.batch.evaluation.outcomes import scores
 from loadkin.batch.population.groups import TOTAL
-from loadkin.meters.clock import Clock
+from loadkin.meters.clock import Clock, local_times
 from loadkin.web.display import wording as words
 from loadkin.web.display.axes import date_axis, time_of_day_axis
 from loadkin.web.display.blocks import Card, Cell, Link, Section, Stat, Table, address
@@ -70,7 +70,9 @@ def accuracy_cards(rows: pl.DataFrame, clock: Clock) -> list[Card]:
     inside = (daily["coverage"] * daily["intervals"]).fill_null(0).rolling_sum(7, min_samples=1)
     coverage = inside / daily["intervals"].fill_null(0).rolling_sum(7, min_samples=1)
 
-    local = pl.col("timestamp").dt.convert_time_zone(clock.timezone).dt
+    local = (
+        pl.col("timestamp").map_batches(lambda utc: local_times(utc, clock.timezone), pl.Datetime("us")).dt
+    )
     time = (local.hour().cast(pl.Int64) * 60 + local.minute()) // clock.minutes
     times = pl.int_range(clock.slots_per_day, eager=True).to_frame("time")
     by_time = times.join(scores(rows.with_columns(time=time), "time"), "time", "left", maintain_order="left")

@@ -7,7 +7,7 @@ import polars as pl
 from loadkin.batch.evaluation.outcomes import scores
 from loadkin.batch.evaluation.result import Backtest
 from loadkin.batch.population.groups import TOTAL
-from loadkin.meters.clock import Clock, day_number
+from loadkin.meters.clock import Clock, day_number, local_times
 from loadkin.web.display import wording as words
 from loadkin.web.display.axes import named_axis
 from loadkin.web.display.blocks import Card, Cell, Section, Table, Tile, Tiles
@@ -19,7 +19,9 @@ _SCORES = {"wape": "WAPE", "mape": "MAPE", "bias": "Bias", "pinball": "Pinball l
 
 
 def backtest_section(result: Backtest, clock: Clock) -> Section:
-    first_day = pl.col("timestamp").dt.convert_time_zone(clock.timezone).dt.date() == pl.col("day")
+    first_day = (
+        local_times(result.forecasts["timestamp"], clock.timezone).dt.date() == result.forecasts["day"]
+    )
     total = result.forecasts.filter(first_day, series=TOTAL)
     scored = total.drop_nulls("actual")
     if scored.is_empty():

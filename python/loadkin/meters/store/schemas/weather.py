@@ -1,6 +1,7 @@
 """The tables of what is known ahead of a day: the weather, and other inputs such as prices."""
 
 import polars as pl
+
 from loadkin.meters.store.spec import TIME, TableSpec
 
 VARIABLES = ("celsius", "ghi", "cloud", "wind_ms", "wind_100m_ms", "humidity")
