@@ -2,6 +2,8 @@
 
 import logging
 import os
+from dataclasses import replace
+from datetime import datetime, timedelta
 from tempfile import TemporaryDirectory
 
 from loadkin.api.replay import stream
@@ -9,6 +11,7 @@ from loadkin.api.run import Results, check_folder, results_of
 from loadkin.batch.archive.clusterings import read_clustering
 from loadkin.batch.simulation.population import Population
 from loadkin.errors import NotEnoughDataError
+from loadkin.meters.clock import zone_named
 from loadkin.meters.runs import now_micros
 from loadkin.meters.store import Store
 from loadkin.meters.weather import add_weather
@@ -16,9 +19,6 @@ from loadkin.settings.service import ServiceSettings
 from loadkin.settings.simulation import SimulationSettings
 
 log = logging.getLogger(__name__)
-
-_PACE = 1800
-"""Simulated seconds in each second of the live feed."""
 
 
 def demo(
@@ -36,6 +36,10 @@ def demo(
     """
     check_folder(out)
     settings = SimulationSettings(holidays="GB-ENG")
+    if serve:
+        # The live feed carries on where the history ends, so that must be the present.
+        today = datetime.now(zone_named("Europe/London")).date()
+        settings = replace(settings, start=today - timedelta(days=days))
     population = Population(meters, days, seed, settings)
     with TemporaryDirectory(prefix="loadkin-") as folder:
         clock, received = population.clock, now_micros()
@@ -49,6 +53,5 @@ def demo(
         if serve:
             from loadkin.api.serve import serve as run_service
 
-            log.info("The feed goes on in simulated time, so the dashboard shows its readings as old.")
-            run_service(store, serve, feed=population, pace=_PACE)
+            run_service(store, serve, feed=population)
     return results

@@ -11,6 +11,8 @@ from loadkin.web.views.listing import Listing
 from loadkin.web.views.live import Views
 
 VIEWS = web.AppKey("views", Views)
+SIMULATED = web.AppKey("simulated", bool)
+"""Set while the service feeds itself simulated readings."""
 PAGE_ROWS, MOST_ROWS = 1000, 10_000
 
 
