@@ -78,10 +78,18 @@ def read_register_files(inputs: Inputs, settings: ListSettings | None = None) ->
     frame = pl.concat(_tables(inputs, settings, account), how="diagonal")
     if not (ids := [column for column in frame.columns if name(column).meter_rank is not None]):
         raise InputError("No column names the meter.")
-    kinds = {"valid_from": pl.Date(), "valid_to": pl.Date(), "annual_kwh": pl.Float64()}
+    days = pl.col("^valid_(from|to)$").str.slice(0, 10).str.to_date("%Y-%m-%d")
     frame = frame.rename({"meter_id" if "meter_id" in ids else ids[0]: "meter_id"})
     account.intervals = len(frame)
-    return Framed(frame.cast({n: kind for n, kind in kinds.items() if n in frame.columns}), account)
+    return Framed(frame.with_columns(days, pl.col("^annual_kwh$").cast(pl.Float64)), account)
+
+
+def read_rating_files(inputs: Inputs, settings: ListSettings | None = None) -> Framed:
+    account = Account()
+    frame = pl.concat(_tables(inputs, settings or ListSettings(), account), how="diagonal")
+    if not {"series", "limit_kw"} <= set(frame.columns):
+        raise InputError("The ratings need the columns `series` and `limit_kw`.")
+    return Framed(frame.select("series", pl.col("^(export_)?limit_kw$").cast(pl.Float64)), account)
 
 
 def read_group_files(inputs: Inputs, settings: ListSettings | None = None) -> Framed:
