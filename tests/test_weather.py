@@ -43,3 +43,12 @@ def test_each_column_of_inputs_is_a_series_and_can_be_corrected(make_store):
     loadkin.inputs(pl.DataFrame({"timestamp": times, "price": [0.1, 0.3]}), store)
     rows = read_inputs(store).select("name", "value").rows()
     assert rows == [("price", 0.1), ("price", 0.3), ("school", 0), ("school", 1)]
+
+
+def test_weather_still_to_come_is_a_forecast_issued_now(make_store):
+    store, now = make_store(), datetime.now(UTC).replace(microsecond=0)
+    times = [now + timedelta(hours=hours) for hours in (-1, 1)]
+    loadkin.weather(pl.DataFrame({"timestamp": times, "celsius": [3.0, 4.0]}), store)
+    past, coming = read_weather(store)["issued_at"]
+    assert past is None
+    assert now <= coming < times[1]

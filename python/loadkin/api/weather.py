@@ -1,6 +1,6 @@
 """Weather and other inputs that are known ahead: from files and frames, and back out."""
 
-from datetime import date
+from datetime import UTC, date, datetime
 
 import polars as pl
 
@@ -19,12 +19,13 @@ def weather(
 ) -> Account:
     """Add `timestamp`, perhaps `station` and `issued_at`, and any of the weather variables.
 
+    A row for a time still to come is a forecast, issued now unless it says when.
     `str()` of the result is the account of what was read and what was left out.
     """
     opened = Store.open(store)
     read = read_weather_files(inputs, settings, opened.clock.timezone)
     if not dry_run:
-        add_weather(opened, read.frame)
+        add_weather(opened, _with_issue_times(read.frame))
     return read.account
 
 
@@ -56,3 +57,9 @@ def export_weather(
     rows = read_weather(opened, where)
     offsets = ["ghi_offset_minutes"] if rows["ghi_offset_minutes"].count() else []
     return rows.select("timestamp", pl.col("station").replace("", None), "issued_at", *VARIABLES, *offsets)
+
+
+def _with_issue_times(rows: pl.DataFrame) -> pl.DataFrame:
+    """Services such as Open-Meteo give no issue time, and their forecasts must not pass for observations."""
+    now = datetime.now(UTC)
+    return rows.with_columns(pl.col("issued_at").fill_null(pl.when(pl.col("timestamp") > now).then(now)))
