@@ -19,11 +19,6 @@ MARCH = day_number(date(2024, 3, 1))
 
 
 @pytest.fixture
-def store(make_store):
-    return make_store("Europe/London", "30min")
-
-
-@pytest.fixture
 def add(store, tmp_path):
     def add(text, **options):
         """`@4` stands for 4 March 2024, and `|` ends a line."""
