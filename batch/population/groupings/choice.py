@@ -15,6 +15,7 @@ from loadkin.errors import InputError, SettingError
 from loadkin.meters.portfolio.records import attribute_name
 from loadkin.meters.portfolio.register import Register
 from loadkin.meters.store import Store
+from loadkin.settings.reading import ListSettings
 
 if TYPE_CHECKING:
     import os
@@ -38,7 +39,12 @@ class Grouping(Protocol):
 
 
 def choose_grouping(
-    store: Store, *, by: Sequence[str] = (), groups: "GroupsInput | None" = None, min_size: int
+    store: Store,
+    *,
+    by: Sequence[str] = (),
+    groups: "GroupsInput | None" = None,
+    min_size: int,
+    encoding: str | None = None,
 ) -> Grouping | None:
     """None stands for the clusters. A store of aggregates has no minimum, and is never clustered."""
     aggregates = store.settings.aggregates
@@ -50,7 +56,7 @@ def choose_grouping(
     if groups is not None:
         from loadkin.meters.files.frames import read_group_files
 
-        return ListedGroups.of(read_group_files(groups).frame, fewest)
+        return ListedGroups.of(read_group_files(groups, ListSettings(encoding=encoding)).frame, fewest)
     return EachMeter() if aggregates else None
 
 

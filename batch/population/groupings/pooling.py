@@ -36,7 +36,7 @@ def pool(codes: Int64s, live: Bools, fewest: int) -> Int64s:
     for depth in range(1, cells.shape[1] + 1):
         newest = cells[:, depth - 1]
         sizes = np.array([np.bincount(newest, counts) for counts in homes])
-        newest[((sizes > 0) & (sizes < fewest)).any(axis=0)[newest]] = POOLED
+        newest[((sizes > 0) & (sizes < fewest))[:, newest].any(axis=0)] = POOLED
         while chosen := _to_pool(cells[:, :depth], homes, fewest):
             for level in range(depth):
                 cells[np.isin(cells[:, level], [code for own, code in chosen if own == level]), level] = (
@@ -71,5 +71,5 @@ def _remedy(cells: Int64s, exposed: Int64s, sizes: Float64s) -> tuple[int, int]:
             differences = (cells[beside] != exposed).sum(axis=1)
             return level, int(cells[beside[np.lexsort((sizes[beside, level], differences))[0]], level])
     # No series lies beside it, so take the smallest of all.
-    cell, level = np.unravel_index(np.where(cells == POOLED, np.inf, sizes).argmin(), cells.shape)
-    return int(level), int(cells[cell, level])
+    cell, level = divmod(int(np.where(cells == POOLED, np.inf, sizes).argmin()), cells.shape[1])
+    return level, int(cells[cell, level])
