@@ -34,6 +34,7 @@ _COMMANDS = {
     "undo": ("upkeep:undo", "Take back an import, or the live messages of a span."),
     "forget": ("upkeep:forget", "Erase households from a store."),
     "verify": ("upkeep:verify", "Check a store's files and logs, and repair them."),
+    "backup": ("upkeep:backup", "Copy a store, also while it is in use."),
     "compact": ("store:compact", "Merge a store's small files and delete replaced ones."),
 }
 
