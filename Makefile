@@ -6,7 +6,7 @@ export PYO3_PYTHON := $(VIRTUAL_ENV)/bin/python
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode
 RUST := Cargo.toml Cargo.lock $(shell find rust_core -name '*.rs' -o -name Cargo.toml)
 
-.PHONY: demo check lint test packaging bench lock
+.PHONY: demo check lint test coverage packaging bench lock
 .NOTPARALLEL:
 
 demo: .venv/loadkin
@@ -26,11 +26,18 @@ test: .venv/dev .venv/loadkin
 	scripts/install-test-tools.sh
 	$(BIN)/pytest
 
+coverage: .venv/dev .venv/loadkin
+	scripts/install-test-tools.sh
+	$(BIN)/coverage erase
+	$(BIN)/coverage run -m pytest $(ARGS)
+	$(BIN)/coverage combine --quiet
+	$(BIN)/coverage report
+
 packaging: .venv/dev
 	scripts/check-packaging.sh
 
 bench: .venv/dev .venv/peers .venv/loadkin .tools/stream-peers
-	LOADKIN_STREAM_PEERS=.tools/stream-peers/bin/python $(BIN)/python -m benchmarks $(ARGS)
+	LOADKIN_STREAM_PEERS=$(CURDIR)/.tools/stream-peers/bin/python $(BIN)/python -m benchmarks $(ARGS)
 
 # Add ARGS=--upgrade to move the pins.
 lock: $(BIN)/uv

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 import loadkin
-from loadkin.cli import _COMMANDS, app
+from loadkin.cli import _TASKS, app
 from tests.support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -91,7 +91,7 @@ def test_links_lead_somewhere(page):
 
 def test_the_reference_names_every_command_and_call(cli):
     text = (ROOT / "docs/reference.md").read_text()
-    for command in _COMMANDS:
+    for command in (name for commands in _TASKS.values() for name in commands):
         assert f"| `{command}" in text
         assert command in cli(command, "--help").out
     for name in dir(loadkin):

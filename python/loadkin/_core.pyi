@@ -19,6 +19,15 @@ def block_energies(
 def daily_medians(kwh: Float32s, columns: Int64s) -> Float32s:
     """Meters x times of day: the median over the days that `columns` (days x times of day) picks."""
 
+def daily_quantiles(kwh: Float32s, columns: Int64s, levels: tuple[float, ...]) -> Float32s:
+    """Meters x levels x times of day: quantiles over those days, interpolated as NumPy's are."""
+
+def weekly_loads(
+    kwh: Float32s, columns: Int64s, hold: int, morning: int, waking: tuple[int, int]
+) -> Float32s:
+    """Meters x weeks x the fields of `batch.features.weekly.LOADS`, in kWh an interval. A row of `columns`
+    is a week, and the other arguments count intervals."""
+
 def daily_means(kwh: Float32s, columns: Int64s) -> tuple[Float32s, Float32s, Int32s]:
     """The mean for each time of day, and each day's sum and count of readings (meters x days)."""
 
