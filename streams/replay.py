@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from loadkin.batch.archive.clusterings import read_clustering
+from loadkin.batch.calendar.schedule import Schedule
 from loadkin.batch.population.completeness import reported_until
 from loadkin.batch.population.recent import ACTIVE_DAYS
 from loadkin.meters.runs import Runs
@@ -46,6 +47,7 @@ class Replay:
     ) -> None:
         self._store, self._streaming = store, streaming
         self._keeper, self._jobs = Keeper(store, clustering), Jobs(store, clustering, forecasting)
+        self._schedule = Schedule(store.clock, forecasting)
         self._triggers: Triggers | None = None
         self._result = Replayed()
 
@@ -85,17 +87,14 @@ class Replay:
         for due in self._triggers.due(reached):
             kept = self._keeper.kept(due.origin) if due.recluster else None
             jobs.append(Job(due, kept.readings, kept.features) if kept else Job(due, readings))
-        origin = self._jobs.forecaster.origin(self._triggers.day)
+        origin = self._schedule.origin(self._triggers.day)
         self._keeper.roll(self._store.clock.day_of(origin))
         return jobs
 
     def _first_triggers(self, first: int) -> Triggers:
-        day, origin_of = self._store.clock.day_of(first), self._jobs.forecaster.origin
-        while origin_of(day) <= first:
-            day += 1
         stored = read_clustering(self._store)
         return Triggers(
-            self._streaming, origin_of, day, self._store.clock.day_of(stored.origin) if stored else None
+            self._streaming, self._schedule, first, self._schedule.due_day(stored.origin) if stored else None
         )
 
     def _count(self, done: Done) -> None:
@@ -103,4 +102,4 @@ class Replay:
             log.warning("Some days got no forecast: %s", done.skipped[0])
         self._result.skipped_days += len(done.skipped)
         self._result.clusterings += len(done.clusterings)
-        self._result.forecasts += len(done.forecasts)
+        self._result.forecasts += sum(saved.new for saved in done.runs)

@@ -1,153 +1,190 @@
-"""Forecasts in the store: a row for each series and interval, and one forecast of each kind for a day."""
+"""The list of forecast runs: what each was made from, and which was current when."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, fields
+from datetime import datetime, timedelta
+from typing import Any
 
-import numpy as np
 import polars as pl
 
-from loadkin.batch.forecasting.result import OWN_GROUPS, Forecast, forecasts_frame
-from loadkin.meters.clock import Clock, day_date
-from loadkin.meters.runs import now_micros
-from loadkin.meters.store import Store, TableSpec
+from loadkin.batch.archive.lines import default_line
+from loadkin.batch.forecasting.result import Trust
+from loadkin.meters.clock import Clock, day_date, day_number
+from loadkin.meters.store import Store
+from loadkin.meters.store.schemas.runs import RUNS
 
-_UTC = pl.Datetime("us", "UTC")
-FORECASTS = TableSpec(
-    "forecasts",
-    {
-        "day": pl.Date,
-        "kind": pl.String,
-        "timestamp": _UTC,
-        "series": pl.String,
-        "forecast": pl.Float64,
-        "q10": pl.Float64,
-        "q90": pl.Float64,
-        "other_levels": pl.List(pl.Float64),
-        "other_quantiles": pl.List(pl.Float64),
-        "position": pl.Int32,
-        "meters": pl.Int64,
-        "model": pl.String,
-        "notes": pl.String,
-        "origin": _UTC,
-        "made_at": _UTC,
-    },
-)
-_OF_CLUSTERS = ~pl.col("kind").str.ends_with(OWN_GROUPS)
+_AS_STORED = ("line", "intraday", "made_at", "issue_at", "model", "meters", "series", "content", "grouping")
 
 
-def save_forecasts(store: Store, forecasts: Sequence[Forecast]) -> list[Forecast]:
-    """Store, in one commit, those whose day and kind the store lacks, and return them."""
-    distinct = {(each.day, each.kind): each for each in reversed(forecasts)}
-    if not distinct:
-        return []
-    rows = pl.concat(
-        _rows([each for each in distinct.values() if each.levels == levels])
-        for levels in {each.levels for each in distinct.values()}
+@dataclass(frozen=True)
+class Versions:
+    """Of the code and of the store's tables that a run used. None is not used, or not known."""
+
+    loadkin: str | None = None
+    readings: int | None = None
+    weather: int | None = None
+    inputs: int | None = None
+    register: int | None = None
+    exclusions: int | None = None
+    clustering: int | None = None
+
+
+@dataclass(frozen=True)
+class Run:
+    """All about a stored forecast but its numbers, which `read_forecast` gives."""
+
+    number: int
+    """Counts from 1, in the order in which runs were stored."""
+    line: str
+    clock: Clock
+    day: int
+    intraday: bool
+    made_at: datetime
+    issue_at: datetime
+    """When the line's schedule wants this day's forecast."""
+    origin: int
+    start: int
+    """The first slot that is forecast."""
+    model: str
+    settings: Mapping[str, Any]
+    """Those that differ from the defaults, and the grouping."""
+    levels: tuple[float, ...]
+    meters: int
+    series: int
+    """How many, with the total."""
+    notes: tuple[str, ...]
+    content: str
+    """The key of its numbers."""
+    grouping: str | None
+    """The key of its meters and their groups. Format 1 did not keep the user's own groups."""
+    versions: Versions
+    trust: Trust
+
+    @property
+    def data_age(self) -> timedelta:
+        """How old the newest readings were when it was made."""
+        return max(self.made_at - self.clock.time(self.trust.data_until), timedelta(0))
+
+    def row(self) -> dict[str, Any]:
+        """As the table holds it."""
+        return {
+            **{name: getattr(self, name) for name in _AS_STORED},
+            **{f"{name}_version": version for name, version in asdict(self.versions).items()},
+            "run": self.number,
+            "day": day_date(self.day),
+            "origin": self.clock.time(self.origin),
+            "start": self.clock.time(self.start),
+            "settings": json.dumps(self.settings),
+            "levels": list(self.levels),
+            "notes": list(self.notes),
+            "data_until": self.clock.time(self.trust.data_until),
+            "reported_share": self.trust.reported_share,
+            "silent_share": self.trust.silent_share,
+            "set_aside": [{"reason": name, "share": share} for name, share in self.trust.set_aside.items()],
+            "sound": self.trust.sound,
+        }
+
+
+def list_runs(
+    store: Store,
+    *,
+    line: str | None = None,
+    first_day: int | None = None,
+    stop_day: int | None = None,
+    as_of: datetime | None = None,
+) -> list[Run]:
+    """Oldest first, and of every line unless one is named. `as_of` leaves out those made later."""
+    return _runs(store, _matching(line, first_day, stop_day, as_of))
+
+
+def find_run(store: Store, number: int) -> Run | None:
+    found = _runs(store, pl.col("run") == number) if 0 < number < 2**63 else []
+    return found[0] if found else None
+
+
+def current_run(
+    store: Store, *, line: str | None = None, day: int | None = None, as_of: datetime | None = None
+) -> Run | None:
+    """A line's newest run for a day, now or at a past time. By default, the default line and its last day."""
+    if (line := line or default_line(store, as_of)) is None:
+        return None
+    where = _matching(line, day, None if day is None else day + 1, as_of)
+    newest = store.table(RUNS).read(where).sort("day", "run").tail(1)
+    return None if newest.is_empty() else _run(store.clock, newest.row(0, named=True))
+
+
+def scored_runs(runs: Iterable[Run]) -> list[Run]:
+    """For each line and day, the last run made by its issue time, or else its first. `runs` are oldest first.
+
+    That is the forecast which could be acted on, so a rerun with hindsight never improves a score.
+    """
+    chosen: dict[tuple[int, str], Run] = {}
+    for run in runs:
+        if (run.day, run.line) not in chosen or run.made_at <= run.issue_at:
+            chosen[run.day, run.line] = run
+    return [chosen[key] for key in sorted(chosen)]
+
+
+def runs_frame(runs: Sequence[Run]) -> pl.DataFrame:
+    """The columns of `loadkin forecasts`."""
+    set_aside = pl.col("set_aside").list
+    cause = pl.format("{} {}", pl.element().struct["reason"], pl.element().struct["share"].round(6))
+    return pl.DataFrame([run.row() for run in runs], RUNS.schema).select(
+        *("run", "line", "day", "made_at", "model", "issue_at", "origin", "data_until"),
+        pl.Series(
+            "data_age_hours", [round(run.data_age / timedelta(hours=1), 2) for run in runs], pl.Float64
+        ),
+        *("meters", "series", "reported_share", "silent_share"),
+        pl.when(pl.col("reported_share").is_not_null())
+        .then(set_aside.eval(pl.element().struct["share"]).list.sum())
+        .alias("set_aside_share"),
+        set_aside.eval(cause).list.join("; "),
+        *("sound", "settings", "grouping"),
+        *(f"{each.name}_version" for each in fields(Versions)),
+        pl.col("notes").list.join(" "),
     )
-    written = store.table(FORECASTS).append_new(rows, ["day", "kind"])
-    keys = written.select(pl.col("day").cast(pl.Int64), "kind").unique().sort("day", "kind")
-    return [distinct[key] for key in keys.iter_rows()]
 
 
-def revise_forecast(store: Store, forecast: Forecast) -> bool:
-    """Store it in place of any for its day and kind that differs, and say whether there was one."""
-    if save_forecasts(store, [forecast]):
-        return False
-    (held,) = read_forecasts(store, forecast.day, forecast.day + 1, forecast.kind)
-    alike = (held.series, held.levels, held.meters) == (forecast.series, forecast.levels, forecast.meters)
-    if alike and np.allclose(held.load, forecast.load, rtol=1e-6):
-        return False
-    day_and_kind = f"day = '{day_date(forecast.day)}' AND kind = '{forecast.kind}'"
-    store.table(FORECASTS).replace(_rows([forecast]), day_and_kind)
-    return True
+def _matching(
+    line: str | None, first_day: int | None, stop_day: int | None, as_of: datetime | None
+) -> pl.Expr:
+    where = pl.col("run") > 0
+    if line is not None:
+        where &= pl.col("line") == line
+    if first_day is not None:
+        where &= pl.col("day") >= day_date(first_day)
+    if stop_day is not None:
+        where &= pl.col("day") <= day_date(stop_day - 1)
+    if as_of is not None:
+        where &= pl.col("made_at") <= as_of
+    return where
 
 
-def forecast_days(store: Store, kind: str) -> set[int]:
-    days = store.table(FORECASTS).read(pl.col("kind") == kind, ["day"])["day"]
-    return set(days.unique().cast(pl.Int64))
+def _runs(store: Store, where: pl.Expr) -> list[Run]:
+    return [_run(store.clock, row) for row in store.table(RUNS).read(where).sort("run").iter_rows(named=True)]
 
 
-def latest_forecast(store: Store, kind: str | None = None) -> Forecast | None:
-    """The newest forecast of the last day that has one. Those of `kind`, then of clusters, come first."""
-    if kind is not None and (own := forecast_days(store, kind)):
-        return read_forecasts(store, max(own), max(own) + 1, kind)[0]
-    for chosen in (_OF_CLUSTERS, None):
-        days = store.table(FORECASTS).read(chosen, ["day"])["day"].cast(pl.Int64)
-        if len(days):
-            day = int(days.to_numpy().max())
-            return read_forecasts(store, day, day + 1)[0]
-    return None
+def _run(clock: Clock, row: dict[str, Any]) -> Run:
+    def slot(column: str) -> int:
+        return clock.slot_at(int(row[column].timestamp()) * 10**6)
 
-
-def read_forecasts(store: Store, first_day: int, stop_day: int, kind: str | None = None) -> list[Forecast]:
-    """One forecast a day: that of `kind`, or else the newest."""
-    rows = _chosen(store, first_day, stop_day, kind, list(FORECASTS.schema))
-    return [_forecast(store.clock, part) for part in rows.partition_by("day", maintain_order=True)]
-
-
-def forecast_table(store: Store, first_day: int, stop_day: int, kind: str | None = None) -> pl.DataFrame:
-    """`day`, `timestamp`, `series`, `forecast`, `q10` and `q90`, for the first day of each forecast."""
-    shown = ["day", "timestamp", "series", "forecast", "q10", "q90"]
-    rows = _chosen(store, first_day, stop_day, kind, [*shown, "kind", "position", "made_at"])
-    local = pl.col("timestamp").dt.convert_time_zone(store.clock.timezone).dt.date()
-    return rows.filter(local == pl.col("day")).select(shown)
-
-
-def _chosen(
-    store: Store, first_day: int, stop_day: int, kind: str | None, columns: list[str]
-) -> pl.DataFrame:
-    where = pl.col("day").is_between(day_date(first_day), day_date(stop_day), closed="left")
-    rows = store.table(FORECASTS).read(where if kind is None else where & (pl.col("kind") == kind), columns)
-    stored = rows.select("day", "kind", "made_at").unique()
-    best = stored.sort(_OF_CLUSTERS, "made_at", "kind").unique("day", keep="last")
-    return rows.join(best, ["day", "kind"], how="semi").sort("day", "position", "timestamp")
-
-
-def _rows(forecasts: Sequence[Forecast]) -> pl.DataFrame:
-    values = forecasts_frame(forecasts)
-    others = [level for level in forecasts[0].levels if level not in (0.1, 0.9)]
-    about = pl.DataFrame(
-        [
-            (
-                each.day,
-                each.kind,
-                position,
-                meters,
-                each.model,
-                "\n".join(each.notes),
-                each.clock.micros(each.origin),
-            )
-            for each in forecasts
-            for position, meters in enumerate(each.meters)
-        ],
-        ["day", "kind", "position", "meters", "model", "notes", "origin"],
-        orient="row",
-    )
-    lengths = [len(each.slots) for each in forecasts for _ in each.series]
-    rows = values.hstack(about[np.repeat(np.arange(len(about)), lengths)]).with_columns(
-        other_levels=pl.lit(others or None, pl.List(pl.Float64)),
-        other_quantiles=pl.concat_list(values.columns[5:]) if others else None,
-        made_at=now_micros(),
-    )
-    return rows.select(pl.col(name).cast(kind) for name, kind in FORECASTS.schema.items())
-
-
-def _forecast(clock: Clock, rows: pl.DataFrame) -> Forecast:
-    first, heads = rows.row(0, named=True), rows.unique("position", keep="first", maintain_order=True)
-    bands = {0.1: rows["q10"], 0.9: rows["q90"]}
-    bands |= {
-        level: rows["other_quantiles"].list.get(at) for at, level in enumerate(first["other_levels"] or [])
-    }
-    levels = tuple(sorted(bands))
-    return Forecast(
+    return Run(
+        **{name: row[name] for name in _AS_STORED},
+        number=row["run"],
         clock=clock,
-        day=rows["day"].cast(pl.Int64)[0],
-        kind=first["kind"],
-        model=first["model"],
-        origin=clock.slot_at(int(rows["origin"].dt.epoch("us")[0])),
-        series=heads["series"].to_list(),
-        meters=heads["meters"].to_list(),
-        load=rows["forecast"].to_numpy().reshape(len(heads), -1),
-        levels=levels,
-        quantiles=np.stack([bands[level].to_numpy().reshape(len(heads), -1) for level in levels]),
-        notes=tuple(first["notes"].splitlines()),
+        day=day_number(row["day"]),
+        origin=slot("origin"),
+        start=slot("start"),
+        settings=json.loads(row["settings"]),
+        levels=tuple(row["levels"]),
+        notes=tuple(row["notes"]),
+        versions=Versions(**{each.name: row[f"{each.name}_version"] for each in fields(Versions)}),
+        trust=Trust(
+            data_until=slot("data_until"),
+            reported_share=row["reported_share"],
+            silent_share=row["silent_share"],
+            set_aside={each["reason"]: each["share"] for each in row["set_aside"] or []},
+            sound=row["sound"],
+        ),
     )

@@ -1,7 +1,7 @@
-"""When each day's forecast is made, and which readings have arrived by then."""
+"""When each day's forecast is made, which readings it may use, and so which day is due."""
 
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime, time
 
 from loadkin.meters.clock import Clock, day_date
 from loadkin.settings.forecasting import ForecastSettings
@@ -26,10 +26,22 @@ class Schedule:
         local = self._local_issue(day) - self.settings.delay
         return self.clock.slot_at(min(self._micros(local), self.issue(day)))
 
+    def due_day(self, reached: int) -> int:
+        """The last day whose forecast needs no reading from slot `reached` on."""
+        day = self.clock.day_of(reached) - 1
+        while self.origin(day + 1) <= reached:
+            day += 1
+        return day
+
+    @property
+    def rolling(self) -> bool:
+        """Intraday updates with no set time, each of which uses all that has arrived of its day."""
+        return self.settings.intraday and self.settings.issued_at is None
+
     def _local_issue(self, day: int) -> datetime:
-        midnight = datetime.combine(day_date(day), datetime.min.time())
         at = self.settings.issued_at
-        return midnight if at is None else datetime.combine(midnight - timedelta(days=1), at)
+        on_the_day = at is None or self.settings.intraday
+        return datetime.combine(day_date(day if on_the_day else day - 1), at or time())
 
     def _micros(self, local: datetime) -> int:
         return int(local.replace(tzinfo=self.clock.zone).timestamp()) * 10**6

@@ -1,6 +1,7 @@
-"""What happened on the days of stored forecasts, for the very meters that each forecast covered."""
+"""What happened on the days of stored runs, for the very meters that each covered."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from hashlib import blake2b
 
@@ -8,192 +9,181 @@ import numpy as np
 import polars as pl
 
 from loadkin.arrays import Float64s
-from loadkin.batch.archive.clusterings import clustering_versions, read_clustering
-from loadkin.batch.archive.runs import FORECASTS, read_forecasts
-from loadkin.batch.clustering.result import Clustering
-from loadkin.batch.forecasting.result import OWN_GROUPS, Forecast
+from loadkin.batch.archive.groupings import read_grouping
+from loadkin.batch.archive.run_series import read_forecast
+from loadkin.batch.archive.runs import Run, current_run, list_runs, scored_runs
+from loadkin.batch.evaluation.actual import actual_load
 from loadkin.batch.population.completeness import reported_until
 from loadkin.batch.population.groups import Groups
 from loadkin.batch.population.kept_sums import KeptSums
-from loadkin.batch.population.recent import Recent, read_recent
-from loadkin.errors import NotEnoughDataError
+from loadkin.batch.population.recent import read_recent
 from loadkin.meters.buckets import overlap
 from loadkin.meters.clock import day_date
 from loadkin.meters.panel import Readings
 from loadkin.meters.store import Store
+from loadkin.meters.store.schemas.runs import LINES, RUN_SERIES, RUNS
+from loadkin.meters.store.spec import TIME
 
-# Readings that came after a forecast can change who counts as active at its origin. A series whose count of
-# meters is off by up to this share is scaled to the forecast's count; beyond it, nothing is claimed.
-_MOST_DRIFT = 0.05
-COVERAGE = pl.col("actual").is_between("q10", "q90").mean()
+FIRST_SERIES = 200
+"""How many series of each run are given where none are named: the total, then the coarsest levels."""
+
+# Some of a run's meters may have been erased since. A series that lacks up to this share is scaled up to its
+# count of meters. Beyond it, nothing is claimed.
+_MOST_LACKING = 0.05
+_MEASURED = ("actual", "estimated_share", "last_week")
 _SCHEMA: dict[str, pl.DataType | type[pl.DataType]] = {
+    "run": pl.Int64,
     "day": pl.Date,
-    "timestamp": pl.Datetime("us", "UTC"),
+    "timestamp": TIME,
     "series": pl.String,
     "meters": pl.Int64,
-    **dict.fromkeys(["forecast", "q10", "q90", "actual", "last_week"], pl.Float64),
+    **dict.fromkeys(["forecast", "q10", "q90", *_MEASURED], pl.Float64),
 }
+
+Chosen = Sequence[str] | int
+"""Series by name, or how many from the first."""
 
 
 @dataclass(frozen=True)
 class _Day:
     stamp: str
-    """Stands for the forecast and the readings that `rows` came from."""
+    """Stands for the run and the readings that `rows` came from."""
     rows: pl.DataFrame
     summed_at: float
 
 
 class Outcomes:
-    """The last `days` of forecasts beside the load. Keep one: it sums again only days whose readings changed.
+    """The last `days` of a line beside the load. Keep one: it sums again only days whose readings changed.
 
     Sums are shared with other processes through the store's scratch folder. Use it from one thread.
     """
 
-    def __init__(self, store: Store, days: int) -> None:
-        self._store, self._length = store, days
-        self._table_version = -1
-        self._forecasts: dict[int, Forecast] = {}
-        self._made_at: dict[tuple[int, str], int] = {}
+    def __init__(
+        self, store: Store, days: int, line: str | None = None, series: Chosen = FIRST_SERIES
+    ) -> None:
+        self._store, self._length, self._line, self._series = store, days, line, series
+        self._versions: list[int] = []
+        self._runs: dict[int, Run] = {}
         self._days: dict[int, _Day] = {}
-        self._clustering: Clustering | None = None
         self.unsummed = 0
         """Days that the last update had no time for, and which it left out."""
         self.outdated = 0
         """Days that the last update gave as they were before their readings changed."""
 
     def update(self, seconds: float = np.inf) -> pl.DataFrame:
-        """`day`, `timestamp`, `series`, `meters`, `forecast`, `q10`, `q90`, `actual` and `last_week`.
+        """The rows that `outcome` gives, for each day's scored run.
 
-        The last two are null where unknown. After `seconds` it starts on no further day, but it always
-        does the newest two and one more.
+        After `seconds` it starts on no further day, but it always does the newest two and one more.
         """
-        self._follow_forecasts()
-        readings = self._store.readings.snapshot()
-        reached = (self._forecasts and reported_until(readings)) or 0
-        parts, newest, deadline = readings.parts, max(self._forecasts, default=0), time.monotonic() + seconds
-        self._days = {day: held for day, held in self._days.items() if day in self._forecasts}
+        self._follow_runs()
+        measurer, newest = _Measurer(self._store), max(self._runs, default=0)
+        deadline = time.monotonic() + seconds
+        self._days = {day: held for day, held in self._days.items() if day in self._runs}
 
         def turn(day: int) -> tuple[bool, float, int]:
             return day < newest - 1, self._days[day].summed_at if day in self._days else -np.inf, -day
 
         self.outdated, summed = 0, False
-        for day in sorted(self._forecasts, key=turn):
-            forecast = self._forecasts[day]
-            slots = range(readings.clock.midnight(day - 7), min(readings.clock.midnight(day + 1), reached))
-            sources = sorted(name for name, part in parts.items() if overlap(part, slots))
-            made_at = self._made_at.get((day, forecast.kind))
-            stamp = blake2b(repr((made_at, slots, sources)).encode(), digest_size=16).hexdigest()
+        for day in sorted(self._runs, key=turn):
+            run = self._runs[day]
+            stamp = measurer.stamp(run)
             if day in self._days and self._days[day].stamp == stamp:
                 continue
-            kept = self._store.scratch.load(f"outcome-{day}")
-            if kept and str(kept["stamp"]) == stamp:
-                load = kept["load"]
-            elif summed and time.monotonic() > deadline:
-                self.outdated += day in self._days
-                continue
-            else:
-                load, summed = self._sum(readings.until(slots.stop), forecast), day < newest - 1
-                self._store.scratch.save(f"outcome-{day}", {"stamp": stamp, "load": load})
-            self._days[day] = _Day(stamp, _rows(forecast, load), time.monotonic())
-        self.unsummed = len(self._forecasts) - len(self._days)
+            if not measurer.has_kept(run):
+                if summed and time.monotonic() > deadline:
+                    self.outdated += day in self._days
+                    continue
+                summed = day < newest - 1
+            self._days[day] = _Day(stamp, measurer.rows(run, self._series), time.monotonic())
+        self.unsummed = len(self._runs) - len(self._days)
         frames = [self._days[day].rows for day in sorted(self._days)]
         return pl.concat([pl.DataFrame(schema=_SCHEMA), *frames], rechunk=True)
 
-    def _follow_forecasts(self) -> None:
-        table = self._store.table(FORECASTS)
-        if (version := table.version()) == self._table_version:
-            return
-        # The members of a user's own groups are not stored, so such forecasts cannot be checked.
-        days = table.read(~pl.col("kind").str.ends_with(OWN_GROUPS), ["day"])["day"].cast(pl.Int64)
-        stop = int(days.to_numpy().max(initial=0)) + 1
-        first = stop - self._length - 1
-        forecasts = read_forecasts(self._store, first, stop)
-        made = table.read(pl.col("day") >= day_date(first), ["day", "kind", "made_at"]).unique()
-        self._made_at = {(day, kind): at for day, kind, at in made.select(pl.all().to_physical()).iter_rows()}
-        self._forecasts = {each.day: each for each in forecasts if not each.kind.endswith(OWN_GROUPS)}
-        self._table_version = version
-
-    def _sum(self, readings: Readings, forecast: Forecast) -> Float64s:
-        """The load on the day, and at the same local times a week before: 2 x series x slots."""
-        clock, day = readings.clock, forecast.day
-        first, midnight, stop = (clock.midnight(day + offset) for offset in (-7, 0, 1))
-        load = np.full((2, len(forecast.series), stop - midnight), np.nan)
-        recent = read_recent(readings, forecast.origin)
-        if not recent.meters or (groups := self._groups(recent, forecast)) is None:
-            return load
-        sums = KeptSums().update(readings, recent, groups, first, stop).load
-        by_name = dict(zip(groups.names, zip(sums, groups.sizes, strict=True), strict=True))
-        by_name[forecast.series[0]] = sums.sum(axis=0), groups.sizes.sum()
-        # A time that the clocks skipped last week takes the time before it.
-        wall = np.maximum.accumulate(clock.wall_slots(day - 7, day - 6)[0]).clip(first)
-        columns = np.stack([np.arange(midnight, stop), wall[clock.time_of_day(midnight, stop)]]) - first
-        for row, (name, meters) in enumerate(zip(forecast.series, forecast.meters, strict=True)):
-            if name in by_name and abs(by_name[name][1] - meters) <= _MOST_DRIFT * meters:
-                load[:, row] = by_name[name][0][columns] * (meters / by_name[name][1])
-        return load
-
-    def _groups(self, recent: Recent, forecast: Forecast) -> Groups | None:
-        """The forecast's groups, by whichever clustering that it can have used fits its sizes best."""
-        wanted = dict(zip(forecast.series[1:], forecast.meters[1:], strict=True))
-
-        def misfit(groups: Groups) -> int:
-            sizes = dict(zip(groups.names, groups.sizes.tolist(), strict=True))
-            return sum(abs(sizes.get(name, 0) - wanted.get(name, 0)) for name in sizes | wanted)
-
-        made_at, origin = self._made_at[forecast.day, forecast.kind], forecast.clock.time(forecast.origin)
-        stored = clustering_versions(self._store).filter(pl.col("created_at").to_physical() <= made_at)
-        in_force = stored.filter(pl.col("origin") <= origin)
-        choices = []
-        for version in dict.fromkeys([*in_force["version"].tail(1), *stored["version"].tail(1)]):
-            if self._clustering is None or self._clustering.version != version:
-                self._clustering = read_clustering(self._store, version)
-            assert self._clustering is not None
-            try:
-                groups = self._clustering.groups(recent)
-            except NotEnoughDataError:
-                # The load of so few meters is not shown.
-                continue
-            if not misfit(groups):
-                return groups
-            # Meters whose history was imported later look active, but the forecast did not know them.
-            known = np.where(self._clustering.labels_of(recent.meters) >= 0, groups.labels, np.int32(-1))
-            choices += [groups, Groups(groups.names, known)]
-        return min((groups for groups in choices if groups.sizes.any()), key=misfit, default=None)
+    def _follow_runs(self) -> None:
+        if (versions := [self._store.table(spec).version() for spec in (RUNS, LINES)]) != self._versions:
+            last = current_run(self._store, line=self._line)
+            runs = list_runs(self._store, line=last.line, first_day=last.day - self._length) if last else []
+            self._runs, self._versions = {run.day: run for run in scored_runs(runs)}, versions
 
 
-def _rows(forecast: Forecast, load: Float64s) -> pl.DataFrame:
-    first_day = pl.col("timestamp") < forecast.clock.time(forecast.clock.midnight(forecast.day + 1))
-    rows = forecast.frame().filter(first_day)
-    return rows.with_columns(
-        day=day_date(forecast.day),
-        meters=pl.col("series").replace_strict(forecast.series, forecast.meters, return_dtype=pl.Int64),
-        actual=pl.Series(load[0].reshape(-1), nan_to_null=True),
-        last_week=pl.Series(load[1].reshape(-1), nan_to_null=True),
-    ).select(list(_SCHEMA))
+def outcome(store: Store, runs: Sequence[Run], series: Chosen = FIRST_SERIES) -> pl.DataFrame:
+    """The first day of each run beside the load.
 
-
-def wape(column: str) -> pl.Expr:
-    """Absolute error over absolute `actual` load, in the rows that have both."""
-    error = pl.col(column) - pl.col("actual")
-    return error.abs().sum() / pl.col("actual").abs().filter(error.is_not_null()).sum()
-
-
-def bias(column: str) -> pl.Expr:
-    """As `wape`, but signed: above zero is too high."""
-    error = pl.col(column) - pl.col("actual")
-    return error.sum() / pl.col("actual").abs().filter(error.is_not_null()).sum()
-
-
-def scores(outcomes: pl.DataFrame, *by: str) -> pl.DataFrame:
-    """`wape`, `bias`, `coverage`, `last_week_wape` and `intervals` for each group of scored rows.
-
-    The first four are ratios, null where undefined.
+    The columns are `run`, `day`, `timestamp`, `series`, `meters`, `forecast`, `q10` and `q90`, then `actual`,
+    `estimated_share` and `last_week`, which are null where unknown.
     """
-    ratios = {"wape": wape("forecast"), "bias": bias("forecast"), "coverage": COVERAGE}
-    ratios["last_week_wape"] = wape("last_week")
-    return (
-        outcomes.drop_nulls("actual")
-        .group_by(by, maintain_order=True)
-        .agg(**ratios, intervals=pl.len())
-        .with_columns(pl.when(pl.col(name).is_finite()).then(name).alias(name) for name in ratios)
-    )
+    measurer = _Measurer(store)
+    return pl.concat([pl.DataFrame(schema=_SCHEMA), *(measurer.rows(run, series) for run in runs)])
+
+
+class _Measurer:
+    """Sums the load of runs' meters from one view of the readings."""
+
+    def __init__(self, store: Store) -> None:
+        self._store, self._clock = store, store.clock
+        self._readings: Readings = store.readings.snapshot()
+        self._reached, self._parts = reported_until(self._readings) or 0, self._readings.parts
+
+    def stamp(self, run: Run) -> str:
+        slots = range(
+            self._clock.midnight(run.day - 7), min(self._clock.midnight(run.day + 1), self._reached)
+        )
+        sources = sorted(name for name, part in self._parts.items() if overlap(part, slots))
+        return blake2b(repr((run.content, slots, sources)).encode(), digest_size=16).hexdigest()
+
+    def has_kept(self, run: Run) -> bool:
+        return self._kept(run) is not None
+
+    def rows(self, run: Run, series: Chosen) -> pl.DataFrame:
+        of_run = (pl.col("day") == day_date(run.day)) & (pl.col("content") == run.content)
+        listed = self._store.table(RUN_SERIES).read(of_run, ["position", "series", "meters"]).sort("position")
+        if (measured := self._kept(run)) is None:
+            measured = self._measure(run, listed)
+            self._store.scratch.save(f"outcome-{run.number}", {"stamp": self.stamp(run), "load": measured})
+        forecast = read_forecast(self._store, run, series)
+        position = dict(listed.select("series", "position").iter_rows())
+        beside = np.full((len(_MEASURED), *forecast.load.shape), np.nan)
+        beside[..., : measured.shape[2]] = measured[:, [position[name] for name in forecast.series]]
+        bands = {f"q{level}0": forecast.quantiles[run.levels.index(level / 10)] for level in (1, 9)}
+        rows = forecast.table(
+            {"forecast": forecast.load, **bands, **dict(zip(_MEASURED, beside, strict=True))}
+        )
+        return (
+            rows.with_columns(
+                run=pl.lit(run.number, pl.Int64),
+                day=day_date(run.day),
+                meters=pl.Series(np.repeat(forecast.meters, len(forecast.slots)), dtype=pl.Int64),
+            )
+            .filter(pl.col("timestamp") < self._clock.time(self._clock.midnight(run.day + 1)))
+            .select(list(_SCHEMA))
+        )
+
+    def _kept(self, run: Run) -> Float64s | None:
+        kept = self._store.scratch.load(f"outcome-{run.number}")
+        return kept["load"] if kept and str(kept["stamp"]) == self.stamp(run) else None
+
+    def _measure(self, run: Run, listed: pl.DataFrame) -> Float64s:
+        """`_MEASURED` x series x the slots of the run's first day."""
+        clock = self._clock
+        first, stop = clock.midnight(run.day - 7), clock.midnight(run.day + 1)
+        measured = np.full((len(_MEASURED), run.series, stop - run.start), np.nan)
+        readings = self._readings.until(min(stop, self._reached))
+        if run.grouping is None or not (recent := read_recent(readings, run.origin)).meters:
+            return measured
+        members = read_grouping(self._store, run.grouping)
+        labels, rows = np.full(len(recent.meters), -1, np.int32), recent.rows_of(members.meters)
+        labels[rows[rows >= 0]] = members.groups.labels[rows >= 0]
+        groups = Groups(members.groups.names, labels)
+        if not groups.sizes.any():
+            return measured
+        actual = actual_load(KeptSums().update(readings, recent, groups, first, stop), groups, clock)
+        # A time that the clocks skipped last week takes the time before it.
+        wall = np.maximum.accumulate(clock.wall_slots(run.day - 7, run.day - 6)[0]).clip(first)
+        today, week_ago = slice(run.start - first, None), wall[clock.time_of_day(run.start, stop)] - first
+        row_of = {name: row for row, name in enumerate(groups.series)}
+        found = groups.sum_up(groups.sizes)
+        for position, name, meters in listed.iter_rows():
+            if (row := row_of.get(name)) is not None and abs(found[row] - meters) <= _MOST_LACKING * meters:
+                load = actual.load[row] * meters / found[row]
+                measured[:, position] = load[today], actual.estimated_share[row, today], load[week_ago]
+        return measured

@@ -2,19 +2,18 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Protocol
 
 import numpy as np
 
 from loadkin.arrays import Float64s
-from loadkin.batch.forecasting.inputs.exogenous import Conditions
-from loadkin.batch.forecasting.inputs.temperature import NOTES
+from loadkin.batch.clustering.result import Clustering
+from loadkin.batch.forecasting.combining.reconcile import reconcile
+from loadkin.batch.forecasting.inputs.exogenous import Exogenous
 from loadkin.batch.forecasting.predict import FEWEST_DAYS, predict
-from loadkin.batch.forecasting.result import OWN_GROUPS, Forecast
-from loadkin.batch.population.completeness import next_day
-from loadkin.batch.population.groups import TOTAL, Groups
+from loadkin.batch.forecasting.result import Forecast, Trust
+from loadkin.batch.population.groupings.choice import Grouping
+from loadkin.batch.population.groups import Groups
 from loadkin.batch.population.kept_sums import KeptSums
-from loadkin.batch.population.own_groups import OwnGroups
 from loadkin.batch.population.recent import ACTIVE_DAYS, Recent, read_recent
 from loadkin.errors import NotEnoughDataError
 from loadkin.meters.clock import day_date
@@ -23,12 +22,6 @@ from loadkin.meters.store import Store
 from loadkin.settings.forecasting import ForecastSettings
 
 _SIMPLE = f"This is the simple forecast, as the others need {FEWEST_DAYS + 1} days of readings."
-
-
-class Partition(Protocol):
-    """A `Clustering`, or the user's `OwnGroups`."""
-
-    def groups(self, recent: Recent) -> Groups: ...
 
 
 @dataclass(frozen=True)
@@ -55,43 +48,36 @@ class Forecaster:
     ) -> None:
         """`belated_weather` suits a forecast of the present, for which all that is stored is known."""
         self.settings, self.kept = settings, kept or KeptSums()
-        self.conditions = Conditions(store, settings, belated_weather=belated_weather)
+        self.exogenous = self.conditions = Exogenous(store, settings, belated_weather=belated_weather)
         self._clock = store.clock
 
     def origin(self, day: int) -> int:
         """The forecast of `day` uses the readings before this slot."""
-        return self.conditions.schedule.origin(day)
+        return self.exogenous.schedule.origin(day)
 
-    def due_day(self, readings: Readings) -> int:
-        """The last day whose origin the readings have reached."""
-        day = complete = next_day(readings)
-        reached = min(
-            max(readings.span.stop, self._clock.midnight(complete)), self._clock.midnight(complete + 1) - 1
-        )
-        while self.origin(day + 1) <= reached:
-            day += 1
-        return day
+    def forecast(self, readings: Readings, partition: Clustering | Grouping, day: int) -> Forecast:
+        return self.work_out(readings, partition, day).forecast
 
-    def forecast(self, readings: Readings, clustering: Partition, day: int) -> Forecast:
-        return self.work_out(readings, clustering, day).forecast
-
-    def work_out(self, readings: Readings, clustering: Partition, day: int) -> Workings:
+    def work_out(self, readings: Readings, partition: Clustering | Grouping, day: int) -> Workings:
         clock, settings = self._clock, self.settings
         recent = self.active(readings, day)
-        groups = clustering.groups(recent)
+        groups = (
+            partition.groups(recent) if isinstance(partition, Clustering) else partition.groups(recent, day)
+        )
         load, first = self._sums(readings, recent, groups)
-        self.conditions.refresh()
+        self.exogenous.refresh()
         # A lone group is the total.
-        series = load if len(load) == 1 else np.vstack([load.sum(axis=0), load])
-        rows = np.minimum(np.arange(len(load) + 1), len(series) - 1)
+        series = load if len(load) == 1 else groups.sum_up(load)
+        rows = np.minimum(np.arange(len(groups.series)), len(series) - 1)
         predictions, notes = [], []
         for ahead in range(settings.horizon_days):
-            history, source = self.conditions.history(series, first, day, ahead, summed=len(load) > 1)
-            predictions.append(prediction := predict(history, settings.model, settings.levels))
+            history = self.exogenous.lay_out(series, first, day, ahead, summed=groups.flat and len(load) > 1)
+            prediction = predict(history, settings.model, settings.levels)
+            predictions.append(reconcile(prediction, groups) if len(load) > 1 else prediction)
             if prediction.model != settings.model:
                 notes.append(_SIMPLE)
-            elif prediction.model != "simple" and source in NOTES:
-                notes.append(NOTES[source])
+            elif prediction.model != "simple":
+                notes.append(" ".join(history.notes))
             else:
                 notes.append("")
 
@@ -106,15 +92,15 @@ class Forecaster:
         forecast = Forecast(
             clock=clock,
             day=day,
-            kind=settings.kind + OWN_GROUPS * isinstance(clustering, OwnGroups),
             model=predictions[0].model,
             origin=recent.origin,
-            series=[TOTAL, *groups.names],
-            meters=[int(groups.sizes.sum()), *groups.sizes.tolist()],
+            series=groups.series,
+            meters=groups.sum_up(groups.sizes).tolist(),
             load=on_slots([each.load[rows] for each in predictions]),
             levels=settings.levels,
             quantiles=on_slots([each.quantiles[:, rows] for each in predictions]),
-            notes=_by_day(notes, day),
+            notes=(*_by_day(notes, day), *groups.notes),
+            trust=Trust(recent.origin),
         )
         unclustered = on_slots([each.unclustered for each in predictions])
         return Workings(

@@ -24,7 +24,7 @@ class JobError(LoadkinError):
     """The process ended without a result."""
 
 
-async def run_apart(work: Callable[[], Result]) -> Result:
+async def run_in_child(work: Callable[[], Result]) -> Result:
     """`work` and its result must pickle. Cancelling kills the process."""
     request, pipe = await asyncio.to_thread(pickle.dumps, work), asyncio.subprocess.PIPE
     child = await asyncio.create_subprocess_exec(

@@ -1,5 +1,6 @@
 """Which day's jobs a live service may run, judged from where each meter's readings end and from the clock."""
 
+from collections import deque
 from dataclasses import dataclass
 
 from loadkin.arrays import Int64s
@@ -9,6 +10,8 @@ from loadkin.batch.population.recent import ACTIVE_DAYS
 from loadkin.settings.service import ServiceSettings
 
 _LONGEST_SETTLING_SECONDS = 900
+# While history pours in, its days pass too quickly to settle. One is taken anyway after this long.
+_LONGEST_RUSH_SECONDS = 60
 # Before the clock closes a day, the feed must have stood still for this many times the settling time.
 _STANDSTILL = 6
 
@@ -25,8 +28,8 @@ class Complete:
 
 @dataclass
 class _Settling:
-    began: float
     counts: Complete
+    began: float
     grew: float
 
 
@@ -36,36 +39,37 @@ class Completion:
     def __init__(self, schedule: Schedule, settings: ServiceSettings) -> None:
         self.schedule, self._settings, self._clock = schedule, settings, schedule.clock
         self.complete: Complete | None = None
+        self.days: deque[int] = deque(maxlen=ACTIVE_DAYS)
+        """The last days that were `complete` in their turn."""
         self.reached: int | None = None
-        """The slot up to which most active meters have reported."""
+        """The slot up to which enough of the active meters have reported."""
         self._moved = 0.0
-        self._settling: dict[int, _Settling] = {}
+        self._settling: _Settling | None = None
+        self._waiting_since: float | None = None
 
     def observe(self, stops: Int64s, now: float) -> None:
         if (reached := watermark(stops, self._clock)) != self.reached:
             self.reached, self._moved = reached, now
         if reached is None:
             return
-        newest = self.last_day(reached)
-        while self._issued_by_the_clock and now < self.schedule.issue(newest) / 1e6:
-            newest -= 1
-        if self._closed_by_the_clock(newest + 1, reached, now):
-            newest += 1
-        # The oldest day stays in view too, or a feed that completes days quickly would settle none.
-        done = self.complete.day if self.complete else -1
-        oldest = min((day for day in self._settling if done < day <= newest), default=newest)
-        self._settling = {day: self._follow(day, stops, now) for day in sorted({oldest, newest})}
-        for settling in self._settling.values():
-            quiet = now - settling.grew >= self._settings.settle_seconds
-            if quiet or now - settling.began >= _LONGEST_SETTLING_SECONDS:
-                self.complete = settling.counts
-
-    def last_day(self, slot: int) -> int:
-        """The last day whose forecast needs no reading from `slot` on."""
-        day = self._clock.day_of(slot)
-        while self.schedule.origin(day + 1) <= slot:
+        day = self.schedule.due_day(reached)
+        while self._issued_by_the_clock and now < self.schedule.issue(day) / 1e6:
+            day -= 1
+        if self._closed_by_the_clock(day + 1, reached, now):
             day += 1
-        return day
+        settling = self._follow(day, stops, now)
+        if self._waiting_since is None:
+            self._waiting_since = now
+        quiet = now - settling.grew >= self._settings.settle_seconds
+        rushed = settling.began > self._waiting_since and now - self._waiting_since >= _LONGEST_RUSH_SECONDS
+        if quiet or rushed or now - settling.began >= _LONGEST_SETTLING_SECONDS:
+            if day not in self.days:
+                self.days.append(day)
+            self.complete, self._waiting_since = settling.counts, None
+
+    def steady(self, now: float) -> bool:
+        """Whether `reached` has stood for the settling time."""
+        return now - self._moved >= self._settings.settle_seconds
 
     @property
     def _issued_by_the_clock(self) -> bool:
@@ -83,5 +87,8 @@ class Completion:
         origin = self.schedule.origin(day)
         active = stops > origin - ACTIVE_DAYS * self._clock.slots_per_day
         counts = Complete(day, int((stops >= origin).sum()), int(active.sum()))
-        before = self._settling.get(day, _Settling(now, counts, now))
-        return before if before.counts == counts else _Settling(before.began, counts, now)
+        if self._settling is None or self._settling.counts.day != day:
+            self._settling = _Settling(counts, now, now)
+        elif self._settling.counts != counts:
+            self._settling = _Settling(counts, self._settling.began, now)
+        return self._settling

@@ -2,24 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-
-import numpy as np
+from functools import cached_property
 
 from loadkin.batch.archive.clusterings import read_clustering
-from loadkin.batch.archive.runs import revise_forecast, save_forecasts
+from loadkin.batch.archive.saving import Draft, Saved, differs, differs_materially, never, save_runs
 from loadkin.batch.clustering.result import Clustering
 from loadkin.batch.features.rolling import Features
-from loadkin.batch.forecasting.forecaster import Forecaster
-from loadkin.batch.forecasting.result import Forecast
 from loadkin.batch.jobs.cluster import cluster_store
-from loadkin.batch.population.groups import Groups
-from loadkin.batch.population.recent import Recent, require_enough
+from loadkin.batch.jobs.forecast import ForecastJob, Order
 from loadkin.errors import NotEnoughDataError
 from loadkin.meters.store import Store
 from loadkin.meters.store.snapshot import Snapshot
 from loadkin.settings.clustering import ClusterSettings
 from loadkin.settings.forecasting import ForecastSettings
-from loadkin.streams.jobs.triggers import Due
+from loadkin.streams.jobs.triggers import Due, Repeat
+
+_WORTH = {Repeat.NEVER: never, Repeat.IF_MATERIAL: differs_materially, Repeat.ALWAYS: differs}
 
 
 @dataclass(frozen=True)
@@ -34,19 +32,9 @@ class Job:
 @dataclass
 class Done:
     clusterings: list[Clustering] = field(default_factory=list)
-    forecasts: list[Forecast] = field(default_factory=list)
-    """Those that the store did not have yet, or that were made again."""
+    runs: list[Saved] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
     """Why a day's jobs could not be done."""
-
-
-@dataclass(frozen=True)
-class _Everyone:
-    fewest: int
-
-    def groups(self, recent: Recent) -> Groups:
-        require_enough(len(recent.meters), int(recent.live.sum()), self.fewest)
-        return Groups(["all"], np.zeros(len(recent.meters), np.int32))
 
 
 class Jobs:
@@ -55,34 +43,39 @@ class Jobs:
         store: Store,
         clustering: ClusterSettings,
         forecasting: ForecastSettings,
-        forecaster: Forecaster | None = None,
+        *,
+        present: bool = False,
     ) -> None:
-        self._store, self._clustering, self._forecasting = store, clustering, forecasting
-        self.forecaster = forecaster or Forecaster(store, forecasting)
+        self._store, self._clustering, self._present = store, clustering, present
+        self._order = Order(forecasting, min_size=clustering.min_cluster_size)
+        self.last: Draft | None = None
+        """The last forecast that was made."""
+
+    @cached_property
+    def forecasting(self) -> ForecastJob:
+        return ForecastJob(self._store, self._order, present=self._present)
 
     def run(self, jobs: Sequence[Job]) -> Done:
-        """Do the jobs in order. Their forecasts are stored in one commit."""
-        done, forecasts, clustering = Done(), [], read_clustering(self._store)
+        """Do the jobs in order. Their forecasts are stored together."""
+        done, clustering = Done(), read_clustering(self._store)
+        drafts: dict[Repeat, list[Draft]] = {}
         for job in jobs:
             try:
-                if job.due.recluster or (clustering is None and job.needs_clusters):
-                    anew = job.due.again and clustering is not None and clustering.origin >= job.due.origin
-                    clustering = cluster_store(
-                        self._store,
-                        self._clustering,
-                        self._forecasting,
-                        readings=job.readings,
-                        origin=None if anew else job.due.origin,
-                        features=None if anew else job.features,
-                    )
-                    done.clusterings.append(clustering)
+                lacking = clustering is None and job.needs_clusters and self.forecasting.uses_clusters
+                if lacking or (job.due.recluster and not self._store.settings.aggregates):
+                    done.clusterings.append(clustering := self._recluster(job, clustering))
                 if job.due.forecast:
-                    groups = clustering or _Everyone(self._clustering.min_cluster_size)
-                    forecasts.append(self.forecaster.forecast(job.readings, groups, job.due.day))
-                    if job.due.again:
-                        revise_forecast(self._store, forecasts[-1])
-                        done.forecasts.append(forecasts.pop())
+                    self.last = self.forecasting.draft(job.readings, job.due.day, clustering)
+                    drafts.setdefault(job.due.repeat, []).append(self.last)
             except NotEnoughDataError as error:
                 done.skipped.append(str(error))
-        done.forecasts += save_forecasts(self._store, forecasts)
+        for repeat, made in drafts.items():
+            done.runs += save_runs(self._store, made, _WORTH[repeat])
         return done
+
+    def _recluster(self, job: Job, last: Clustering | None) -> Clustering:
+        if job.due.repeat is not Repeat.NEVER and last and last.origin >= job.due.origin:
+            return cluster_store(self._store, self._clustering, readings=job.readings)
+        return cluster_store(
+            self._store, self._clustering, readings=job.readings, origin=job.due.origin, features=job.features
+        )

@@ -3,13 +3,13 @@
 import time
 
 import numpy as np
-import polars as pl
 
 from loadkin.arrays import Int64s
 from loadkin.batch.archive.clusterings import CLUSTERINGS, clustering_versions, read_clustering
-from loadkin.batch.archive.runs import FORECASTS
+from loadkin.batch.archive.runs import current_run
 from loadkin.batch.population.recent import ACTIVE_DAYS
 from loadkin.meters.store import Store, TableSpec
+from loadkin.meters.store.schemas.runs import RUNS
 from loadkin.streams.jobs.completion import Completion
 from loadkin.streams.jobs.live import SCORES
 from loadkin.streams.metrics import Status
@@ -18,9 +18,9 @@ from loadkin.streams.metrics import Status
 _DUTY = 0.02
 
 
-class Watch:
-    def __init__(self, store: Store, completion: Completion, status: Status) -> None:
-        self._store, self._completion, self._status = store, completion, status
+class StoreFollower:
+    def __init__(self, store: Store, completion: Completion, status: Status, line: str) -> None:
+        self._store, self._completion, self._status, self._line = store, completion, status, line
         self._versions: dict[str, int] = {}
         self._stops: Int64s = np.empty(0, np.int64)
         self._rested = 0.0
@@ -32,9 +32,8 @@ class Watch:
             self._status.cluster_meters = dict(zip(*(each.tolist() for each in sizes), strict=True))
             self._status.churn = float(clustering.moved.sum() / max((clustering.previous >= 0).sum(), 1))
             self._status.clustered_at = clustering_versions(self._store)["created_at"][-1].timestamp()
-        if self._changed(FORECASTS):
-            made = self._store.table(FORECASTS).read(columns=["made_at"]).select(pl.all().max()).item()
-            self._status.forecast_at = made and made.timestamp()
+        if self._changed(RUNS) and (run := current_run(self._store, line=self._line)):
+            self._status.forecast_at = run.made_at.timestamp()
         self._status.scores = {name: float(x) for name, x in (self._store.scratch.load(SCORES) or {}).items()}
 
     def _look_at_readings(self) -> None:

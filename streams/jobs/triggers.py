@@ -1,10 +1,20 @@
 """Which jobs fall due as event time passes."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from enum import Enum, auto
 
+from loadkin.batch.calendar.schedule import Schedule
 from loadkin.batch.clustering.schedule import recluster_due
 from loadkin.settings.streaming import StreamSettings
+
+
+class Repeat(Enum):
+    """Whether a job's result is stored when the store has one for that day already."""
+
+    NEVER = auto()
+    IF_MATERIAL = auto()
+    ALWAYS = auto()
+    """A forecast that is the same as the current one is still not stored."""
 
 
 @dataclass(frozen=True)
@@ -15,28 +25,29 @@ class Due:
     """The jobs see the readings before this slot."""
     recluster: bool
     forecast: bool
-    again: bool = False
-    """Whether they replace results for this origin that saw too few of the meters."""
+    repeat: Repeat = Repeat.NEVER
+    intraday: bool = False
+    """Whether the forecast is an update of the rest of the day."""
 
 
 class Triggers:
     def __init__(
-        self, settings: StreamSettings, origin_of: Callable[[int], int], day: int, clustered_day: int | None
+        self, settings: StreamSettings, schedule: Schedule, first: int, clustered_day: int | None
     ) -> None:
-        """Begin with the jobs for `day`. `clustered_day` is the day that the stored clustering was for."""
-        self._settings, self._origin_of = settings, origin_of
-        self.day, self._clustered_day = day, clustered_day
+        """The readings begin at slot `first`. `clustered_day` is what the stored clustering was for."""
+        self._settings, self._schedule, self._clustered_day = settings, schedule, clustered_day
+        self.day = schedule.due_day(first) + 1
+        """The next day to fall due."""
 
     def due(self, reached: int) -> list[Due]:
         """The jobs of each day whose origin the readings have now reached. Each is returned once."""
-        jobs = []
-        while self._origin_of(self.day) <= reached:
-            jobs.append(self._jobs_of(self.day))
-            self.day += 1
+        days = range(self.day, self._schedule.due_day(reached) + 1)
+        self.day += len(days)
+        jobs = map(self._jobs_of, days)
         return [due for due in jobs if self._settings.triggers and (due.recluster or due.forecast)]
 
     def _jobs_of(self, day: int) -> Due:
-        due = due_on(self._settings, day, self._origin_of(day), self._clustered_day)
+        due = due_on(self._settings, day, self._schedule.origin(day), self._clustered_day)
         if due.recluster:
             self._clustered_day = day
         return due

@@ -2,10 +2,11 @@
 
 from datetime import date
 
-from loadkin.api.forecast import GroupsInput, own_groups
 from loadkin.batch.evaluation.result import Backtest
 from loadkin.batch.jobs.backtest import run_backtest
+from loadkin.batch.jobs.forecast import Order
 from loadkin.batch.population.completeness import next_day
+from loadkin.batch.population.groupings.choice import GroupsInput
 from loadkin.errors import SettingError
 from loadkin.meters.clock import day_date, day_number
 from loadkin.meters.store import Location, Store
@@ -45,7 +46,5 @@ def backtest(
             f"None of those days can be tested: the readings run from {day_date(earliest - 1)} "
             f"to {day_date(last)}, and a day needs one before it."
         )
-    own = own_groups(groups, clustering.min_cluster_size)
-    return run_backtest(
-        store, readings, days, given_or_default(settings, ForecastSettings), clustering, recluster_every, own
-    )
+    order = Order(given_or_default(settings, ForecastSettings), groups, clustering.min_cluster_size)
+    return run_backtest(store, readings, days, order, clustering, recluster_every)

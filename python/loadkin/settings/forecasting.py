@@ -12,6 +12,7 @@ Model = Literal["auto", "kwf", "simple"]
 
 # Clustering costs far more than a week of forecasts, and its pace hardly moves the total's error.
 BACKTEST_RECLUSTER_DAYS = 28
+_LONGEST_LINE_NAME = 500
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,14 +25,22 @@ class ForecastSettings:
     """Local days in each forecast, up to 7."""
     issue_time: str | None = None
     """The local time on the day before when a forecast is made, such as 10:00. By default, midnight."""
+    days_ahead: int | None = None
+    """1 forecasts whole days. 0 updates the rest of a day from its own readings, and --issue-time is then on
+    that day. By default 1, unless --day names a day whose readings have begun to arrive."""
     data_delay: str = "0h"
     """How old the newest readings are when a forecast is made, such as 90min, 10h or 2d."""
     extra_holidays: tuple[date, ...] = ()
     """Days to treat as public holidays, besides those of the store's region."""
     location: tuple[float, float] | None = None
-    """The meters' latitude and longitude, for daylight. By default, those of the time zone's main city."""
+    """The meters' latitude and longitude, for daylight. By default the store's, or else those of the
+    time zone's main city."""
     training_days: int = 756
     """The most days of history that the models learn from."""
+    by: tuple[str, ...] = ()
+    """Attributes of the register to forecast by, coarsest first, such as substation feeder."""
+    line: str | None = None
+    """A name for this line of runs. By default it is named after its settings."""
 
     def __post_init__(self) -> None:
         check_choices(self)
@@ -47,9 +56,19 @@ class ForecastSettings:
         if self.delay > timedelta(days=14):
             raise SettingError(f"The data delay is at most 14 days, not {self.data_delay}.")
         _ = self.issued_at
+        check_range("--days-ahead", self.days_ahead, 0, 1, "--horizon-days looks further")
+        if self.intraday and self.horizon_days > 1:
+            raise SettingError("--days-ahead 0 updates one day, so it does not go with --horizon-days.")
+        if self.line is not None:
+            _check_line(self.line)
+        object.__setattr__(self, "by", (self.by,) if isinstance(self.by, str) else tuple(self.by))
         # Python callers give lists, and dates as text.
         object.__setattr__(self, "quantiles", tuple(self.quantiles))
         object.__setattr__(self, "extra_holidays", tuple(map(parse_date, self.extra_holidays)))
+
+    @property
+    def intraday(self) -> bool:
+        return self.days_ahead == 0
 
     @property
     def levels(self) -> tuple[float, ...]:
@@ -67,14 +86,11 @@ class ForecastSettings:
 
     @property
     def delay(self) -> timedelta:
-        found = re.fullmatch(r"0|(\d{1,6}) *(min|h|d)", self.data_delay.strip().lower())
-        if not found:
-            raise SettingError(f"The data delay {self.data_delay!r} is not a duration such as 90min or 10h.")
-        return timedelta(minutes=int(found[1] or 0) * {"h": 60, "d": 1440}.get(found[2], 1))
+        return _duration(self.data_delay, "The data delay")
 
     @property
     def kind(self) -> str:
-        """Names what a forecast answers. The store keeps one forecast of each kind for a day."""
+        """The model and the schedule in words, as Kafka's messages give them."""
         parts: list[str] = [self.model]
         if self.horizon_days > 1:
             parts.append(f"{self.horizon_days} days")
@@ -83,6 +99,47 @@ class ForecastSettings:
         if self.delay:
             parts.append(f"delay {self.delay // timedelta(minutes=1)}min")
         return ", ".join(parts)
+
+
+@dataclass(frozen=True, kw_only=True)
+class DataLimits:
+    """A forecast from poorer readings than these is refused, and no run is stored."""
+
+    max_data_age: str | None = None
+    """Fail if the newest readings are older than this, such as 36h."""
+    min_reported: float | None = None
+    """Fail if a smaller share of the meters has reported, such as 0.8."""
+    max_set_aside: float | None = None
+    """Fail if screening set aside a larger share of the last 14 days' energy, such as 0.05."""
+    allow_unsound: bool = False
+    """Give a total that is far outside anything that it has done, marked as such, in place of failing."""
+
+    def __post_init__(self) -> None:
+        check_range("--min-reported", self.min_reported, 0, 1, "a share")
+        check_range("--max-set-aside", self.max_set_aside, 0, 1, "a share")
+        _ = self.oldest
+
+    @property
+    def oldest(self) -> timedelta | None:
+        return None if self.max_data_age is None else _duration(self.max_data_age, "--max-data-age")
+
+
+def _duration(text: str, what: str) -> timedelta:
+    found = re.fullmatch(r"0|(\d{1,6}) *(min|h|d)", text.strip().lower())
+    if not found:
+        raise SettingError(f"{what} {text!r} is not a duration such as 90min or 10h.")
+    return timedelta(minutes=int(found[1] or 0) * {"h": 60, "d": 1440}.get(found[2], 1))
+
+
+def _check_line(name: str) -> None:
+    if not (
+        isinstance(name, str) and name.strip() and name.isprintable() and len(name) <= _LONGEST_LINE_NAME
+    ):
+        raise SettingError(
+            f"A line's name has 1 to {_LONGEST_LINE_NAME} printable characters, unlike {name!r}."
+        )
+    if name.endswith(", intraday"):
+        raise SettingError("Name the day-ahead line. Its intraday updates get the ending by themselves.")
 
 
 def parse_date(day: date | str) -> date:

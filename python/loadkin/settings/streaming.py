@@ -13,7 +13,10 @@ class StreamSettings:
     """Days between forecasts, or 0 for none."""
     recluster_every: int = 7
     """Days between reclusterings, or 0 to keep the stored clusters."""
+    update_minutes: int = 0
+    """Minutes of new readings between a live service's intraday updates, or 0 for none."""
 
     def __post_init__(self) -> None:
         check_range("--forecast-every", self.forecast_every, 0, 366)
         check_range("--recluster-every", self.recluster_every, 0, 3660)
+        check_range("--update-minutes", self.update_minutes, 0, 1440)

@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 
 from loadkin.batch.forecasting.forecaster import Forecaster
-from loadkin.batch.population.own_groups import OwnGroups
+from loadkin.batch.jobs.target import due_day
 from loadkin.errors import NotEnoughDataError, SettingError
 from loadkin.meters.clock import day_date, day_number
 from loadkin.settings.forecasting import ForecastSettings
 from tests.forecasting.town import FIRST_DAY, assert_sound, town, wape
+from tests.runs.archive import listed
 
 DAY = FIRST_DAY + 58
 models = pytest.mark.parametrize("model", ["auto", "kwf", "simple"])
@@ -177,9 +178,9 @@ def test_the_due_day_follows_the_schedule(make_store):
     place = town(83)
     store, stop = place.store(make_store), place.first_day + 83
     assert day_date(stop) == date(2024, 3, 31)
-    assert Forecaster(store, ForecastSettings()).due_day(place.readings) == stop
+    assert due_day(Forecaster(store, ForecastSettings()).exogenous.schedule, place.readings) == stop
     morning = Forecaster(store, ForecastSettings(issue_time="10:00", data_delay="10h"))
-    assert morning.due_day(place.readings) == stop + 1
+    assert due_day(morning.exogenous.schedule, place.readings) == stop + 1
     assert morning.origin(stop + 1) == place.clock.midnight(stop)
 
 
@@ -210,7 +211,7 @@ def test_the_last_few_meters_are_not_published(forecast):
 def test_many_groups_each_get_their_own_forecast(make_store):
     place = town(20, meters=60)
     place.kwh *= np.arange(1, 61)[:, None] / 10
-    alone = OwnGroups({meter: meter for meter in place.meters}, 1)
+    alone = listed({meter: meter for meter in place.meters}, 1)
     result = Forecaster(place.store(make_store), ForecastSettings()).forecast(
         place.readings, alone, FIRST_DAY + 17
     )
@@ -253,3 +254,10 @@ def test_wild_load_and_gaps_give_a_bounded_forecast(forecast, seed):
 def test_bad_settings_are_refused(wrong):
     with pytest.raises(SettingError):
         ForecastSettings(**wrong)
+
+
+def test_a_note_about_some_days_of_a_horizon_names_them(make_store):
+    place = town(45)
+    forecaster = Forecaster(place.store(make_store, weather=True), ForecastSettings(horizon_days=2))
+    forecast = forecaster.forecast(place.readings, place.halves, FIRST_DAY + 44)
+    assert [note[:20] for note in forecast.notes] == ["2024-02-21: Observed", "2024-02-22: Made wit"]

@@ -7,15 +7,22 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import loadkin
+from loadkin.api.forecasts import forecast_scores
 from loadkin.batch.archive.clusterings import read_clustering
-from loadkin.batch.evaluation.outcomes import Outcomes, scores
+from loadkin.batch.evaluation.outcomes import Outcomes
+from loadkin.batch.evaluation.scores import scores
 from loadkin.batch.jobs.cluster import cluster_store
 from loadkin.meters.clock import day_date
 from loadkin.meters.panel import Panel
+from loadkin.meters.runs import now_micros
 from tests.loads import LONDON, MONDAY, between, homes, with_churn
-from tests.web.stores import THREE, add, forecast_days
+from tests.runs.archive import THREE, forecast_days
 
 DAY = MONDAY + 21
+
+
+def add(store, panel):
+    store.readings.append([panel.runs(now_micros())])
 
 
 def of_day(panel, day):
@@ -100,12 +107,27 @@ def test_a_short_time_leaves_old_days_for_later_and_sums_are_shared(make_store):
     assert Outcomes(store, 2).update()["day"].n_unique() == 3
 
 
-def test_forecasts_of_own_groups_are_not_scored(make_store):
-    store, panel = make_store(), homes(30, 21)
+def test_every_line_is_scored_on_its_own_groups(forecasted):
+    store, panel = forecasted
+    for first in (10, 20):
+        groups = pl.DataFrame({"meter_id": panel.meters, "group": ["a"] * first + ["b"] * (30 - first)})
+        (run,) = forecast_days(store, [DAY], groups=groups)
+        actual = column(Outcomes(store, 7, run.line).update(), "actual", series="a")
+        np.testing.assert_allclose(actual, of_day(panel, DAY)[:first].sum(axis=0), rtol=1e-5)
+    totals = forecast_scores(store).filter(series="total")
+    assert totals["line"].n_unique() == 3
+    assert totals["wape"].is_between(1, 50).all()
+    assert Outcomes(store, 7).update()["run"].unique().to_list() == [1]
+
+
+def test_a_day_that_is_mostly_estimated_is_not_scored(make_store):
+    store, panel = make_store(), homes(30, 23)
+    panel.kwh[6:, LONDON.midnight(DAY) - panel.first :][:, :48] = np.nan
     add(store, panel)
-    groups = pl.DataFrame({"meter_id": panel.meters, "group": ["a", "b"] * 15})
-    loadkin.forecast(store, loadkin.ForecastSettings(model="simple"), groups=groups)
-    assert Outcomes(store, 7).update().is_empty()
+    forecast_days(store, [DAY, DAY + 1])
+    rows = Outcomes(store, 7).update()
+    assert column(rows, "estimated_share").mean() > 0.6
+    assert scores(rows.filter(series="total"), "day")["day"].to_list() == [day_date(DAY + 1)]
 
 
 def test_scores_by_hand():

@@ -51,8 +51,14 @@ def test_with_an_issue_time_the_clock_must_have_come_too():
     assert [seen.day([12] * 9, hours) for hours in (6, 9.9, 10)] == [0, 0, 1]
 
 
-def test_days_that_race_by_still_settle_and_the_missed_ones_collapse():
+def test_history_that_pours_in_gives_only_its_last_day():
     seen = Observer()
     days = [seen.day([48 * day] * 9, YEARS_LATER + day / 3600, lasting=0) for day in range(20)]
-    assert set(days) == {None, 0, 5, 10}
+    assert set(days) == {None}
     assert seen.day([48 * 19] * 9, YEARS_LATER + 1) == 19
+
+
+def test_days_that_never_stop_racing_by_settle_now_and_then():
+    seen = Observer()
+    days = [seen.day([48 * day] * 9, YEARS_LATER + day / 3600, lasting=0) for day in range(150)]
+    assert len(set(days)) == 3

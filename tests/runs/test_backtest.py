@@ -7,11 +7,9 @@ from polars.testing import assert_frame_equal
 
 import loadkin
 from loadkin.batch.archive.clusterings import read_clustering
-from loadkin.batch.archive.runs import latest_forecast
-from loadkin.batch.clustering.recluster import Candidates
-from loadkin.batch.forecasting.cluster_count import chooser
 from loadkin.meters.clock import day_date
 from tests.forecasting.town import FIRST_DAY, town
+from tests.runs.archive import latest_forecast
 
 DAY = FIRST_DAY + 58
 THREE = loadkin.ClusterSettings(clusters=3)
@@ -101,21 +99,6 @@ def test_gaps_in_the_actual_load_are_estimated_and_marked(make_store):
     assert partly["estimated_share"].mean() == pytest.approx(0.2, abs=0.02)
     assert unknown["actual"].is_null().all()
     assert result.scores["intervals"][0] == 24
-
-
-def test_clusters_are_kept_unless_others_forecast_clearly_better(make_store):
-    place = town(meters=16)
-    choose, meters = chooser(place.store(make_store)), np.arange(16, dtype=np.int32)
-
-    def chosen(curves, before):
-        return choose(Candidates(place.first, curves, 16, lambda k: meters * k // 16, before))
-
-    assert chosen(place.kwh[:, : 10 * 24], 2) == 15
-    assert chosen(np.tile(place.kwh[0], (16, 1)), 3) == 3
-    # In the first and third block of meters a change lasts, and in the others it passes. Halves mix the two.
-    changes = np.random.default_rng(0).normal(0, 0.1, (4, 70))
-    changes[::2] = changes[::2].cumsum(axis=1)
-    assert chosen(np.exp(changes).repeat(4, axis=0).repeat(24, axis=1).astype(np.float32), 2) > 2
 
 
 def test_the_commands(cli, make_store, tmp_path):

@@ -8,7 +8,8 @@ import pytest
 
 import loadkin
 from loadkin.batch.archive.clusterings import clustering_versions, read_clustering
-from loadkin.batch.archive.runs import read_forecasts
+from loadkin.batch.archive.run_series import read_forecast
+from loadkin.batch.archive.runs import list_runs
 from loadkin.batch.clustering import chunks
 from loadkin.batch.clustering.recluster import recluster
 from loadkin.batch.forecasting.forecaster import Forecaster
@@ -43,7 +44,7 @@ def test_a_replay_forecasts_each_day_and_reclusters_each_week_from_kept_features
     assert held(readings) == held(PanelReadings(LONDON, panel))
     batch = recluster(readings, last.origin, THREE, previous=read_clustering(store, 4))
     assert batch.frame().equals(last.frame())
-    forecasts = read_forecasts(store, MONDAY, MONDAY + 40)
+    forecasts = [read_forecast(store, run) for run in list_runs(store)]
     assert [forecast.load.shape[1] for forecast in forecasts] == [48] * 26 + [46] + [48] * 3
     np.testing.assert_allclose(
         forecasts[-1].load, Forecaster(store, KWF).forecast(readings, last, MONDAY + 30).load

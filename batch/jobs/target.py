@@ -1,0 +1,76 @@
+"""Which day a forecast is for, and whether its readings are good enough."""
+
+from datetime import UTC, date, datetime, timedelta
+
+from loadkin.batch.calendar.schedule import Schedule
+from loadkin.batch.forecasting.result import Forecast
+from loadkin.batch.population.completeness import next_day, reported_until
+from loadkin.errors import NotEnoughDataError, SettingError
+from loadkin.meters.clock import Clock, day_date, day_number
+from loadkin.meters.panel import Readings
+from loadkin.settings.forecasting import DataLimits, parse_date
+
+LONGEST_LEAD_DAYS = 31
+"""No day is forecast that starts more than this after the readings end."""
+
+
+def named_day(day: date | str, clock: Clock) -> int:
+    """A date, or `today` or `tomorrow` on the store's clock."""
+    if isinstance(day, str) and (word := day.strip().lower()) in ("today", "tomorrow"):
+        today = day_number(datetime.now(clock.zone).date())
+        return today if word == "today" else today + 1
+    if not 1990 <= (given := parse_date(day)).year <= 2200:
+        raise SettingError(f"No store has readings near {given}.")
+    return day_number(given)
+
+
+def reached_by(readings: Readings) -> int:
+    """The slot up to which enough meters have reported to estimate the rest."""
+    if (reached := reported_until(readings)) is None:
+        raise NotEnoughDataError("The store has no readings yet. Add some with `loadkin import`.")
+    return reached
+
+
+def due_day(schedule: Schedule, readings: Readings) -> int:
+    """The last day whose origin the readings have reached. A day that is all but complete counts as whole."""
+    reached = reached_by(readings)
+    if not schedule.settings.intraday:
+        reached = max(reached, readings.clock.midnight(next_day(readings)))
+    return schedule.due_day(reached)
+
+
+def under_way(day: int, readings: Readings) -> bool:
+    """Whether the readings end inside `day`, and before its last hours."""
+    return readings.clock.midnight(day) < reached_by(readings) and next_day(readings) == day
+
+
+def check_lead(day: int, reached: int, clock: Clock) -> None:
+    if day - clock.day_of(reached) > LONGEST_LEAD_DAYS:
+        raise NotEnoughDataError(
+            f"The readings end at {clock.time(reached):%Y-%m-%d %H:%M} UTC, over {LONGEST_LEAD_DAYS} days "
+            f"before {day_date(day)}. Import newer ones, or leave out --day to forecast the day after them."
+        )
+
+
+def check_limits(forecast: Forecast, limits: DataLimits) -> None:
+    trust, hour = forecast.trust, timedelta(hours=1)
+    age = datetime.now(UTC) - forecast.clock.time(trust.data_until)
+    set_aside, reported = sum(trust.set_aside.values()), trust.reported_share or 0
+    faults = []
+    if limits.oldest is not None and age > limits.oldest:
+        faults.append(f"The readings are {age / hour:,.1f} hours old (--max-data-age {limits.max_data_age}).")
+    if limits.min_reported is not None and reported < limits.min_reported:
+        faults.append(
+            f"Only {reported:.1%} of the meters have reported (--min-reported {limits.min_reported})."
+        )
+    if limits.max_set_aside is not None and set_aside > limits.max_set_aside:
+        faults.append(
+            f"{set_aside:.1%} of the energy was set aside (--max-set-aside {limits.max_set_aside})."
+        )
+    if not (trust.sound or limits.allow_unsound):
+        faults.append(
+            "The total is far outside anything that it has done, so the last readings are probably wrong. "
+            "Correct them or `loadkin exclude` them, or give --allow-unsound if the change is real."
+        )
+    if faults:
+        raise NotEnoughDataError(f"No forecast for {day_date(forecast.day)}. {' '.join(faults)}")

@@ -1,0 +1,97 @@
+"""The archive of forecast runs."""
+
+import logging
+from datetime import UTC, date, datetime
+
+import polars as pl
+
+from loadkin.batch.archive.lines import choose_default_line, line_names
+from loadkin.batch.archive.run_series import read_forecast
+from loadkin.batch.archive.runs import Run, current_run, find_run, list_runs, runs_frame, scored_runs
+from loadkin.batch.forecasting.result import Forecast
+from loadkin.batch.jobs.target import named_day
+from loadkin.errors import SettingError
+from loadkin.meters.store import Location, Store
+
+log = logging.getLogger(__name__)
+
+
+def forecasts(
+    store: Location,
+    *,
+    day: date | str | None = None,
+    line: str | None = None,
+    run: int | None = None,
+    as_of: datetime | str | None = None,
+) -> pl.DataFrame:
+    """List the runs of every line and day, or of those given, oldest first.
+
+    `as_of`, a time with an offset, lists only the run that was current then: that of `line` or of the default
+    line, for `day` or for the last day that it had. With `run`, the result is that run's rows.
+    """
+    if run is not None:
+        if (day, line, as_of) != (None, None, None):
+            raise SettingError("--run names one run, so it does not go with --day, --line or --as-of.")
+        return stored_forecast(store, run).frame()
+    return runs_frame(_chosen(Store.open(store), day, line, as_of))
+
+
+def stored_forecast(store: Location, run: int) -> Forecast:
+    store = Store.open(store)
+    if (found := find_run(store, run)) is None:
+        raise SettingError(f"The store has no run {run}. `loadkin forecasts` lists those that it has.")
+    return read_forecast(store, found)
+
+
+def forecast_scores(
+    store: Location, *, day: date | str | None = None, line: str | None = None
+) -> pl.DataFrame:
+    """`line`, `day`, `run`, `series`, then in percent `wape`, `bias`, `coverage` and `last_week_wape`, then
+    `intervals`. Each day is scored on the last run made by its issue time, or else on its first.
+    """
+    from loadkin.batch.evaluation.outcomes import outcome
+    from loadkin.batch.evaluation.scores import scores
+
+    store = Store.open(store)
+    runs = scored_runs(_chosen(store, day, line, None))
+    batches = [outcome(store, [])] if not runs else (outcome(store, [run], run.series) for run in runs)
+    scored = pl.concat(scores(rows, "run", "series") for rows in batches)
+    listed = runs_frame(runs).select("line", "day", "run")
+    return listed.join(scored, "run", maintain_order="left_right").with_columns(pl.col(pl.Float64) * 100)
+
+
+def make_default(store: Location, line: str) -> None:
+    """Show this line wherever none is named, until a service starts and makes its own the default."""
+    store = Store.open(store)
+    _check_line(store, line)
+    choose_default_line(store, line)
+    log.info("The default line is %r.", line)
+
+
+def _chosen(
+    store: Store, day: date | str | None, line: str | None, as_of: datetime | str | None
+) -> list[Run]:
+    if line is not None:
+        _check_line(store, line)
+    first = None if day is None else named_day(day, store.clock)
+    stop = None if first is None else first + 1
+    if as_of is None:
+        return list_runs(store, line=line, first_day=first, stop_day=stop)
+    when = _instant(as_of)
+    run = current_run(store, line=line, day=first, as_of=when)
+    return [run] if run else []
+
+
+def _check_line(store: Store, line: str) -> None:
+    if line not in (names := line_names(store)):
+        raise SettingError(f"The store has no line {line!r}. It has {', '.join(map(repr, names)) or 'none'}.")
+
+
+def _instant(time: datetime | str) -> datetime:
+    try:
+        given = time if isinstance(time, datetime) else datetime.fromisoformat(time)
+        if given.tzinfo is not None:
+            return given.astimezone(UTC)
+    except (ValueError, OverflowError):
+        pass
+    raise SettingError(f"{str(time)!r} is not a time with an offset, such as 2024-03-14T10:00:00Z.")

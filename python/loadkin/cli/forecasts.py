@@ -1,0 +1,45 @@
+"""`loadkin forecasts`."""
+
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from loadkin.cli.options import OutOption, StoreOption
+from loadkin.errors import SettingError
+
+
+def forecasts(
+    *,
+    store: StoreOption,
+    out: OutOption = None,
+    day: Annotated[
+        str | None, Parameter(help="Only the runs for this day: a date, today or tomorrow.")
+    ] = None,
+    line: Annotated[str | None, Parameter(help="Only the runs of this line.")] = None,
+    as_of: Annotated[
+        str | None,
+        Parameter(help="Only the run that was current at this time, such as 2024-03-14T10:00:00Z."),
+    ] = None,
+    run: Annotated[int | None, Parameter(help="Give this run's rows, as `forecast` gave them.")] = None,
+    scores: Annotated[
+        bool, Parameter(negative=(), help="Give the errors of each line, day and series, in percent.")
+    ] = False,
+    make_default: Annotated[
+        bool, Parameter(negative=(), help="Show --line wherever no line is named, as on the dashboard.")
+    ] = False,
+) -> None:
+    """List forecast runs, oldest first, with what each was made from. Or give one, or their scores."""
+    from loadkin.api import forecasts as api
+    from loadkin.meters.output import check_target, write_table
+
+    check_target(out)
+    if make_default:
+        if line is None:
+            raise SettingError("--make-default needs --line.")
+        api.make_default(store, line)
+    if not scores:
+        write_table(api.forecasts(store, day=day, line=line, run=run, as_of=as_of), out)
+    elif run is None and as_of is None:
+        write_table(api.forecast_scores(store, day=day, line=line), out)
+    else:
+        raise SettingError("--scores takes each day's scored run, so it does not go with --run or --as-of.")
