@@ -8,6 +8,9 @@ if TYPE_CHECKING:
     from loadkin.api.cluster import cluster as cluster
     from loadkin.api.demo import demo as demo
     from loadkin.api.forecast import forecast as forecast
+    from loadkin.api.forecasts import forecast_scores as forecast_scores
+    from loadkin.api.forecasts import forecasts as forecasts
+    from loadkin.api.forecasts import make_default as make_default
     from loadkin.api.importing import import_readings as import_readings
     from loadkin.api.importing import read as read
     from loadkin.api.profiles import profiles as profiles
@@ -30,6 +33,7 @@ if TYPE_CHECKING:
     from loadkin.batch.features.energies import wavelet_energies as wavelet_energies
     from loadkin.errors import LoadkinError as LoadkinError
     from loadkin.settings.clustering import ClusterSettings as ClusterSettings
+    from loadkin.settings.forecasting import DataLimits as DataLimits
     from loadkin.settings.forecasting import ForecastSettings as ForecastSettings
     from loadkin.settings.profiles import ProfileSettings as ProfileSettings
     from loadkin.settings.reading import InputSettings as InputSettings
@@ -47,6 +51,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "BrokerSettings": "settings.service",
     "ClusterSettings": "settings.clustering",
+    "DataLimits": "settings.forecasting",
     "ForecastSettings": "settings.forecasting",
     "InputSettings": "settings.reading",
     "KMedoids": "batch.clustering.kmedoids",
@@ -68,9 +73,12 @@ _HOMES = {
     "export": "api.store",
     "export_weather": "api.weather",
     "forecast": "api.forecast",
+    "forecast_scores": "api.forecasts",
+    "forecasts": "api.forecasts",
     "import_readings": "api.importing",
     "init": "api.store",
     "inputs": "api.weather",
+    "make_default": "api.forecasts",
     "profiles": "api.profiles",
     "read": "api.importing",
     "replay": "api.replay",

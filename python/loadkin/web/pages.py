@@ -40,7 +40,7 @@ def add_routes(app: web.Application, store: Store, kind: str | None = None) -> N
 
     A service gives its own `kind` of forecast, so that a trial with other settings does not displace it.
     """
-    views = app[VIEWS] = Views(store, kind)
+    views = app[VIEWS] = Views(store)
 
     async def warm(_: web.Application) -> AsyncIterator[None]:
         async with views.kept_warm():

@@ -11,14 +11,13 @@ import polars.selectors as cs
 from aiohttp import web
 from numpy.typing import ArrayLike
 
-from loadkin.batch.archive.runs import read_forecasts
-from loadkin.batch.evaluation.outcomes import scores
+from loadkin.batch.evaluation.scores import scores
 from loadkin.batch.forecasting.result import Forecast
 from loadkin.meters.clock import day_date, day_number
 from loadkin.settings.forecasting import parse_date
 from loadkin.web.asking import VIEWS, flag, listing_of
 from loadkin.web.views.clusters import LEVELS
-from loadkin.web.views.forecasts import daily_scores, showable
+from loadkin.web.views.forecasts import current_forecast, daily_scores
 from loadkin.web.views.listing import Page
 
 Found = TypeVar("Found")
@@ -46,9 +45,7 @@ async def latest_forecast(request: web.Request) -> web.Response:
 async def forecast_of_day(request: web.Request) -> web.Response:
     views, asked = request.app[VIEWS], parse_date(request.match_info["day"])
     day = day_number(min(asked, date.max - timedelta(days=1)))
-    forecast = await views.run(
-        lambda: showable(views.store, next(iter(read_forecasts(views.store, day, day + 1)), None))
-    )
+    forecast = await views.run(lambda: current_forecast(views.store, day))
     shown = found(forecast, f"forecast to show for {asked}")
     return await _json(request, lambda: _forecast(shown))
 

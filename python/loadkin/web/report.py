@@ -8,7 +8,6 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from loadkin.batch.archive.runs import latest_forecast
 from loadkin.batch.evaluation.outcomes import Outcomes
 from loadkin.batch.evaluation.result import Backtest
 from loadkin.batch.forecasting.result import Forecast
@@ -25,7 +24,7 @@ from loadkin.web.sections.forecast import forecast_section
 from loadkin.web.sections.profiles import segments_section, validation_section
 from loadkin.web.views.clusters import read_clusters
 from loadkin.web.views.feed import read_feed
-from loadkin.web.views.forecasts import read_past, showable
+from loadkin.web.views.forecasts import current_forecast, read_past, showable
 
 Target = str | os.PathLike[str]
 
@@ -36,7 +35,7 @@ def write_store_report(store: Store, path: Target, forecast: Forecast | None = N
     """That forecast or else the newest, the accuracy of any earlier ones, the clusters and the readings."""
     past = read_past(store, Outcomes(store, _PAST_DAYS), math.inf)
     sections = [
-        forecast_section(showable(store, forecast or latest_forecast(store)), past),
+        forecast_section(showable(store, forecast) or current_forecast(store), past),
         *([accuracy_section(past, store.clock)] if past.rows["actual"].count() else []),
         clusters_section(read_clusters(store), store.clock),
         feed_section(read_feed(store), store.clock, now=None),

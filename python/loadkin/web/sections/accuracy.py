@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from loadkin.batch.evaluation.outcomes import scores
+from loadkin.batch.evaluation.scores import scores
 from loadkin.batch.population.groups import TOTAL
 from loadkin.meters.clock import Clock, local_times
 from loadkin.web.display import wording as words

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import polars as pl
 
-from loadkin.batch.evaluation.outcomes import scores
 from loadkin.batch.evaluation.result import Backtest
+from loadkin.batch.evaluation.scores import scores
 from loadkin.batch.population.groups import TOTAL
 from loadkin.meters.clock import Clock, day_number, local_times
 from loadkin.web.display import wording as words

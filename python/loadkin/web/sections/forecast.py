@@ -5,8 +5,8 @@ from datetime import date, timedelta
 import numpy as np
 import polars as pl
 
-from loadkin.batch.evaluation.outcomes import scores
-from loadkin.batch.forecasting.result import OWN_GROUPS, Forecast
+from loadkin.batch.evaluation.scores import scores
+from loadkin.batch.forecasting.result import Forecast
 from loadkin.batch.population.groups import TOTAL
 from loadkin.meters.clock import Clock, day_date, day_number
 from loadkin.web.display import wording as words
@@ -30,7 +30,7 @@ def forecast_section(
     """`past` is None while it is being worked out. `until` is the last day of the week that is drawn."""
     if forecast is None:
         return Section("Forecast", empty=NO_FORECAST)
-    clock, day, of_clusters = forecast.clock, day_date(forecast.day), not forecast.kind.endswith(OWN_GROUPS)
+    clock, day, of_clusters = forecast.clock, day_date(forecast.day), bool(forecast.names)
     series = series if series in forecast.series else TOTAL
     meters = dict(zip(forecast.series, forecast.meters, strict=True))
     rows = forecast.frame()

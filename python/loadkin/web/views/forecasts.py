@@ -1,11 +1,13 @@
 """Stored forecasts and what came of them, without any series too small to show."""
 
-from dataclasses import dataclass, replace
-from itertools import compress
+from dataclasses import dataclass
 
 import polars as pl
 
-from loadkin.batch.evaluation.outcomes import Outcomes, scores
+from loadkin.batch.archive.run_series import read_forecast
+from loadkin.batch.archive.runs import current_run
+from loadkin.batch.evaluation.outcomes import Outcomes
+from loadkin.batch.evaluation.scores import scores
 from loadkin.batch.forecasting.result import Forecast
 from loadkin.meters.store import Store
 from loadkin.web.views.clusters import stored_settings
@@ -34,14 +36,12 @@ def showable(store: Store, forecast: Forecast | None) -> Forecast | None:
     fewest = _fewest_meters(store)
     if forecast is None or forecast.meters[0] < fewest:
         return None
-    large = [meters >= fewest for meters in forecast.meters]
-    return replace(
-        forecast,
-        series=list(compress(forecast.series, large)),
-        meters=list(compress(forecast.meters, large)),
-        load=forecast.load[large],
-        quantiles=forecast.quantiles[:, large],
-    )
+    return forecast.take([row for row, meters in enumerate(forecast.meters) if meters >= fewest])
+
+
+def current_forecast(store: Store, day: int | None = None) -> Forecast | None:
+    run = current_run(store, day=day)
+    return run and showable(store, read_forecast(store, run))
 
 
 def _fewest_meters(store: Store) -> int:

@@ -7,13 +7,13 @@ from contextlib import asynccontextmanager
 from typing import TypeVar
 
 from loadkin.batch.archive.clusterings import CLUSTERINGS
-from loadkin.batch.archive.runs import FORECASTS, latest_forecast
 from loadkin.batch.evaluation.outcomes import Outcomes
 from loadkin.meters.store import Store
+from loadkin.meters.store.schemas.runs import LINES, RUNS
 from loadkin.web.views.cached import Cached
 from loadkin.web.views.clusters import read_clusters, read_members
 from loadkin.web.views.feed import read_feed
-from loadkin.web.views.forecasts import PAST_DAYS, Past, read_past, showable
+from loadkin.web.views.forecasts import PAST_DAYS, Past, current_forecast, read_past
 from loadkin.web.views.household import Household, read_household
 from loadkin.web.views.intake import intake_version, read_intake
 
@@ -23,14 +23,17 @@ _SUMMING_SECONDS = 1.0
 
 
 class Views:
-    def __init__(self, store: Store, kind: str | None = None) -> None:
+    def __init__(self, store: Store) -> None:
         self.store = store
         # Passes over all meters take turns in one thread, so that they never hold up a page or crowd out
         # intake, whose threads are others again.
         self._slow = ThreadPoolExecutor(1, "loadkin-views")
         self._quick = ThreadPoolExecutor(3, "loadkin-pages")
-        clusterings, forecasts = store.table(CLUSTERINGS).version, store.table(FORECASTS).version
+        clusterings = store.table(CLUSTERINGS).version
         outcomes = Outcomes(store, PAST_DAYS)
+
+        def forecasts() -> object:
+            return store.table(RUNS).version(), store.table(LINES).version()
 
         def readings() -> int:
             return store.readings.snapshot().version
@@ -44,7 +47,7 @@ class Views:
             quick,
             lambda: (forecasts(), clusterings()),
             quick,
-            lambda: showable(store, latest_forecast(store, kind)),
+            lambda: current_forecast(store),
         )
         self.members = Cached(quick, clusterings, quick, lambda: read_members(store))
         self.intake = Cached(
