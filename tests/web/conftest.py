@@ -7,7 +7,8 @@ import pytest
 from loadkin.meters.store import Store
 from loadkin.streams.tables import FEED, REJECTED
 from tests.loads import MONDAY, homes
-from tests.web.stores import AWKWARD, FORMULA, add, forecast_days, renamed, serving
+from tests.runs.archive import forecast_days
+from tests.web.stores import AWKWARD, FORMULA, add, renamed, serving
 
 
 @pytest.fixture(scope="session")

@@ -8,12 +8,7 @@ from dataclasses import dataclass, replace
 from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
-from loadkin.batch.archive.runs import save_forecasts
-from loadkin.batch.forecasting.forecaster import Forecaster
-from loadkin.batch.jobs.cluster import cluster_store
 from loadkin.meters.runs import now_micros
-from loadkin.settings.clustering import ClusterSettings
-from loadkin.settings.forecasting import ForecastSettings
 from loadkin.settings.service import WebSettings
 from loadkin.web.server import application, listening
 
@@ -28,7 +23,6 @@ AWKWARD = [
     "Zähler ⚡",
     "0071",
 ]
-THREE = ClusterSettings(clusters=3)
 
 
 def add(store, panel):
@@ -37,13 +31,6 @@ def add(store, panel):
 
 def renamed(panel, names):
     return replace(panel, meters=[*names, *panel.meters[len(names) :]])
-
-
-def forecast_days(store, days, clustering=THREE, model="simple"):
-    """Cluster at the start of the first day, and forecast each."""
-    clusters = cluster_store(store, clustering, origin=store.clock.midnight(days[0]))
-    forecaster, readings = Forecaster(store, ForecastSettings(model=model)), store.readings.snapshot()
-    return save_forecasts(store, [forecaster.forecast(readings, clusters, day) for day in days])
 
 
 @dataclass

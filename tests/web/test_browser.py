@@ -12,8 +12,9 @@ from loadkin.meters.clock import day_number
 from loadkin.meters.store import Store
 from loadkin.web.report import write_backtest_report, write_store_report
 from tests.loads import MONDAY, homes
+from tests.runs.archive import THREE, forecast_days
 from tests.support import program
-from tests.web.stores import AWKWARD, FORMULA, SCRIPT, THREE, add, forecast_days, serving
+from tests.web.stores import AWKWARD, FORMULA, SCRIPT, add, serving
 
 LONG = "8" * 200
 OVERLAPPING_LABELS = """() => [...document.querySelectorAll(".plot")].flatMap((plot) => {

@@ -17,7 +17,8 @@ from loadkin.meters.clock import Clock, day_date
 from loadkin.meters.panel import Panel
 from loadkin.web.report import write_backtest_report, write_store_report
 from tests.loads import LONDON, MONDAY, homes
-from tests.web.stores import AWKWARD, FORMULA, SCRIPT, THREE, add, forecast_days, serving
+from tests.runs.archive import THREE, forecast_days
+from tests.web.stores import AWKWARD, FORMULA, SCRIPT, add, serving
 
 PAGES = ["/", "/accuracy", "/clusters", "/households", "/feed"]
 SIMPLE = loadkin.ForecastSettings(model="simple")

@@ -6,11 +6,11 @@ import polars as pl
 import pytest
 
 from loadkin.batch.archive.clusterings import read_clustering
-from loadkin.batch.archive.runs import latest_forecast
 from loadkin.meters.clock import day_date
 from loadkin.web import downloads, pages, queries
 from tests.loads import LONDON, MONDAY, between, homes
-from tests.web.stores import AWKWARD, FORMULA, SCRIPT, add, forecast_days, renamed, serving
+from tests.runs.archive import forecast_days, latest_forecast
+from tests.web.stores import AWKWARD, FORMULA, SCRIPT, add, renamed, serving
 
 EXAMPLES = {"{day}": str(day_date(MONDAY + 30)), "{id}": "M0059"}
 
