@@ -5,7 +5,7 @@ memory (a correction, a register, a week that has rolled out, another writer's c
 marked unknown, and is read from the store when it is next needed. So a restart has nothing to restore.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, KeysView, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -63,6 +63,10 @@ class Households:
 
     def __len__(self) -> int:
         return len(self._rows)
+
+    @property
+    def meters(self) -> KeysView[str]:
+        return self._rows.keys()
 
     def take(self, periods: Sequence[Runs]) -> None:
         """Take in readings that have just been committed."""
