@@ -61,6 +61,10 @@ class Latest:
     meters: list[str]
     stop: Int64s
     """The slot after each meter's last reading."""
+    first: Int64s
+    """The slot of its first reading, among those that were looked at."""
+    count: Int64s
+    """About how many readings it has there: short gaps count, and so may a repeated reading."""
 
 
 class Readings(Protocol):
@@ -89,8 +93,12 @@ class Readings(Protocol):
     def parts(self) -> Mapping[str, range]:
         """Unchanging parts by name, and the slots that each bears on. Views differ only where these do."""
 
-    def latest(self) -> Latest:
-        """Where each meter's readings end. Meters that stopped weeks before the others may be left out."""
+    def latest(self, since: int | None = None) -> Latest:
+        """Where each meter's readings end.
+
+        It covers every meter with a reading from slot `since` on. Without that, meters that stopped weeks
+        before the others may be left out.
+        """
 
 
 @dataclass(frozen=True)
@@ -125,10 +133,12 @@ class PanelReadings:
     def parts(self) -> Mapping[str, range]:
         return {self.name: range(self.panel.first, self.panel.stop)}
 
-    def latest(self) -> Latest:
+    def latest(self, since: int | None = None) -> Latest:
         for panel in self.panels(self.span.start, self.span.stop):
-            return Latest(panel.meters, panel.stop - np.isnan(panel.kwh[:, ::-1]).argmin(axis=1))
-        return Latest([], np.empty(0, np.int64))
+            held = ~np.isnan(panel.kwh)
+            stop, first = panel.stop - held[:, ::-1].argmax(axis=1), panel.first + held.argmax(axis=1)
+            return Latest(panel.meters, stop, first, held.sum(axis=1))
+        return Latest([], *np.empty((3, 0), np.int64))
 
 
 def long_frame(panel: Panel, clock: Clock) -> pl.DataFrame:

@@ -4,8 +4,10 @@ import numpy as np
 
 from loadkin.arrays import Bools, Float32s, Float64s, Int64s
 from loadkin.meters.clock import Clock
-from loadkin.meters.quality import HOUSEHOLD_KW, SPIKE_FACTOR, SPIKE_RANK, absurd_kwh
+from loadkin.meters.quality import absurd_kwh
 
+_JUMP_KW, _JUMP_FACTOR, _JUMP_RANK = 40.0, 20.0, 4
+"""A step above 40 kW and 20 times the fourth largest around it is a swap to a meter with a higher total."""
 _DOUBTFUL_FACTOR, _DOUBTFUL_KW = 3.0, 5.0
 """Tighter limits for a step across a wrap or up from zero, which a swap or a false zero can mimic."""
 _AT_ONCE = 1 << 14
@@ -27,15 +29,15 @@ def energy_between(registers: Float64s, wraps_at: Float64s, clock: Clock) -> Flo
     steps[uneven] = np.where(_excursions(registers[uneven], reach), np.nan, steps[uneven])
 
     doubtful = fell | from_zero
-    large = (steps > HOUSEHOLD_KW * hours) | (doubtful & (steps > _DOUBTFUL_KW * hours))
+    large = (steps > _JUMP_KW * hours) | (doubtful & (steps > _DOUBTFUL_KW * hours))
     if large.any():
         around = np.pad(np.nan_to_num(steps, nan=-1), ((0, 0), (reach, reach)), constant_values=-1)
         # Most steps of a large site are like the three before them, which settles the matter cheaply.
-        before = [around[:, reach - back : -reach - back] for back in range(1, SPIKE_RANK)]
+        before = [around[:, reach - back : -reach - back] for back in range(1, _JUMP_RANK)]
         rows, columns = np.nonzero(large & (steps > _DOUBTFUL_FACTOR * np.minimum.reduce(before)))
         for first in range(0, len(rows), _AT_ONCE):
             row, column = rows[first : first + _AT_ONCE], columns[first : first + _AT_ONCE]
-            factor = np.where(doubtful[row, column], _DOUBTFUL_FACTOR, SPIKE_FACTOR)
+            factor = np.where(doubtful[row, column], _DOUBTFUL_FACTOR, _JUMP_FACTOR)
             jumps = steps[row, column] > factor * _usual(around, row, column, reach)
             steps[row[jumps], column[jumps]] = np.nan
     return steps.astype(np.float32)
@@ -61,6 +63,6 @@ def _usual(around: Float64s, row: Int64s, column: Int64s, reach: int) -> Float64
     nearby = np.lib.stride_tricks.sliding_window_view(around, 2 * reach + 1, axis=1)[row, column]
     nearby[:, reach] = -1
     nearby.sort(axis=1)
-    rank = np.clip((nearby >= 0).sum(axis=1), 1, SPIKE_RANK - 1)
+    rank = np.clip((nearby >= 0).sum(axis=1), 1, _JUMP_RANK - 1)
     usual: Float64s = nearby[np.arange(len(row)), -rank]
     return usual

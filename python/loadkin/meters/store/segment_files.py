@@ -145,7 +145,7 @@ class SegmentFiles:
         return footer
 
     def ends(self, segments: list[Segment], before: int, buckets: range) -> pl.DataFrame:
-        """`meter_id` and `stop`: where each meter's runs end, as far as they lie `before` a slot."""
+        """Each meter's `first` slot, `stop` and `count` of slots, as far as its runs lie `before` a slot."""
 
         def ends_in(segment: Segment) -> pl.DataFrame:
             with self._open(segment) as parquet:
@@ -156,14 +156,21 @@ class SegmentFiles:
             inside = rows["bucket"].is_between(buckets.start, buckets.stop, "left") & pl.Series(
                 start - segment.registers < before
             )
-            return rows.select("meter_id", stop=np.minimum(stop - segment.registers, before)).filter(inside)
+            end = np.minimum(stop - segment.registers, before)
+            count = np.minimum(stop, before) - start
+            return rows.select("meter_id", first=start, stop=end, count=count).filter(inside)
 
-        ends = pl.DataFrame(schema={"meter_id": pl.String, "stop": pl.Int64})
+        def by_meter(runs: pl.DataFrame) -> pl.DataFrame:
+            return runs.group_by("meter_id").agg(pl.min("first"), pl.max("stop"), pl.sum("count"))
+
+        ends = pl.DataFrame(
+            schema={"meter_id": pl.String, **dict.fromkeys(("first", "stop", "count"), pl.Int64)}
+        )
         for more in map_ahead(ends_in, segments):
             ends = pl.concat([ends, more])
             if ends.n_chunks() > 16:
-                ends = ends.group_by("meter_id").max().rechunk()
-        return ends.group_by("meter_id").max()
+                ends = by_meter(ends).rechunk()
+        return by_meter(ends)
 
     @contextmanager
     def _open(self, segment: Segment) -> Iterator[pq.ParquetFile]:

@@ -61,18 +61,19 @@ class Snapshot:
     def parts(self) -> Mapping[str, range]:
         return {segment.path: self.reach(segment) for segment in self.segments}
 
-    def latest(self) -> Latest:
+    def latest(self, since: int | None = None) -> Latest:
+        since = self._last_busy_periods() if since is None else since
+        ends = self.files.ends([s for s in self._begun if s.slots.stop > since], self.stop, self.buckets)
+        return Latest(ends["meter_id"].to_list(), *(ends[n].to_numpy() for n in ("stop", "first", "count")))
+
+    def _last_busy_periods(self) -> int:
+        """The first slot of the last two. Meters with wrong clocks fill thin periods beyond the real end."""
         length = period_slots(self.clock)
-        segments = self._begun
         sizes: Counter[int] = Counter()
-        for segment in segments:
+        for segment in self._begun:
             sizes[segment.slots.start // length] += segment.size
-        # A few meters with wrong clocks fill periods of their own, which must not hide the real end.
         least = max(sizes.values(), default=0) // 5
-        busy = max((period for period, size in sizes.items() if size >= least), default=0)
-        recent = [segment for segment in segments if segment.slots.stop > (busy - 1) * length]
-        ends = self.files.ends(recent, self.stop, self.buckets)
-        return Latest(ends["meter_id"].to_list(), ends["stop"].to_numpy())
+        return (max((period for period, size in sizes.items() if size >= least), default=0) - 1) * length
 
     def panels(self, first: int, stop: int, meters: Sequence[str] | None = None) -> Iterator[Panel]:
         slots = range(first, stop)
