@@ -3,17 +3,19 @@
 import logging
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 
 import numpy as np
 import polars as pl
 
-from loadkin.meters.clock import day_number
+from loadkin.meters.clock import day_number, zone_named
 from loadkin.meters.panel import Panel, long_frame
+from loadkin.meters.regions import NONE, ChosenRegion, default_region
 from loadkin.meters.store import Location, Store
 from loadkin.progress import progress
 from loadkin.settings.forecasting import parse_date
+from loadkin.settings.store import StoreSettings, parse_days, parse_location
 
 log = logging.getLogger(__name__)
 
@@ -21,10 +23,56 @@ _ROWS_AT_ONCE = 2_000_000
 
 
 def init(
-    store: str | os.PathLike[str], timezone: str, interval: str = "30min", holidays: str | None = None
+    store: str | os.PathLike[str],
+    timezone: str,
+    interval: str = "30min",
+    holidays: str | None = None,
+    *,
+    location: str | Sequence[float] | None = None,
+    aggregates: bool = False,
 ) -> Store:
-    """Make a store. `holidays` is a region such as FR or GB-ENG. Calling it again changes nothing."""
-    return Store.create(store, timezone, interval, holidays)
+    """Make a store. Calling it again changes nothing.
+
+    `holidays` is a region such as FR or GB-ENG, or `none`; without it, the time zone's country is taken.
+    `location` is latitude and longitude. With `aggregates`, each meter is a substation or zone.
+    """
+    zone_named(timezone)
+    region, found = default_region(timezone, holidays), Store.find(store)
+    if found and (not holidays or holidays.upper() == (found.holidays or "").upper()):
+        region = ChosenRegion(found.holidays)
+    place = None if location is None else parse_location(location)
+    made = Store.create(store, timezone, interval, region.code, place=place, aggregates=aggregates)
+    if region.note and not found:
+        log.warning(region.note)
+    return made
+
+
+def configure(
+    store: Location,
+    *,
+    holidays: str | None = None,
+    location: str | Sequence[float] | None = None,
+    keep_days: int | str | None = None,
+) -> StoreSettings:
+    """Change the settings that are given, and return them all. `none` clears one."""
+    opened = Store.open(store)
+    settings = before = opened.settings
+    if holidays is not None:
+        region = default_region(opened.clock.timezone, holidays or NONE)
+        settings = replace(settings, holidays=region.code)
+        if region.note:
+            log.warning(region.note)
+    if location is not None:
+        settings = replace(settings, location=None if _clears(location) else parse_location(location))
+    if keep_days is not None:
+        settings = replace(settings, keep_days=None if _clears(keep_days) else parse_days(keep_days))
+    if settings != before:
+        opened.configure(settings)
+    return settings
+
+
+def _clears(value: object) -> bool:
+    return isinstance(value, str) and value.strip().lower() == NONE
 
 
 def export(

@@ -1,5 +1,6 @@
 """The settings that a store keeps beside its time zone and interval."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from loadkin.errors import SettingError
@@ -19,8 +20,24 @@ class StoreSettings:
 
     def __post_init__(self) -> None:
         check_range("--keep-days", self.keep_days, 1, 100_000)
-        if self.keep_days is not None and self.keep_days != int(self.keep_days):
-            raise SettingError(f"--keep-days must be a whole number, not {self.keep_days}.")
         if self.location is not None:
             check_range("The latitude of --location", self.location[0], -90, 90)
             check_range("The longitude of --location", self.location[1], -180, 180)
+
+
+def parse_location(location: str | Sequence[float]) -> tuple[float, float]:
+    """Latitude and longitude, from a pair or from text such as `51.5,-0.13`."""
+    try:
+        parts = location.replace(",", " ").split() if isinstance(location, str) else location
+        latitude, longitude = map(float, parts)
+    except (TypeError, ValueError):
+        raise SettingError(
+            f"--location takes latitude and longitude in degrees, such as 51.5,-0.13, not {location!r}."
+        ) from None
+    return latitude, longitude
+
+
+def parse_days(days: int | str) -> int:
+    if not str(days).isdecimal():
+        raise SettingError(f"--keep-days takes a whole number of days, or none, not {days!r}.")
+    return int(days)

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from pathlib import Path
 
@@ -83,6 +83,9 @@ class Store:
     def holidays(self) -> str | None:
         return self.settings.holidays
 
+    def configure(self, settings: StoreSettings) -> None:
+        self.readings.log.set_properties(settings_properties(settings))
+
     @classmethod
     def create(
         cls,
@@ -106,10 +109,12 @@ class Store:
                     f"{location} holds other files, such as {other}. A store needs a new or empty folder."
                 )
             store = cls(where, Log.create(f"{where}/readings", SCHEMA, settings))
-        if (store.clock, store.holidays, store.settings.aggregates) != (clock, wanted.holidays, aggregates):
+        held = store.settings
+        if (store.clock, replace(held, keep_days=None, location=place and held.location)) != (clock, wanted):
             raise StoreError(
                 f"There is already a store at {location} with other settings: {store.clock.timezone}, "
-                f"{store.clock.minutes}min, holidays {store.holidays or 'none'}."
+                f"{store.clock.minutes}min, holidays {held.holidays or 'none'}. "
+                "`loadkin configure` shows them all, and changes those that can change."
             )
         return store
 
