@@ -15,9 +15,7 @@ log = logging.getLogger(__name__)
 TimezoneOption = Annotated[str, Parameter(help="The zone of the meters' local days, such as Europe/London.")]
 HolidaysOption = Annotated[
     str | None,
-    Parameter(
-        help="The region of public holidays, such as FR or GB-ENG, or none. A new store takes its zone's country."
-    ),
+    Parameter(help="The region of public holidays, such as FR or GB-ENG, or none. By default, the zone's."),
 ]
 LocationOption = Annotated[
     str | None,
