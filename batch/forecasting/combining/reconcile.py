@@ -19,11 +19,16 @@ def reconcile(prediction: "Prediction", groups: Groups) -> "Prediction":
     """`prediction` has each of `groups.series` forecast on its own. Bands move with their forecasts."""
     if groups.flat:
         return prediction
-    exports = (prediction.quantiles[0] < 0).any(axis=1) | (prediction.load < 0).any(axis=1)
+    exports = exporting(prediction.load, prediction.quantiles)
     load = coherent(prediction.load, prediction.quantiles[-1] - prediction.quantiles[0], exports, groups)
     change = load - prediction.load
     floor = np.where(exports | (load < 0).any(axis=1), -np.inf, 0)[:, None]
     return replace(prediction, load=load, quantiles=np.maximum(prediction.quantiles + change, floor))
+
+
+def exporting(load: Float64s, quantiles: Float64s) -> Bools:
+    """The series that the forecast allows to fall below zero."""
+    return np.asarray((np.minimum(load, quantiles[0]) < 0).any(axis=1))
 
 
 def coherent(load: Float64s, spread: Float64s, exports: Bools, groups: Groups) -> Float64s:

@@ -1,0 +1,9 @@
+"""Each day's energy and peak, with bands of their own, and the chance of passing a rating.
+
+`daily` makes the table. `outcomes` turns past days into a distribution, and `ratings` reads the limits.
+"""
+
+from loadkin.batch.forecasting.summary.daily import summarize
+from loadkin.batch.forecasting.summary.ratings import Ratings, read_ratings
+
+__all__ = ["Ratings", "read_ratings", "summarize"]
