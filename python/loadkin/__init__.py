@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from loadkin.batch.clustering.kmedoids import KMedoids as KMedoids
     from loadkin.batch.clustering.wer import wer_distances as wer_distances
     from loadkin.batch.features.energies import wavelet_energies as wavelet_energies
+    from loadkin.errors import ExpertError as ExpertError
     from loadkin.errors import LoadkinError as LoadkinError
     from loadkin.settings.clustering import ClusterSettings as ClusterSettings
     from loadkin.settings.forecasting import DataLimits as DataLimits
@@ -52,6 +53,7 @@ _HOMES = {
     "BrokerSettings": "settings.service",
     "ClusterSettings": "settings.clustering",
     "DataLimits": "settings.forecasting",
+    "ExpertError": "errors",
     "ForecastSettings": "settings.forecasting",
     "InputSettings": "settings.reading",
     "KMedoids": "batch.clustering.kmedoids",

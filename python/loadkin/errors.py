@@ -23,3 +23,7 @@ class NotEnoughDataError(LoadkinError, ValueError):
 
 class StoreError(LoadkinError):
     """The store is absent, damaged, unwritable or of a newer format."""
+
+
+class ExpertError(LoadkinError, ValueError):
+    """A user's expert gave a hindcast that cannot be used."""
