@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from loadkin.api.meters import meters
+from loadkin.api.meters import register_meters
 from loadkin.batch.forecasting.combining.reconcile import coherent
 from loadkin.batch.population.groupings.choice import choose_grouping
 from loadkin.batch.population.groupings.named import named_groups
@@ -115,10 +115,12 @@ def test_levels_follow_the_register_on_the_delivery_day(store):
     grouping = choose_grouping(store, by=["Feeder"], min_size=5)
     with pytest.raises(SettingError, match="no attribute 'feeder'"):
         grouping.groups(active(ids), 0)
-    meters(pl.DataFrame({"meter_id": ids, "feeder": list("aaaaaabbbbbb")}), store)
+    register_meters(pl.DataFrame({"meter_id": ids, "feeder": list("aaaaaabbbbbb")}), store)
     day = day_number(date(2024, 3, 1))
     assert sizes(grouping.groups(active(ids), day)) == {"Feeder=a": 6, "Feeder=b": 6}
-    meters(pl.DataFrame({"meter_id": ["m0"], "valid_from": [date(2024, 3, 1)], "feeder": ["b"]}), store)
+    register_meters(
+        pl.DataFrame({"meter_id": ["m0"], "valid_from": [date(2024, 3, 1)], "feeder": ["b"]}), store
+    )
     grouping = pickle.loads(pickle.dumps(grouping))
     assert sizes(grouping.groups(active(ids), day)) == {"Feeder=a": 5, "Feeder=b": 7}
     assert sizes(grouping.groups(active(ids), day - 1)) == {"Feeder=a": 6, "Feeder=b": 6}
@@ -128,6 +130,6 @@ def test_each_meter_of_an_aggregates_store_is_a_series(tmp_path):
     store = Store.create(tmp_path / "zones", "UTC", aggregates=True)
     groups = choose_grouping(store, min_size=5).groups(active(["c", "a", "b"]), 0)
     assert [groups.names[label] for label in groups.labels] == ["c", "a", "b"]
-    meters(pl.DataFrame({"meter_id": list("abc"), "region": list("NNS")}), store)
+    register_meters(pl.DataFrame({"meter_id": list("abc"), "region": list("NNS")}), store)
     groups = choose_grouping(store, by=["region", "meter_id"], min_size=5).groups(active("abc"), 0)
     assert list(sizes(groups).values()) == [2, 1, 1, 1, 1]

@@ -5,10 +5,11 @@ import numpy as np
 import polars as pl
 import pytest
 
-from loadkin.api.meters import meters
+from loadkin.api.meters import register_meters
 from loadkin.batch.population.groupings.peers import like_homes
 from loadkin.errors import InputError
 from loadkin.meters.clock import day_number
+from loadkin.meters.panel import Panel
 from loadkin.meters.portfolio.amend import add_entries
 from loadkin.meters.portfolio.periods import NO_END, NO_START, Entry, amended
 from loadkin.meters.portfolio.records import parse_record
@@ -23,7 +24,7 @@ def add(store, tmp_path):
     def add(text, **options):
         """`@4` stands for 4 March 2024, and `|` ends a line."""
         (tmp_path / "meters.csv").write_text(text.replace("@", "2024-03-0").replace("|", "\n") + "\n")
-        return meters(tmp_path / "meters.csv", store, **options)
+        return register_meters(tmp_path / "meters.csv", store, **options)
 
     return add
 
@@ -175,7 +176,24 @@ def test_a_joiner_is_like_the_homes_that_share_its_attributes_if_they_are_enough
     known = [f"k{number}" for number in range(40)]
     heating = ["gas"] * 25 + ["electric"] * 15 + ["electric", "gas", "wood"]
     feeder = [*"A" * 12, *"B" * 16, *"C" * 6, *"D" * 6, "C", "A", "E"]
-    meters(pl.DataFrame({"meter_id": [*known, "x", "y", "z"], "heating": heating, "feeder": feeder}), store)
+    register_meters(
+        pl.DataFrame({"meter_id": [*known, "x", "y", "z"], "heating": heating, "feeder": feeder}), store
+    )
     like = like_homes(Register.of(store), MARCH, ["x", "y", "z", "unregistered"], known)
     found = [sorted(like.members[group]) for group in like.joiner_group]
     assert found == [list(range(25, 40)), list(range(12)), list(range(40)), list(range(40))]
+
+
+def test_the_command_names_what_may_be_a_mistake(cli, store, tmp_path):
+    store.readings.append([Panel(["007"], store.clock.midnight(MARCH), np.ones((1, 48), np.float32)).runs(0)])
+    (tmp_path / "meters.csv").write_text("meter_id,feeder,end_date\n7,A,2024-03-04\n")
+    outcome = cli("meters", tmp_path / "meters.csv", "--store", store.location)
+    assert outcome.code == 0
+    for words in (
+        "1 new",
+        "Attributes: feeder, end_date",
+        "'end_date' looks like a date",
+        "such as '7'",
+        "'007'",
+    ):
+        assert words in outcome.out

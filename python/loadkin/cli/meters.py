@@ -25,6 +25,6 @@ def meters(
     The columns are meter_id, and any of valid_from, valid_to (the last day on supply), annual_kwh and
     station. Any other column is an attribute, such as a feeder, for --by.
     """
-    from loadkin.api.meters import meters
+    from loadkin.api.meters import register_meters
 
-    print(meters(files, store, reading, replace=replace, dry_run=dry_run))
+    print(register_meters(files, store, reading, replace=replace, dry_run=dry_run))

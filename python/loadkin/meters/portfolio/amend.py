@@ -8,13 +8,11 @@ from functools import lru_cache
 
 import polars as pl
 
-from loadkin.meters.portfolio.periods import NO_END, NO_START, Entry, Period, amended
+from loadkin.meters.portfolio.periods import NO_END, NO_START, OWN_COLUMNS, Entry, Period, amended
 from loadkin.meters.portfolio.register import read_periods
 from loadkin.meters.runs import now_micros
 from loadkin.meters.store import Store
 from loadkin.meters.store.schemas.register import REGISTER
-
-_OWN_COLUMNS = ("annual_kwh", "station")
 
 
 @dataclass(frozen=True)
@@ -82,9 +80,9 @@ def _held(store: Store, meters: list[str]) -> tuple[dict[str, list[Period]], dic
     rows = read_periods(store, meters)
     decoded = {text: json.loads(text) for text in rows["attributes"].unique()}
     periods: dict[str, list[Period]] = {}
-    columns = rows.select("meter_id", "first_day", "stop_day", "attributes", *_OWN_COLUMNS)
+    columns = rows.select("meter_id", "first_day", "stop_day", "attributes", *OWN_COLUMNS)
     for meter, first, stop, attributes, *own in columns.iter_rows():
-        values = {name: value for name, value in zip(_OWN_COLUMNS, own, strict=True) if value is not None}
+        values = {name: value for name, value in zip(OWN_COLUMNS, own, strict=True) if value is not None}
         periods.setdefault(meter, []).append(Period(first, stop, values | decoded[attributes]))
     return periods, dict(rows.select("meter_id", "revision").iter_rows())
 
@@ -98,7 +96,7 @@ def _rows(amendments: Mapping[str, list[Period]], revisions: Mapping[str, int]) 
             None if stop == NO_END else stop - 1,
             values.get("annual_kwh"),
             values.get("station"),
-            _encoded(tuple(item for item in values.items() if item[0] not in _OWN_COLUMNS)),
+            _encoded(tuple(item for item in values.items() if item[0] not in OWN_COLUMNS)),
         )
         for meter, periods in amendments.items()
         for first, stop, values in periods

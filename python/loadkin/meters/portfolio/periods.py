@@ -7,6 +7,8 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 NO_START, NO_END = -(2**30), 2**30
+OWN_COLUMNS = ("annual_kwh", "station")
+"""The values that are not attributes."""
 
 Values = Mapping[str, str | float]
 """`annual_kwh`, `station` and the attributes, by name. One that is unknown is absent."""
