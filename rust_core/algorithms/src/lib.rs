@@ -8,6 +8,7 @@ mod matrix;
 pub mod messages;
 pub mod pam;
 pub mod runs;
+pub mod screening;
 pub mod sums;
 pub mod wer;
 

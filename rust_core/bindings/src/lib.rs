@@ -9,6 +9,7 @@ mod energies;
 mod messages;
 mod pam;
 mod runs;
+mod screening;
 mod sums;
 mod wer;
 
@@ -20,6 +21,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     messages::register(module)?;
     pam::register(module)?;
     runs::register(module)?;
+    screening::register(module)?;
     sums::register(module)?;
     wer::register(module)
 }

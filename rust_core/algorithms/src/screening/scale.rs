@@ -1,0 +1,142 @@
+//! Whole days of the wrong size or sign.
+
+use std::ops::Range;
+
+use super::series::{Case, Ranked};
+use super::{Marks, Reason};
+
+/// With fewer distinct readings, a day's might all be even by chance.
+const FEWEST_DISTINCT: usize = 14;
+/// Load does not really grow by this factor overnight, unless it is one meter's.
+const IMPLAUSIBLE: f32 = 5.0;
+/// How far beyond its reference days a smooth series may go from one day to the next, as a factor.
+const SMOOTH_JUMP: f32 = 1.5;
+/// And by how many of its usual changes from day to day.
+const USUAL_CHANGES: f32 = 4.0;
+/// A home's jump in level is judged only above this load.
+const BUSY_KW: f32 = 1.5;
+/// The hours in which no sun can turn a meter's sign.
+const NIGHT: [Range<usize>; 2] = [0..4, 22..24];
+
+/// The greatest common divisor of a day's readings in Wh. It is 1 if they are not whole Wh.
+fn resolution(readings: &[f32]) -> u64 {
+    let mut divisor = 0;
+    for &value in readings.iter().filter(|value| !value.is_nan()) {
+        let wh = f64::from(value.abs()) * 1000.0;
+        let mut whole = (wh + 0.5) as u64;
+        if (wh - whole as f64).abs() > 0.02 + 1.2e-7 * wh {
+            return 1;
+        }
+        while whole != 0 {
+            (divisor, whole) = (whole, divisor % whole);
+        }
+        if divisor == 1 {
+            break;
+        }
+    }
+    divisor
+}
+
+/// A day that was counted twice has only even readings, and one in Wh only multiples of 1,000. That shows
+/// even in a home whose days vary more than twofold.
+pub fn multiplied(case: &Case, marks: &mut Marks) {
+    let series = case.series;
+    if case.own.count < FEWEST_DISTINCT || series.summed {
+        return;
+    }
+    let own = resolution(series.readings(case.day));
+    if own < 2 {
+        return;
+    }
+    let of_day = |&day: &usize| resolution(series.readings(day));
+    // Most meters with a coarse resolution have always had it.
+    if case.past()[..3].iter().all(|day| of_day(day) == own) {
+        return;
+    }
+    let usual: Ranked = case.past().iter().map(of_day).filter(|&wh| wh > 0).map(|wh| wh as f32).collect();
+    let factor = own as f32 / usual.low(3);
+    let mut distinct: Vec<f32> = series.readings(case.day).iter().copied().filter(|x| !x.is_nan()).collect();
+    distinct.sort_unstable_by(f32::total_cmp);
+    distinct.dedup();
+    let grown = case.own.level > factor / 2.0 * case.ranked(|day| day.level).low(3);
+    if factor >= 2.0 && grown && distinct.len() >= FEWEST_DISTINCT {
+        if factor >= IMPLAUSIBLE {
+            marks.set(case.columns.clone(), Reason::Scale);
+        } else if !case.lasts(|day| of_day(&day) % own == 0) {
+            marks.set(case.columns.clone(), Reason::Shift);
+        }
+    }
+}
+
+/// A day whose level jumped far beyond those of its reference days.
+pub fn level(case: &Case, marks: &mut Marks) {
+    let (series, own, smooth) = (case.series, &case.own, case.is_smooth());
+    if !series.has_most(case.day) || !smooth && own.level < case.at_kw(BUSY_KW) {
+        return;
+    }
+    let levels = case.ranked(|day| day.level);
+    let level_of = |day: usize| series.days[day].level;
+    let (high, low) = (levels.high(2), levels.low(2));
+    if series.summed && own.level > IMPLAUSIBLE * levels.median() {
+        return marks.set(case.columns.clone(), Reason::Scale);
+    }
+    let jumped = if smooth {
+        let changes: Ranked =
+            case.past().windows(2).map(|pair| (level_of(pair[1]) - level_of(pair[0])).abs()).collect();
+        let beyond = |level: f32, bound: f32| {
+            level.max(bound) > SMOOTH_JUMP * level.min(bound)
+                && (level - bound).abs() > USUAL_CHANGES * changes.median()
+        };
+        // Weather builds up over days, so the jump must also be from the day before, or from the one before that.
+        let sudden =
+            (case.day.saturating_sub(2)..case.day).any(|day| beyond(level_of(day + 1), level_of(day)));
+        sudden
+            && (own.level > high && beyond(own.level, high)
+                || own.level < low && own.level > 0.0 && beyond(own.level, low))
+    } else {
+        // A new car or heater leaves the base load as it was.
+        own.level > IMPLAUSIBLE * high && own.floor > IMPLAUSIBLE * case.ranked(|day| day.floor).high(2)
+    };
+    let changed = |day: usize| if own.level > high { level_of(day) > high } else { level_of(day) < low };
+    if jumped && !case.lasts(changed) {
+        marks.set(case.columns.clone(), Reason::Shift);
+    }
+}
+
+/// A day whose night has the usual size, but not the sign that the meter's nights have.
+pub fn flipped(case: &Case, marks: &mut Marks) {
+    let (series, calendar) = (case.series, case.series.calendar);
+    if case.own.lowest >= 0.0
+        && case.past_days().filter(|day| day.lowest < 0.0).count() * 2 <= case.past().len()
+    {
+        return;
+    }
+    // A generator that rests at night is judged by its whole day.
+    let signed = |day: usize, hours: &Range<usize>| {
+        let readings = series.readings(day);
+        let place = |hour: usize| calendar.intervals(hour).min(readings.len());
+        let part = readings[place(hours.start)..place(hours.end)].iter().filter(|value| !value.is_nan());
+        let (sum, size, count) = part.fold((0.0, 0.0, 0.0), |(a, b, n), x| (a + x, b + x.abs(), n + 1.0));
+        if f32::abs(sum) >= 0.95 * size { sum / count } else { 0.0 }
+    };
+    for hours in NIGHT.iter().chain([&(0..24)]) {
+        let own = signed(case.day, hours);
+        let past: Ranked = case.past().iter().map(|&day| signed(day, hours)).collect();
+        let usual = past.median();
+        // Days that were flipped themselves have the usual size too. Wind gives nights of any size.
+        let steady = |&&day: &&usize| signed(day, hours).abs() > 0.25 * usual.abs();
+        let one_signed = 7 * case.past().iter().filter(steady).count() >= 6 * case.past().len();
+        let telling = usual.abs() > 0.05 * case.typical(|day| day.level);
+        if !(telling && one_signed && (0.2..8.0).contains(&(-own / usual))) {
+            continue;
+        }
+        // Wind takes a substation through zero gradually. A fault mirrors it from one reading to the next.
+        let least = 0.4 * case.typical(|day| day.level).min(2.0 * usual.abs());
+        let mirrored = |pair: &[f32]| (0.7..1.4).contains(&(-pair[1] / pair[0])) && pair[1].abs() > least;
+        let sudden = || series.kwh[case.window.start..case.columns.end].windows(2).any(mirrored);
+        let rests = case.typical(|day| day.floor) == 0.0;
+        if if hours.len() < 24 { !case.is_smooth() || sudden() } else { rests && series.has_most(case.day) } {
+            return marks.set(case.columns.clone(), Reason::Sign);
+        }
+    }
+}

@@ -1,0 +1,265 @@
+//! A series cut into local days, and one day beside the days that it is judged against.
+
+use std::ops::Range;
+
+use super::{DAYS_AFTER, DAYS_BEFORE};
+use crate::{Error, Matrix, Result, require};
+
+/// A plausible change is real once it has lasted this many days.
+pub const LASTING_DAYS: usize = 3;
+/// With fewer reference days, only impossible readings are set aside.
+pub const FEWEST_DAYS: usize = 3;
+/// A mean load above this is no home's, and is smooth enough for its shape to be judged.
+const LARGE_KW: f32 = 10.0;
+
+/// How a panel's columns fall into local days.
+pub struct Calendar<'a> {
+    /// The column of each midnight, from 0 to the panel's width.
+    pub midnights: &'a [i64],
+    /// Each column's place on the clock face.
+    pub times: &'a [i32],
+    /// Intervals in a day without a clock change.
+    pub per_day: usize,
+}
+
+impl Calendar<'_> {
+    pub(super) fn check(&self, kwh: Matrix<f32>, judged: &Range<usize>) -> Result<()> {
+        let width = kwh.columns();
+        require(i32::try_from(width.max(kwh.rows())).is_ok(), Error::Shape, "the panel is too large")?;
+        let whole = self.midnights.first() == Some(&0)
+            && self.midnights.last() == Some(&(width as i64))
+            && self.midnights.is_sorted()
+            && self.times.len() == width;
+        require(whole, Error::Shape, "the days must cover the panel's columns")?;
+        let on_face = self.per_day >= 24 && self.times.iter().all(|&time| (time as usize) < self.per_day);
+        require(on_face, Error::Value, "a time of day is outside the day")?;
+        require(judged.start <= judged.end && judged.end <= self.days(), Error::Value, "no such days")
+    }
+
+    pub(super) fn days(&self) -> usize {
+        self.midnights.len() - 1
+    }
+
+    pub(super) fn columns(&self, day: usize) -> Range<usize> {
+        self.midnights[day] as usize..self.midnights[day + 1] as usize
+    }
+
+    /// The days that a verdict on `days` may depend on.
+    pub(super) fn around(&self, days: &Range<usize>) -> Range<usize> {
+        days.start.saturating_sub(DAYS_BEFORE)..self.days().min(days.end + DAYS_AFTER)
+    }
+
+    pub(super) fn span(&self, days: Range<usize>) -> Range<usize> {
+        self.midnights[days.start] as usize..self.midnights[days.end] as usize
+    }
+
+    pub(super) fn intervals(&self, hours: usize) -> usize {
+        hours * self.per_day / 24
+    }
+
+    pub(super) fn hour(&self, column: usize) -> usize {
+        self.times[column] as usize * 24 / self.per_day
+    }
+}
+
+/// What one pass over a day's readings gives. A size is an absolute value.
+#[derive(Clone, Copy, Default)]
+pub struct Day {
+    pub count: usize,
+    /// The mean, the least and the greatest size.
+    pub level: f32,
+    pub floor: f32,
+    pub peak: f32,
+    pub lowest: f32,
+}
+
+impl Day {
+    fn of(readings: &[f32]) -> Self {
+        const LANES: usize = 8;
+        let (mut count, mut sum, mut peak) = ([0u32; LANES], [0.0f32; LANES], [0.0f32; LANES]);
+        let (mut floor, mut lowest) = ([f32::INFINITY; LANES], [f32::INFINITY; LANES]);
+        let (whole, rest) = readings.as_chunks::<LANES>();
+        let last: [f32; LANES] = std::array::from_fn(|lane| rest.get(lane).copied().unwrap_or(f32::NAN));
+        let mut add = |values: &[f32; LANES]| {
+            // A comparison with a gap is false, which leaves each extreme as it was.
+            for (lane, &value) in values.iter().enumerate() {
+                let size = value.abs();
+                count[lane] += u32::from(!value.is_nan());
+                sum[lane] += if size > 0.0 { size } else { 0.0 };
+                peak[lane] = if size > peak[lane] { size } else { peak[lane] };
+                floor[lane] = if size < floor[lane] { size } else { floor[lane] };
+                lowest[lane] = if value < lowest[lane] { value } else { lowest[lane] };
+            }
+        };
+        whole.iter().for_each(&mut add);
+        add(&last);
+        let count = count.iter().sum::<u32>() as usize;
+        if count == 0 {
+            return Self::default();
+        }
+        let least =
+            |lanes: [f32; LANES]| lanes.into_iter().fold(f32::INFINITY, |a, b| if b < a { b } else { a });
+        let level = sum.iter().sum::<f32>() / count as f32;
+        Self {
+            count,
+            level,
+            floor: least(floor),
+            peak: -least(peak.map(|size| -size)),
+            lowest: least(lowest),
+        }
+    }
+
+    pub fn energy(&self) -> f32 {
+        self.level * self.count as f32
+    }
+}
+
+pub struct Series<'a> {
+    pub kwh: &'a [f32],
+    pub calendar: &'a Calendar<'a>,
+    /// Empty where no judged day needs it.
+    pub days: Vec<Day>,
+    /// A weighted sum of many meters, to which no limit in kW applies.
+    pub summed: bool,
+}
+
+impl<'a> Series<'a> {
+    pub fn new(kwh: &'a [f32], calendar: &'a Calendar, judged: &Range<usize>, summed: bool) -> Self {
+        let mut days = vec![Day::default(); calendar.days()];
+        for day in calendar.around(judged) {
+            days[day] = Day::of(self::readings(kwh, calendar, day));
+        }
+        Self { kwh, calendar, days, summed }
+    }
+
+    pub fn readings(&self, day: usize) -> &'a [f32] {
+        readings(self.kwh, self.calendar, day)
+    }
+
+    /// Whether a day has enough readings to stand for a day.
+    pub fn has_most(&self, day: usize) -> bool {
+        4 * self.days[day].count >= 3 * self.calendar.per_day
+    }
+}
+
+fn readings<'a>(kwh: &'a [f32], calendar: &Calendar, day: usize) -> &'a [f32] {
+    &kwh[calendar.columns(day)]
+}
+
+/// A few numbers, one for each reference day, in rising order.
+pub struct Ranked {
+    values: [f32; DAYS_BEFORE + DAYS_AFTER],
+    pub len: usize,
+}
+
+impl FromIterator<f32> for Ranked {
+    fn from_iter<I: IntoIterator<Item = f32>>(values: I) -> Self {
+        let mut ranked = Self { values: [0.0; _], len: 0 };
+        for value in values.into_iter().filter(|value| !value.is_nan()) {
+            ranked.values[ranked.len] = value;
+            ranked.len += 1;
+        }
+        ranked.values[..ranked.len].sort_unstable_by(f32::total_cmp);
+        ranked
+    }
+}
+
+impl Ranked {
+    /// NaN if there are none, which fails every comparison.
+    fn at(&self, place: usize) -> f32 {
+        if self.len == 0 { f32::NAN } else { self.values[place] }
+    }
+
+    pub fn median(&self) -> f32 {
+        self.at(self.len.saturating_sub(1) / 2)
+    }
+
+    /// The `rank`th lowest of a fortnight's values. Of fewer, one that is nearer the lowest.
+    pub fn low(&self, rank: usize) -> f32 {
+        self.at((rank - 1).min(self.len / 4))
+    }
+
+    pub fn high(&self, rank: usize) -> f32 {
+        self.at(self.len.saturating_sub(1 + (rank - 1).min(self.len / 4)))
+    }
+}
+
+/// One day of a series, with its reference days.
+pub struct Case<'a> {
+    pub series: &'a Series<'a>,
+    pub day: usize,
+    pub own: Day,
+    pub columns: Range<usize>,
+    /// The columns that a rule may look at.
+    pub window: Range<usize>,
+    past: [usize; DAYS_BEFORE],
+    count: usize,
+}
+
+impl<'a> Case<'a> {
+    /// The two days before are no reference, as a fault may have begun on them, unless the meter is that new.
+    pub fn new(series: &'a Series, day: usize) -> Self {
+        let (calendar, mut past, mut count) = (series.calendar, [0; DAYS_BEFORE], 0);
+        let around = calendar.around(&(day..day + 1));
+        for earlier in around.start..day {
+            if series.has_most(earlier) && (earlier + LASTING_DAYS <= day || count < FEWEST_DAYS) {
+                past[count] = earlier;
+                count += 1;
+            }
+        }
+        let (columns, window) = (calendar.columns(day), calendar.span(around));
+        Self { series, day, own: series.days[day], columns, window, past, count }
+    }
+
+    pub fn past(&self) -> &[usize] {
+        &self.past[..self.count]
+    }
+
+    pub fn past_days(&self) -> impl Iterator<Item = &Day> {
+        self.past().iter().map(|&day| &self.series.days[day])
+    }
+
+    pub fn has_past(&self) -> bool {
+        self.count >= FEWEST_DAYS
+    }
+
+    /// A statistic of the reference days. Days of only zeros say nothing about a meter's size.
+    pub fn ranked(&self, statistic: impl Fn(&Day) -> f32) -> Ranked {
+        self.past_days().filter(|day| day.peak > 0.0).map(statistic).collect()
+    }
+
+    pub fn typical(&self, statistic: impl Fn(&Day) -> f32) -> f32 {
+        self.ranked(statistic).median().max(0.0)
+    }
+
+    /// The energy of one interval at a load in kW, or zero for a sum.
+    pub fn at_kw(&self, kw: f32) -> f32 {
+        if self.series.summed { 0.0 } else { kw * 24.0 / self.series.calendar.per_day as f32 }
+    }
+
+    pub fn is_smooth(&self) -> bool {
+        let large = self.at_kw(LARGE_KW);
+        2 * self.past_days().filter(|day| day.level > large).count() > self.count
+    }
+
+    /// The longest stretch around `column` in which all readings are `alike`.
+    pub fn stretch(&self, column: usize, mut alike: impl FnMut(f32) -> bool) -> Range<usize> {
+        let kwh = self.series.kwh;
+        let after = kwh[column..self.window.end].iter().take_while(|&&value| alike(value)).count();
+        let before = kwh[self.window.start..column].iter().rev().take_while(|&&value| alike(value)).count();
+        column - before..column + after
+    }
+
+    /// Whether a stretch is three days long. A clock change may take an hour from them.
+    pub fn is_lasting(&self, stretch: &Range<usize>) -> bool {
+        stretch.len() >= self.series.calendar.intervals(24 * LASTING_DAYS - 1)
+    }
+
+    /// Whether this day is one of three in a row that are all `changed`.
+    pub fn lasts(&self, changed: impl Fn(usize) -> bool) -> bool {
+        let days = self.series.calendar.around(&(self.day..self.day + 1));
+        let holds = |&day: &usize| self.series.days[day].count > 0 && changed(day);
+        let before = (days.start..self.day).rev().take(LASTING_DAYS - 1).take_while(holds).count();
+        before + 1 + (self.day + 1..days.end).take_while(holds).count() >= LASTING_DAYS
+    }
+}

@@ -1,0 +1,141 @@
+//! Readings that do not move: zeros, and a stuck or nearly flat meter.
+
+use std::ops::Range;
+
+use super::series::{Case, FEWEST_DAYS, Ranked};
+use super::{Marks, Reason};
+
+/// A reading under this share of the meter's base load counts as zero.
+const DEAD: f32 = 0.1;
+/// The hours in which solar panels can bring a meter that counts only imports to zero.
+const DAYLIGHT: Range<usize> = 6..20;
+/// One value is repeated for this many hours, and at least `FEWEST_REPEATS` times.
+const REPEATED_HOURS: usize = 3;
+const FEWEST_REPEATS: usize = 4;
+/// A nearly flat meter stays within a share of its load for some hours: longer than a car charges.
+const FLAT: [(f32, usize); 2] = [(0.02, 12), (0.12, 22)];
+/// And it moves this many times less than on quiet days.
+const STILLER: f32 = 5.0;
+/// An empty home rests at up to this many times its base load.
+const STANDBY: f32 = 1.5;
+
+/// The reference days that end before a stretch begins.
+fn days_before<'a>(case: &'a Case, stretch: &Range<usize>) -> &'a [usize] {
+    let count = case.past().partition_point(|&day| case.series.calendar.columns(day).end <= stretch.start);
+    &case.past()[..count]
+}
+
+/// A day's readings at the times of day that a stretch covers in the judged day.
+fn same_times<'a>(case: &'a Case, stretch: &Range<usize>, day: usize) -> &'a [f32] {
+    let readings = case.series.readings(day);
+    let place = |column: usize| column.saturating_sub(case.columns.start).min(readings.len());
+    &readings[place(stretch.start)..place(stretch.end)]
+}
+
+/// Zeros from a meter that does not read zero. Those that are short, or have lasted three days, or come from a
+/// meter that reads zero at other times, are set aside only in `crowded` columns.
+pub fn zeros(case: &Case, crowded: &[bool], marks: &mut Marks) {
+    if !case.past_days().any(|day| case.own.floor <= DEAD * day.floor && day.peak > 0.0) {
+        return;
+    }
+    let (series, calendar) = (case.series, case.series.calendar);
+    let limit = DEAD * case.typical(|day| day.floor);
+    let mut column = case.columns.start;
+    while let Some(found) = (column..case.columns.end).find(|&column| series.kwh[column].abs() <= limit) {
+        let stretch = case.stretch(found, |value| value.abs() <= limit);
+        column = stretch.end;
+        let before = days_before(case, &stretch);
+        if before.len() < FEWEST_DAYS {
+            continue;
+        }
+        let seldom = |days: usize| 7 * days <= before.len();
+        let never_zero = seldom(before.iter().filter(|&&day| series.days[day].floor <= limit).count());
+        let long = stretch.len() >= calendar.intervals(1).max(2);
+        if never_zero && (series.summed || long && !case.is_lasting(&stretch)) {
+            marks.set(stretch, Reason::Zeros);
+            continue;
+        }
+        let today = found..stretch.end.min(case.columns.end);
+        if !series.summed && !crowded[today.clone()].contains(&true) {
+            continue;
+        }
+        let at_night = stretch.clone().any(|column| !DAYLIGHT.contains(&calendar.hour(column)));
+        let all_zero =
+            |&&day: &&usize| same_times(case, &stretch, day).iter().all(|value| value.abs() <= limit);
+        if never_zero || at_night && long && seldom(before.iter().filter(all_zero).count()) {
+            for column in today.filter(|&column| series.summed || crowded[column]) {
+                marks.set(column..column + 1, Reason::Zeros);
+            }
+        }
+    }
+}
+
+/// A meter that usually moves at these times, and now does not. One that rests at its base load may be an empty
+/// home, and is set aside only in `crowded` columns, until that has lasted.
+pub fn stuck(case: &Case, crowded: &[bool], marks: &mut Marks) {
+    let calendar = case.series.calendar;
+    let repeats = calendar.intervals(REPEATED_HOURS).max(FEWEST_REPEATS);
+    let flat = FLAT.map(|(tolerance, hours)| (tolerance, calendar.intervals(hours)));
+    for (tolerance, shortest) in [(0.0, repeats), flat[0], flat[1]] {
+        // A stretch that is long enough and touches the day holds one of these columns.
+        let probes = case.columns.clone().step_by(shortest).chain([case.columns.end - 1]);
+        let mut done = 0;
+        for probe in probes {
+            let Some(stretch) = flat_around(case, probe, tolerance, shortest).filter(|_| probe >= done)
+            else {
+                continue;
+            };
+            done = stretch.end;
+            let size = case.series.kwh[probe].abs();
+            let at_rest = !case.series.summed && size <= STANDBY * case.typical(|day| day.floor);
+            // An inverter or a charger holds its full power for some hours.
+            let at_full_power = stretch.len() < flat[0].1 && size >= 0.95 * case.typical(|day| day.peak);
+            if at_rest && case.is_lasting(&stretch) || at_full_power || !usually_moves(case, &stretch) {
+                continue;
+            }
+            for column in stretch.filter(|&column| !at_rest || crowded[column]) {
+                marks.set(column..column + 1, Reason::Stuck);
+            }
+        }
+    }
+}
+
+fn flat_around(case: &Case, probe: usize, tolerance: f32, shortest: usize) -> Option<Range<usize>> {
+    let centre = case.series.kwh[probe];
+    if centre == 0.0 || centre.is_nan() {
+        return None;
+    }
+    let (mut low, mut high) = (centre, centre);
+    let stretch = case.stretch(probe, |value| {
+        let (lower, higher) =
+            (if value < low { value } else { low }, if value > high { value } else { high });
+        let fits = higher - lower <= tolerance * centre.abs() && !value.is_nan();
+        (low, high) = if fits { (lower, higher) } else { (low, high) };
+        fits
+    });
+    (stretch.len() >= shortest).then_some(stretch)
+}
+
+fn spread(readings: &[f32]) -> f32 {
+    let (low, high) = readings.iter().fold((f32::NAN, f32::NAN), |(low, high), &x| (low.min(x), high.max(x)));
+    high - low
+}
+
+/// Whether even the quiet reference days, such as an office's weekends, move far more at these times.
+fn usually_moves(case: &Case, stretch: &Range<usize>) -> bool {
+    let (kwh, calendar) = (case.series.kwh, case.series.calendar);
+    let length = stretch.len().min(calendar.per_day);
+    let first = case.columns.start.clamp(stretch.start, stretch.end - length);
+    let earlier = || {
+        days_before(case, stretch).iter().filter_map(|&day| {
+            let start = first.checked_sub(case.columns.start - calendar.columns(day).start)?;
+            (start >= case.window.start).then(|| &kwh[start..start + length])
+        })
+    };
+    let spreads: Ranked = earlier().map(spread).collect();
+    let own = spread(&kwh[first..first + length]);
+    // A meter with coarse readings repeats itself as a matter of course.
+    let repeats = |readings: &[f32]| readings.windows(2).filter(|pair| pair[0] == pair[1]).count() as f32;
+    let coarse = earlier().map(repeats).collect::<Ranked>().high(3) > 0.34 * length as f32;
+    spreads.len >= FEWEST_DAYS && spreads.low(2) > STILLER * own && (!coarse || length == calendar.per_day)
+}
