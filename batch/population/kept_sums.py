@@ -10,7 +10,7 @@ from loadkin import _core
 from loadkin.arrays import Bools, Float64s, Int32s, Int64s
 from loadkin.batch.population.groups import Groups
 from loadkin.batch.population.recent import Recent
-from loadkin.batch.population.spikes import week_slots, without_spikes
+from loadkin.batch.population.screening import UNSETTLED_DAYS
 from loadkin.batch.population.sums import Sums, estimate_gaps
 from loadkin.meters.panel import Readings
 
@@ -31,9 +31,8 @@ class KeptSums:
 
     def update(self, readings: Readings, recent: Recent, groups: Groups, first: int, stop: int) -> Sums:
         """Sum the slots from `first` to `stop`, which may pass `recent.origin`."""
-        week = week_slots(readings.clock)
-        wanted, first = first, first // week * week
-        readings = readings.until(stop)
+        if stop <= recent.origin:
+            readings = readings.until(recent.origin)
         rows = recent.rows_of(self._meters)
         before = np.full(len(recent.meters), -1, np.int32)
         before[rows[rows >= 0]] = self._labels[rows >= 0]
@@ -63,11 +62,9 @@ class KeptSums:
 
         self._meters, self._labels, self._parts = recent.meters, groups.labels, readings.parts
         self._first, self._observed, self._gaps = first, observed, _joined(np.concatenate(gaps))
-        self._settled = _settled(readings, stop)
-        columns = (self._gaps - [0, wanted, wanted]).clip(0).astype(np.int32)
-        return estimate_gaps(
-            readings.clock, wanted, observed[:, wanted - first :].copy(), columns, recent, groups
-        )
+        self._settled = min(stop, _settled(readings))
+        columns = (self._gaps - [0, first, first]).astype(np.int32)
+        return estimate_gaps(readings.clock, first, observed, columns, recent, groups)
 
     def arrays(self) -> dict[str, ArrayLike]:
         """The state, for `restored` in another process."""
@@ -93,20 +90,18 @@ class KeptSums:
         return kept
 
     def _still_valid(self, readings: Readings, first: int, stop: int) -> Bools:
-        """For each slot, whether its kept sum holds. Spikes are judged by the week, so weeks go whole."""
-        week, slots, parts = week_slots(readings.clock), np.arange(first, stop), readings.parts
-        valid = (slots >= self._first) & (slots < min(self._settled, _settled(readings, stop)))
+        """For each slot, whether its kept sum holds."""
+        slots, parts = np.arange(first, stop), readings.parts
+        valid = (slots >= self._first) & (slots < min(self._settled, _settled(readings)))
         for name in parts.keys() ^ self._parts.keys():
             changed = parts.get(name) or self._parts[name]
-            low, high = changed.start // week * week, -(-changed.stop // week) * week + week
-            valid[max(low - first, 0) : max(high - first, 0)] = False
+            valid[max(changed.start - first, 0) : max(changed.stop - first, 0)] = False
         return valid
 
 
-def _settled(readings: Readings, stop: int) -> int:
-    """The start of the week that a longer view could still change, by a register's context or by a spike."""
-    week = week_slots(readings.clock)
-    return (min(stop, readings.span.stop) - readings.clock.slots_per_day - 1) // week * week
+def _settled(readings: Readings) -> int:
+    """The first slot whose verdict a longer view could still change."""
+    return readings.clock.midnight(readings.clock.day_of(readings.span.stop) - UNSETTLED_DAYS)
 
 
 def _add_up(
@@ -121,8 +116,7 @@ def _add_up(
     for panel in readings.panels(slots.start, slots.stop, only) if rows else ():
         own = np.array([rows.get(meter, -1) for meter in panel.meters], np.int64)
         unseen[own[own >= 0]] = False
-        kwh = without_spikes(panel, readings).kwh
-        found = _core.add_by_group(totals, kwh, np.where(own >= 0, labels[own], -1).astype(np.int32))
+        found = _core.add_by_group(totals, panel.kwh, np.where(own >= 0, labels[own], -1).astype(np.int32))
         gaps.append(np.column_stack([own[found[:, 0]], found[:, 1:] + np.int64(slots.start)]))
     silent = np.flatnonzero(unseen)
     gaps.append(np.column_stack([silent, np.tile([slots.start, slots.stop], (len(silent), 1))]))

@@ -1,18 +1,27 @@
-"""The meters that are active at an origin, and how each has run lately."""
+"""The meters whose load is forecast from an origin, how each has run lately, and how well that is known."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
-from loadkin import _core
 from loadkin.arrays import Bools, Float32s, Int32s, Int64s
-from loadkin.batch.population.spikes import without_spikes
+from loadkin.batch.population.completeness import ACTIVE_DAYS, HELD_DAYS, Roll, has_reported
+from loadkin.batch.population.joiners import estimate_joiners
+from loadkin.batch.population.profiles import Profiles, read_profiles, recall
+from loadkin.batch.population.screening import Screened, SetAside
 from loadkin.errors import NotEnoughDataError
 from loadkin.meters.panel import Readings
+from loadkin.meters.portfolio.register import Register
 
-ACTIVE_DAYS = 14
+__all__ = ["ACTIVE_DAYS", "MeterRows", "Recent", "read_recent", "require_enough", "unit_shapes"]
+
+_SILENT_DAYS = 2
+# The last readings of a silent meter on supply are sought this far back.
+_RECALLED_DAYS = 400
+_NOTABLE_SHARE = 0.01
 
 
 class MeterRows:
@@ -26,6 +35,8 @@ class MeterRows:
 
     def rows_of(self, meters: list[str]) -> Int32s:
         """Each meter's row here, or -1."""
+        if meters == self.meters:
+            return np.arange(len(meters), dtype=np.int32)
         return np.array([self.rows.get(meter, -1) for meter in meters], np.int32)
 
 
@@ -33,43 +44,139 @@ class MeterRows:
 class Recent(MeterRows):
     origin: int
     meters: list[str]
-    """Those that reported in the 14 days before the origin, in the order of the readings."""
+    """Those on supply by the register, and the others that are active by their readings."""
     profiles: Float32s
-    """Meters x times of day: mean kWh over those days, with no gaps."""
+    """Meters x times of day: mean kWh over the last 14 days, or the best estimate of that."""
+    silent: Int64s = field(default_factory=lambda: np.empty(0, np.int64))
+    """The rows of meters that have sent nothing in the last two days for which the others have."""
+    unread: Int64s = field(default_factory=lambda: np.empty(0, np.int64))
+    """The rows of meters that have no sound reading at all, such as joiners."""
+    reported_share: float = 1.0
+    """Of the meters that have readings: those that have reported up to two hours before the origin."""
+    age_hours: float = 0.0
+    """From the end of the readings to the origin."""
+    set_aside: SetAside = field(default_factory=SetAside)
+    """In the 14 days before the origin."""
 
     @cached_property
     def live(self) -> Bools:
-        """Not all zero. A dead meter hides nobody's load in a sum."""
-        return np.asarray(self.profiles.any(axis=1))
+        """Has readings, and not only zeros. No other meter hides anybody's load in a sum."""
+        live = np.asarray(self.profiles.any(axis=1))
+        live[self.unread] = False
+        return live
 
     def cover(self, labels: NDArray[np.integer], groups: int) -> Int64s:
-        """How many meters hide each other in each group's sum: the live ones, or all if there is no load."""
+        """Each group's size for the privacy minimum. Only live meters count, unless the group has none."""
         live, members = (np.bincount(chosen, minlength=groups) for chosen in (labels[self.live], labels))
         return np.where(live > 0, live, members)
 
+    @property
+    def silent_share(self) -> float:
+        return self.share_of(self.silent)
 
-def read_recent(readings: Readings, origin: int) -> Recent:
+    @property
+    def unread_share(self) -> float:
+        return self.share_of(self.unread)
+
+    def share_of(self, rows: Int64s) -> float:
+        """Those meters' share of the load."""
+        return float(self._sizes[rows].sum() / (self._sizes.sum() or 1)) if len(rows) else 0.0
+
+    @cached_property
+    def _sizes(self) -> NDArray[np.float64]:
+        blocks = np.array_split(self.profiles, len(self.profiles) // 50_000 + 1)
+        return np.concatenate([np.abs(block).sum(axis=1, dtype=np.float64) for block in blocks])
+
+    @property
+    def notes(self) -> list[str]:
+        """What a user of the forecast should know. They name no meter."""
+        notes = [str(self.set_aside)] if self.set_aside.material else []
+        if self.silent_share >= _NOTABLE_SHARE:
+            notes.append(
+                f"{self.silent_share:.1%} of the load is estimated for meters that have gone silent "
+                f"({len(self.silent):,}). If they have left, give their last day with `loadkin meters`."
+            )
+        if self.unread_share >= _NOTABLE_SHARE:
+            notes.append(
+                f"{self.unread_share:.1%} of the load is for meters with no readings to go by "
+                f"({len(self.unread):,}), and is estimated from homes like them."
+            )
+        return notes
+
+
+def read_recent(readings: Readings, origin: int, day: int | None = None) -> Recent:
+    """`day` is the delivery day, by default the origin's. A screened view brings the register with it."""
     clock, readings = readings.clock, readings.until(origin)
-    first = origin - ACTIVE_DAYS * clock.slots_per_day
-    columns = clock.wall_slots(clock.day_of(first), clock.day_of(origin - 1) + 1) - first
-    meters: list[str] = []
-    blocks = []
-    for panel in readings.panels(first, origin):
-        meters += panel.meters
-        blocks.append(_core.daily_means(without_spikes(panel, readings).kwh, columns))
-    if not blocks:
-        return Recent(origin, [], np.empty((0, clock.slots_per_day), np.float32))
-    profiles, sums, counts = map(np.concatenate, zip(*blocks, strict=True))
-    del blocks
-    _complete(profiles)
-    _level(profiles, sums, counts)
-    return Recent(origin, meters, profiles)
+    per_day, day = clock.slots_per_day, clock.day_of(origin) if day is None else day
+    register = readings.register if isinstance(readings, Screened) else None
+    roll = Roll.before(readings, origin)
+    members = _members(readings, origin, roll, register, day)
+    members, profiles = _with_profiles(members, read_profiles(readings, origin))
+    firsts, stops = members["first"].fill_null(origin).to_numpy(), members["stop"].fill_null(0).to_numpy()
+    recall(readings, origin, profiles, firsts, stops)
+    if not profiles.counts.any():
+        return Recent(origin, [], profiles.kwh[:0])
+    estimate_joiners(readings, origin, register, day, profiles, firsts > origin - ACTIVE_DAYS * per_day)
+
+    reached, read = roll.reached() or int(stops.max()), profiles.counts > 0
+    return Recent(
+        origin,
+        profiles.meters,
+        profiles.kwh,
+        silent=np.flatnonzero(read & (stops > 0) & (stops <= reached - _SILENT_DAYS * per_day)),
+        unread=np.flatnonzero(~read),
+        reported_share=float(has_reported(stops, origin, clock).sum() / max((stops > 0).sum(), 1)),
+        age_hours=(origin - reached) * clock.minutes / 60,
+        set_aside=(
+            readings.set_aside(origin - ACTIVE_DAYS * per_day, origin)
+            if isinstance(readings, Screened)
+            else SetAside()
+        ),
+    )
+
+
+def _members(
+    readings: Readings, origin: int, roll: Roll, register: Register | None, day: int
+) -> pl.DataFrame:
+    """`meter_id`, and the `first` and `stop` of its readings, which are null if it has next to none."""
+    known = _frame(roll).with_columns(active=roll.active(origin))
+    if not register:
+        return known.filter("active")
+    members = known.join(register.on(day).select("meter_id", "on_supply"), "meter_id", "full", coalesce=True)
+    members = members.filter(pl.coalesce("on_supply", "active"))
+    looked_back = origin - HELD_DAYS * readings.clock.slots_per_day
+    long_on_supply = register.supply().filter(pl.col("first_day") < readings.clock.day_of(looked_back))
+    lost = members.filter(pl.col("stop").is_null()).join(long_on_supply, "meter_id", "semi")
+    if lost.is_empty() or readings.span.start >= looked_back:
+        return members
+    earlier = Roll.of(readings, origin - _RECALLED_DAYS * readings.clock.slots_per_day)
+    return members.update(_frame(earlier).join(lost, "meter_id", "semi"), "meter_id")
+
+
+def _frame(roll: Roll) -> pl.DataFrame:
+    return pl.DataFrame(
+        {"meter_id": pl.Series(roll.meters, dtype=pl.String), "first": roll.firsts, "stop": roll.stops}
+    )
+
+
+def _with_profiles(members: pl.DataFrame, read: Profiles) -> tuple[pl.DataFrame, Profiles]:
+    """Both in one order: that of the readings, then the meters that have none, with a profile of zeros."""
+    places = pl.DataFrame({"meter_id": pl.Series(read.meters, dtype=pl.String)}).with_row_index("row")
+    members = members.join(places, "meter_id", "left").sort("row", "meter_id", nulls_last=True)
+    rows = members["row"].drop_nulls().to_numpy()
+    if len(members) == len(rows) == len(read.meters):
+        return members, read
+    kwh, counts = np.zeros((len(members), read.kwh.shape[1]), np.float32), np.zeros(len(members), np.int32)
+    np.take(read.kwh, rows, axis=0, out=kwh[: len(rows)], mode="clip")
+    counts[: len(rows)] = read.counts[rows]
+    meters = [read.meters[row] for row in rows.tolist()] + members["meter_id"][len(rows) :].to_list()
+    return members, Profiles(meters, kwh, counts)
 
 
 def require_enough(meters: int, live: int, fewest: int) -> None:
     """Refuse to publish the load of so few meters that it would show a home's."""
     if meters < fewest or 0 < live < fewest:
-        dead = f", {meters - live} of them only zeros" * (live < meters)
+        dead = f", {meters - live} of them only zeros" if live < meters else ""
         raise NotEnoughDataError(
             f"{meters} meters reported in the {ACTIVE_DAYS} days before the origin{dead}, "
             f"and a published series needs {fewest} (--min-cluster-size)."
@@ -80,31 +187,3 @@ def unit_shapes(profiles: Float32s) -> Float32s:
     """Rows divided by their L2 norm. A row of zeros stays so."""
     norms = np.linalg.norm(profiles, axis=1, keepdims=True)
     return np.asarray(profiles / np.where(norms > 0, norms, 1), np.float32)
-
-
-def _complete(profiles: Float32s) -> None:
-    """Give a time of day that a meter never reported the others' shape, at the meter's own level."""
-    partial = np.isnan(profiles.sum(axis=1))
-    if not partial.any():
-        return
-    whole = np.abs(profiles).mean(axis=0, where=~partial[:, None]) if not partial.all() else np.ones(1)
-    shape = np.broadcast_to(whole + 1e-3 * whole.mean() + 1e-12, profiles.shape[1])
-    own = profiles[partial]
-    known = ~np.isnan(own)
-    scale = np.nansum(own, axis=1) / np.maximum(known @ shape, 1e-30)
-    profiles[partial] = np.where(known, own, scale[:, None] * shape)
-
-
-def _level(profiles: Float32s, sums: Float32s, counts: Int32s) -> None:
-    """Correct meters that reported only some days for how those days ran among the meters that reported all.
-
-    Otherwise homes that joined in a cold spell would look as if they had always used more.
-    """
-    per_day, reported = profiles.shape[1], counts.sum(axis=1)
-    steady = reported >= 0.95 * reported.max()
-    full = (counts == per_day) & steady[:, None]
-    level, size = profiles.mean(axis=1, keepdims=True), np.abs(profiles).mean(axis=1, keepdims=True)
-    excess = np.where(full, sums / per_day - level, 0).sum(axis=0, dtype=np.float64)
-    ran = excess / np.maximum((full * size).sum(axis=0, dtype=np.float64), 1e-12)
-    seen = np.clip(counts[~steady] @ ran / np.maximum(reported[~steady], 1), -0.5, 1)
-    profiles[~steady] -= np.abs(profiles[~steady]) * (seen / (1 + seen))[:, None].astype(np.float32)

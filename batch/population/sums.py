@@ -18,6 +18,8 @@ from loadkin.meters.clock import Clock
 _FEW_METERS, _FEW_SHARE = 100, 0.05
 # How a group ran is pulled towards how everybody ran, with the weight of this many average meters.
 _PRIOR_METERS = 3
+MOSTLY_ESTIMATED = 0.5
+"""A day with a greater share of estimates is not scored."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,19 @@ class Sums:
     """Groups x slots, in kWh, with gaps estimated. NaN where next to no meter reported."""
     estimated: Float64s
     """The part of `load` that is an estimate."""
+    silent_share: float = 0.0
+    """The share of the load that is for meters with no sound reading in any of these slots."""
+
+    def estimated_share(self, first: int | None = None, stop: int | None = None) -> float:
+        """Of the total, in those slots or in all. A slot with no sum counts as wholly estimated."""
+        low = 0 if first is None else max(first - self.first, 0)
+        columns = slice(low, None if stop is None else max(stop - self.first, 0))
+        load, estimated = self.load[:, columns], self.estimated[:, columns]
+        known = ~np.isnan(load).any(axis=0)
+        if not known.any():
+            return 1.0
+        guessed, measured = np.nansum(np.abs(estimated)), np.nansum(np.abs(load - estimated))
+        return float(1 - known.mean() * (1 - guessed / ((guessed + measured) or 1)))
 
 
 def estimate_gaps(
@@ -60,4 +75,5 @@ def estimate_gaps(
         excess *= missing_size
         estimated += excess
     estimated[:, unknown] = np.nan
-    return Sums(first, observed + estimated, estimated)
+    silent = gaps[gaps[:, 2] - gaps[:, 1] == length, 0].astype(np.int64)
+    return Sums(first, observed + estimated, estimated, recent.share_of(silent))

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from loadkin.batch.population.completeness import left_behind, next_day
 from loadkin.batch.population.groups import Groups
 from loadkin.batch.population.kept_sums import KeptSums
 from loadkin.batch.population.recent import read_recent
+from loadkin.batch.population.screening import screened
 from loadkin.meters.panel import Panel, PanelReadings
 from tests.loads import LONDON, MONDAY, between, homes, runs_of, with_churn
 
@@ -52,15 +52,6 @@ def test_an_outage_is_unknown_and_not_zero():
     assert np.flatnonzero(np.isnan(summed(panel, kwh).load).all(axis=0)).tolist() == list(range(100, 110))
 
 
-def test_absurd_readings_are_gaps_but_a_large_regular_load_is_not():
-    panel = homes()
-    kwh = panel.kwh.copy()
-    kwh[1, ::48] = 300
-    real = truth(kwh)
-    kwh[0, -5], kwh[2, -70:-50] = 200, 65535
-    np.testing.assert_allclose(summed(panel, kwh).load, real, rtol=0.1)
-
-
 def test_kept_sums_equal_fresh_ones_through_churn_and_corrections(make_store):
     store, panel, kept = make_store(), with_churn(homes(90, 70)), KeptSums()
     store.readings.append([between(panel, panel.first, LONDON.midnight(MONDAY + 20)).runs(0)])
@@ -69,7 +60,7 @@ def test_kept_sums_equal_fresh_ones_through_churn_and_corrections(make_store):
         late = runs_of([(panel.meters[day % 90], panel.first + day % 7 * 50, [day % 5, 0.5], day)])
         store.readings.commit([between(panel, LONDON.midnight(day - 2), origin).runs(0), late][: 1 + day % 3])
         store.readings.compact()
-        readings = store.readings.snapshot()
+        readings = screened(store)
         recent = read_recent(readings, origin)
         groups = by_kind(recent)
         groups.labels[day % 11] = day % 4 - 1
@@ -78,12 +69,12 @@ def test_kept_sums_equal_fresh_ones_through_churn_and_corrections(make_store):
         np.testing.assert_allclose(kept.update(*given).load, KeptSums().update(*given).load, rtol=1e-12)
 
 
-def test_a_new_day_reads_only_the_last_weeks(make_store, monkeypatch):
+def test_a_new_day_reads_only_the_last_days(make_store, monkeypatch):
     store, panel, kept, asked = make_store(), homes(30, 100), KeptSums(), []
     store.readings.append([between(panel, panel.first, panel.stop - 48).runs(0)])
     for stop in (panel.stop - 48, panel.stop):
         asked.clear()
-        readings = store.readings.snapshot()
+        readings = screened(store)
         recent, panels = read_recent(readings, stop), type(readings).panels
         with monkeypatch.context() as patch:
             patch.setattr(
@@ -91,22 +82,4 @@ def test_a_new_day_reads_only_the_last_weeks(make_store, monkeypatch):
             )
             kept.update(readings, recent, by_kind(recent), panel.first, stop)
         store.readings.commit([between(panel, panel.stop - 48, panel.stop).runs(0)])
-    assert min(asked) >= panel.stop - 9 * 48 - 1
-
-
-def test_the_next_day_ignores_wrong_clocks_stragglers_and_a_missing_last_hour(make_store):
-    store, panel = make_store(), homes(40, 10)
-    panel.kwh[:, -2:] = panel.kwh[:12, -100:] = np.nan
-    store.readings.append([panel.runs(0), runs_of([("M0020", panel.stop + 400 * 48, [1] * 96, 0)])])
-    assert next_day(store.readings.snapshot()) == MONDAY + 10
-    assert next_day(store.readings.snapshot().until(panel.stop - 20)) == MONDAY + 9
-
-
-def test_readings_that_a_silent_majority_holds_back_are_pointed_out():
-    panel = homes(30, 20)
-    assert left_behind(PanelReadings(LONDON, panel), panel.stop) is None
-    panel.kwh[:18, -7 * 48 :] = np.nan
-    readings = PanelReadings(LONDON, panel)
-    assert "12 meters have reported until about 2024-03-24" in left_behind(
-        readings, LONDON.midnight(next_day(readings))
-    )
+    assert min(asked) >= panel.stop - 6 * 48

@@ -1,0 +1,141 @@
+"""Runs the kernel's rules over days of readings, and remembers each day's verdict."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from loadkin import _core
+from loadkin.arrays import Bools, Float64s, Int32s, Int64s
+from loadkin.batch.population.completeness import Roll
+from loadkin.batch.population.screening.rulings import Rulings
+from loadkin.batch.population.screening.units import lasting_wh
+from loadkin.meters.buckets import ALL_BUCKETS
+from loadkin.meters.clock import Clock
+from loadkin.meters.panel import Panel, Readings
+
+REFERENCE_DAYS, UNSETTLED_DAYS = 16, 3
+"""The kernel looks this many days back and ahead. So verdicts on the last days change as readings arrive."""
+_SAMPLE_METERS = 1024
+_FINDINGS = pl.Schema(
+    {"meter_id": pl.String, "first": pl.Int64, "stop": pl.Int64, "code": pl.Int32, "usual": pl.Float32}
+)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """On one day."""
+
+    findings: pl.DataFrame
+    """A row for each stretch that is set aside, with its reason's code and its meter's usual energy in it."""
+    energy: float
+    """Of all readings, with those that are set aside at their usual size."""
+
+
+def all_findings(verdicts: Sequence[Verdict]) -> pl.DataFrame:
+    return pl.concat([pl.DataFrame(schema=_FINDINGS), *(verdict.findings for verdict in verdicts)])
+
+
+@dataclass(eq=False)
+class Judge:
+    """One for a version of the readings. Its views differ only in their end and their hash buckets."""
+
+    readings: Readings
+    rulings: Rulings
+    _verdicts: dict[tuple[int, int, range], Verdict] = field(default_factory=dict)
+    _common: dict[tuple[int, int], tuple[NDArray[np.uint8], Bools]] = field(default_factory=dict)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A chunk that is sent to another machine judges its own meters."""
+        return {**self.__dict__, "_verdicts": {}, "sample": self.sample}
+
+    @cached_property
+    def sample(self) -> range:
+        """The hash buckets of the meters that stand for all: from 512 to 1,024 of them, if there are more."""
+        halvings = (max(len(Roll.of(self.readings).meters) - 1, 0) // _SAMPLE_METERS).bit_length()
+        return range(max(len(ALL_BUCKETS) >> halvings, 1))
+
+    def known(self, day: int, end: int, buckets: range) -> Verdict | None:
+        return self._verdicts.get((*self._key(day, end), buckets))
+
+    def read(
+        self, slots: range, days: range, end: int, buckets: range, meters: Sequence[str] | None
+    ) -> Iterator[tuple[Panel, pl.DataFrame]]:
+        """Raw panels that cover `slots` and more, each with its findings in `days`. One read serves both."""
+        clock, readings = self.readings.clock, self.readings.until(end).within(buckets)
+        seen = range(
+            min(days.start - REFERENCE_DAYS, clock.day_of(slots.start)),
+            max(days.stop + UNSETTLED_DAYS, clock.day_of(slots.stop - 1) + 1),
+        )
+        calendar, first = _calendar(clock, seen), clock.midnight(seen.start)
+        judged = days.start - seen.start, days.stop - seen.start
+        edges = calendar[0][judged[0] : judged[1] + 1]
+        common = np.zeros(calendar[0][-1], np.uint8), np.zeros(calendar[0][-1], np.bool_)
+        common[0][edges[0] : edges[-1]], common[1][edges[0] : edges[-1]] = self._common_faults(days, end)
+
+        found, energy = [pl.DataFrame(schema=_FINDINGS)], np.zeros(len(days))
+        for panel in readings.panels(first, clock.midnight(seen.stop), meters):
+            rulings = np.concatenate([lasting_wh(readings, panel, days), self.rulings.on(panel)])
+            places, usual, own_energy = _core.screen(panel.kwh, calendar, judged, common, rulings)
+            ids = [panel.meters[row] for row in places[:, 0].tolist()]
+            found.append(
+                pl.DataFrame(
+                    [ids, *(places[:, 1:3].T + np.int64(first)), places[:, 3], usual], _FINDINGS, orient="col"
+                )
+            )
+            energy += own_energy
+            yield panel, found[-1]
+        if meters is None:
+            self._remember(pl.concat(found), energy, days, end, buckets)
+
+    def _remember(
+        self, findings: pl.DataFrame, energy: Float64s, days: range, end: int, buckets: range
+    ) -> None:
+        findings = findings.sort("first", maintain_order=True)
+        midnights = [self.readings.clock.midnight(day) for day in range(days.start, days.stop + 1)]
+        rows = pairwise(np.searchsorted(findings["first"].to_numpy(), midnights).tolist())
+        for day, (low, high), own in zip(days, rows, energy.tolist(), strict=True):
+            self._verdicts[*self._key(day, end), buckets] = Verdict(findings[low:high], own)
+
+    def _key(self, day: int, end: int) -> tuple[int, int]:
+        """Views that end later than a verdict looks ahead share it."""
+        return day, min(end, self.readings.clock.midnight(day + 1 + UNSETTLED_DAYS))
+
+    def _common_faults(self, days: range, end: int) -> tuple[NDArray[np.uint8], Bools]:
+        """For each slot of `days`: the code of a fault that all meters share, and whether many read zero."""
+        clock = self.readings.clock
+        if unknown := [day for day in days if self._key(day, end) not in self._common]:
+            seen = range(unknown[0] - REFERENCE_DAYS, unknown[-1] + 1 + UNSETTLED_DAYS)
+            calendar, first = _calendar(clock, seen), clock.midnight(seen.start)
+            panels = list(
+                self.readings.until(end).within(self.sample).panels(first, clock.midnight(seen.stop))
+            )
+            sample = Panel(
+                [meter for panel in panels for meter in panel.meters],
+                first,
+                np.concatenate(
+                    [np.empty((0, calendar[0][-1]), np.float32), *(panel.kwh for panel in panels)]
+                ),
+            )
+            judged = REFERENCE_DAYS, len(seen) - UNSETTLED_DAYS
+            codes, crowded = _core.common_faults(sample.kwh, calendar, judged, self.rulings.on(sample))
+            for day in unknown:
+                columns = slice(clock.midnight(day) - first, clock.midnight(day + 1) - first)
+                self._common[self._key(day, end)] = codes[columns], crowded[columns]
+        each = [self._common[self._key(day, end)] for day in days]
+        return np.concatenate([codes for codes, _ in each]), np.concatenate([crowded for _, crowded in each])
+
+
+def _calendar(clock: Clock, days: range) -> tuple[Int64s, Int32s, int]:
+    """As the kernel takes it: the columns of the midnights, each column's time of day, and a day's length."""
+    midnights = np.array([clock.midnight(day) for day in range(days.start, days.stop + 1)], np.int64)
+    return (
+        midnights - midnights[0],
+        clock.time_of_day(int(midnights[0]), int(midnights[-1])),
+        clock.slots_per_day,
+    )

@@ -1,0 +1,108 @@
+"""What screening set aside, in words and in figures."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+# In the order of the kernel's codes, which start at 1.
+_WORDS = {
+    "spike": "spikes or error codes",
+    "catch_up": "energy booked late in one interval",
+    "zeros": "zeros",
+    "stuck": "stuck or flat readings",
+    "scale": "a wrong unit or factor",
+    "sign": "a flipped sign",
+    "shift": "a sudden shift that has not lasted three days",
+    "clock": "a shifted clock",
+    "excluded": "an exclusion",
+}
+REASONS = tuple(_WORDS)
+_MATERIAL_SHARE = 0.001
+_METERS_NAMED = 3
+
+
+def code_of(reason: str) -> int:
+    return REASONS.index(reason) + 1
+
+
+@dataclass(frozen=True)
+class Cause:
+    """The readings that were set aside for one reason."""
+
+    reason: str
+    share: float
+    readings: int
+    meters: list[str]
+    """Those that lost most come first."""
+    first: int
+    stop: int
+    """The slots from the first such reading to the last."""
+
+    def describe(self, *, named: bool) -> str:
+        count = len(self.meters)
+        text = (
+            f"{_percent(self.share)} for {_WORDS[self.reason]} in {count:,} meter{'' if count == 1 else 's'}"
+        )
+        if not named:
+            return text
+        names = ", ".join(map(repr, self.meters[:_METERS_NAMED]))
+        return f"{text} ({names}{' and others' if count > _METERS_NAMED else ''})"
+
+
+@dataclass(frozen=True)
+class SetAside:
+    """Shares are of the energy. A reading that was set aside counts at its meter's usual size, since its own
+    value says nothing: a day of zeros and a day in Wh both cost a day."""
+
+    reasons: tuple[Cause, ...] = ()
+    """The largest first."""
+
+    @classmethod
+    def of(cls, findings: pl.DataFrame, energy: float) -> "SetAside":
+        causes = []
+        for (code,), own in findings.partition_by("code", as_dict=True).items():
+            meters = own.group_by("meter_id").agg(pl.col("usual").sum())
+            meters = meters.sort("usual", "meter_id", descending=[True, False])
+            first, stop = own["first"].to_numpy(), own["stop"].to_numpy()
+            causes.append(
+                Cause(
+                    reason=REASONS[code - 1],
+                    share=float(meters["usual"].sum()) / energy if energy else 0.0,
+                    readings=int((stop - first).sum()),
+                    meters=meters["meter_id"].to_list(),
+                    first=int(first.min()),
+                    stop=int(stop.max()),
+                )
+            )
+        return cls(tuple(sorted(causes, key=lambda cause: (-cause.share, cause.reason))))
+
+    @property
+    def share(self) -> float:
+        return sum(cause.share for cause in self.reasons)
+
+    @property
+    def material(self) -> bool:
+        """Whether it is more than sound readings lose, and so worth a warning."""
+        return self.share >= _MATERIAL_SHARE
+
+    def shares(self) -> dict[str, float]:
+        return {cause.reason: cause.share for cause in self.reasons}
+
+    def __bool__(self) -> bool:
+        return bool(self.reasons)
+
+    def __str__(self) -> str:
+        """It names no meter, so it may be stored."""
+        return self.describe(named=False)
+
+    def describe(self, *, named: bool = True) -> str:
+        if not self.reasons:
+            return "Screening set nothing aside."
+        causes = "; ".join(cause.describe(named=named) for cause in self.reasons)
+        return f"Screening set aside {_percent(self.share)} of the energy: {causes}."
+
+
+def _percent(share: float) -> str:
+    if share < 0.0001:
+        return "under 0.01%"
+    return f"{share:.2%}" if share < 0.01 else f"{share:.1%}"

@@ -1,0 +1,160 @@
+"""Readings with their faults turned into gaps. The store keeps what was sent."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from copy import copy
+
+import numpy as np
+import polars as pl
+
+from loadkin.batch.population.screening.judge import UNSETTLED_DAYS, Judge, Verdict, all_findings
+from loadkin.batch.population.screening.report import REASONS, SetAside
+from loadkin.batch.population.screening.rulings import Rulings
+from loadkin.batch.population.screening.units import LONG_LOOK_DAYS
+from loadkin.meters.buckets import ALL_BUCKETS, buckets_of, inside, overlap
+from loadkin.meters.clock import Clock
+from loadkin.meters.panel import Latest, Panel, Readings
+from loadkin.meters.portfolio.register import Register
+from loadkin.meters.runs import now_micros
+from loadkin.meters.store import Store
+from loadkin.meters.store.snapshot import Snapshot
+
+
+def screened(store: Store, readings: Snapshot | None = None) -> "Screened":
+    """The store's readings as they are now, or as in a snapshot, with the user's exclusions."""
+    readings = readings or store.readings.snapshot()
+    return Screened(readings, Rulings.of(store), Register.of(store), version=readings.version)
+
+
+class Screened:
+    """`Readings` whose verdicts depend only on what lies before the view's end.
+
+    They never depend on which slots or meters are asked for. `latest` counts set-aside readings as reported.
+    """
+
+    def __init__(
+        self,
+        readings: Readings,
+        rulings: Rulings | None = None,
+        register: Register | None = None,
+        *,
+        version: int = 0,
+    ) -> None:
+        self.raw = _without_future(readings)
+        self.version = version
+        self.register = register
+        """It says whose load is forecast, and so travels with the readings."""
+        self._judge = Judge(self.raw, rulings or Rulings())
+        self._end, self._buckets = self.raw.span.stop, ALL_BUCKETS
+
+    @property
+    def clock(self) -> Clock:
+        return self.raw.clock
+
+    @property
+    def span(self) -> range:
+        return self.raw.span
+
+    @property
+    def exclusions_version(self) -> int:
+        return self._judge.rulings.version
+
+    def until(self, stop: int) -> "Screened":
+        view = copy(self)
+        view.raw, view._end = self.raw.until(stop), min(stop, self._end)
+        return view
+
+    def within(self, buckets: range) -> "Screened":
+        view = copy(self)
+        view.raw, view._buckets = self.raw.within(buckets), overlap(buckets, self._buckets)
+        if self.register:
+            own = inside(buckets_of(self.register.periods["meter_id"].to_list()), buckets)
+            view.register = Register(self.register.version, self.register.periods.filter(own))
+        return view
+
+    def latest(self, since: int | None = None) -> Latest:
+        return self.raw.latest(since)
+
+    def supply_changes(self, day: int, other: int) -> bool:
+        """Whether a period of the register begins or ends between two days."""
+        ends = pl.col("first_day", "stop_day").is_between(min(day, other), max(day, other), "right")
+        return (
+            self.register is not None
+            and not self.register.supply().filter(pl.any_horizontal(ends)).is_empty()
+        )
+
+    @property
+    def parts(self) -> Mapping[str, range]:
+        """Each part bears on the verdicts around it, and the sample's parts on those of all meters."""
+        judge, day = self._judge, self.clock.slots_per_day
+        before, after = (UNSETTLED_DAYS + 2) * day, (LONG_LOOK_DAYS + 2) * day
+        parts = {**self.raw.parts, **judge.readings.within(judge.sample).parts, **judge.rulings.parts}
+        widened = {name: range(slots.start - before, slots.stop + after) for name, slots in parts.items()}
+        return {**widened, f"sample-{len(judge.sample)}": range(1 << 40)}
+
+    def panels(self, first: int, stop: int, meters: Sequence[str] | None = None) -> Iterator[Panel]:
+        known, unknown = self._known(first, stop)
+        findings = all_findings(known)
+        if unknown:
+            blocks = self._judge.read(range(first, stop), unknown, self._end, self._buckets, meters)
+        else:
+            blocks = ((panel, findings.clear()) for panel in self.raw.panels(first, stop, meters))
+        for panel, fresh in blocks:
+            if (sound := _without(panel, range(first, stop), pl.concat([findings, fresh]))).meters:
+                yield sound
+
+    def findings(self, first: int, stop: int) -> pl.DataFrame:
+        """`meter_id`, `first`, `stop` and `reason` of each stretch that is set aside, cut at midnights."""
+        found = _clipped(all_findings(self._verdicts(first, stop)), range(first, stop))
+        reason = pl.col("code").replace_strict(dict(enumerate(REASONS, 1)), return_dtype=pl.String)
+        return found.select("meter_id", "first", "stop", reason=reason)
+
+    def touched(self, first: int, stop: int) -> list[str]:
+        """The meters that have a reading set aside."""
+        return self.findings(first, stop)["meter_id"].unique(maintain_order=True).to_list()
+
+    def set_aside(self, first: int, stop: int) -> SetAside:
+        """What was set aside on the local days that hold these slots."""
+        verdicts = self._verdicts(first, stop)
+        return SetAside.of(all_findings(verdicts), sum(verdict.energy for verdict in verdicts))
+
+    def _known(self, first: int, stop: int) -> tuple[list[Verdict], range]:
+        """The days that must be judged for these slots, and the verdicts on the days around those."""
+        slots = overlap(range(first, stop), self.span)
+        days = range(self.clock.day_of(slots[0]), self.clock.day_of(slots[-1]) + 1) if slots else range(0)
+        verdicts = {day: self._judge.known(day, self._end, self._buckets) for day in days}
+        missing = [day for day, verdict in verdicts.items() if verdict is None]
+        unknown = range(missing[0], missing[-1] + 1) if missing else range(0)
+        return [verdict for day, verdict in verdicts.items() if verdict and day not in unknown], unknown
+
+    def _verdicts(self, first: int, stop: int) -> list[Verdict]:
+        if unknown := self._known(first, stop)[1]:
+            slots = range(self.clock.midnight(unknown.start), self.clock.midnight(unknown.stop))
+            for _ in self._judge.read(slots, unknown, self._end, self._buckets, None):
+                pass
+        return self._known(first, stop)[0]
+
+
+def _without_future(readings: Readings) -> Readings:
+    """Older stores may hold readings that are dated ahead. A simulation may lie wholly in the future."""
+    tomorrow = readings.clock.slot_at(now_micros()) + readings.clock.slots_per_day
+    return readings.until(tomorrow) if readings.span.start < tomorrow < readings.span.stop else readings
+
+
+def _clipped(findings: pl.DataFrame, slots: range) -> pl.DataFrame:
+    clipped = findings.with_columns(pl.col("first", "stop").clip(slots.start, slots.stop))
+    return clipped.filter(pl.col("first") < pl.col("stop"))
+
+
+def _without(panel: Panel, slots: range, findings: pl.DataFrame) -> Panel:
+    """The `slots` of a panel, with a gap for each finding."""
+    kwh = panel.kwh[:, slots.start - panel.first : slots.stop - panel.first]
+    if findings.is_empty():
+        return Panel(panel.meters, slots.start, np.ascontiguousarray(kwh)).reporting()
+    kwh, rows = kwh.copy(), dict(zip(panel.meters, range(len(panel.meters)), strict=True))
+    # One block of a large population holds few of the findings.
+    own = findings if len(findings) < len(rows) else findings.filter(pl.col("meter_id").is_in(panel.meters))
+    ends = (np.maximum(own[name].to_numpy() - slots.start, 0).tolist() for name in ("first", "stop"))
+    for meter, first, stop in zip(own["meter_id"].to_list(), *ends, strict=True):
+        if meter in rows:
+            kwh[rows[meter], first:stop] = np.nan
+    return Panel(panel.meters, slots.start, kwh).reporting()
