@@ -25,7 +25,8 @@ from loadkin.meters.runs import now_micros
 from loadkin.meters.store import Store
 from loadkin.settings.service import BrokerSettings
 from loadkin.settings.simulation import SimulationSettings
-from loadkin.streams.intake.decoding import Decoder, Messages
+from loadkin.streams.intake.decoding import Decoder
+from loadkin.streams.intake.messages import Messages
 from loadkin.streams.kafka.connection import Connection
 from loadkin.streams.kafka.forwarding import Forwarder
 from loadkin.streams.senders.paced import blocks
@@ -67,9 +68,9 @@ class _Rig(ExitStack):
 
     def produce(self, first: int, slots: int) -> None:
         decoder = Decoder(self.homes.clock)
-        decoder.add(messages := Messages.of_lines("readings", self.homes.lines(first, slots)))
+        decoder.add(messages := Messages.of_lines("readings", b"\n".join(self.homes.lines(first, slots))))
         self._loop.run(self._forwarder.forward(messages, decoder.take()))
-        self.sent += slots * len(messages.values)
+        self.sent += slots * len(messages)
 
     def start(self) -> None:
         self.worker = self.enter_context(Service(self.store, "--broker", self.broker.url, "--no-triggers"))

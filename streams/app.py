@@ -13,7 +13,7 @@ from faust.app.base import BootStrategy
 from loadkin.meters.runs import Runs
 from loadkin.meters.store.readings import Commit, Marks
 from loadkin.streams.jobs.runner import Done, Job
-from loadkin.streams.state.writer import Keeper
+from loadkin.streams.state.writer import StateWriter
 
 Answer = TypeVar("Answer")
 
@@ -37,7 +37,7 @@ class _Request(Generic[Answer]):
 @dataclass(frozen=True)
 class _Delivery(_Request[Commit]):
     batches: Sequence[Runs]
-    marks: Marks | None
+    positions: Marks | None
 
 
 @dataclass(frozen=True)
@@ -49,13 +49,13 @@ class Agents:
     """One agent keeps the households and another runs jobs, so that intake goes on during a job."""
 
     def __init__(
-        self, app: faust.App, keeper: Keeper, run: Callable[[Sequence[Job]], Awaitable[Done]]
+        self, app: faust.App, writer: StateWriter, run: Callable[[Sequence[Job]], Awaitable[Done]]
     ) -> None:
         self._readings, self._jobs = app.channel(), app.channel()
 
         async def keep_households(deliveries: Any) -> None:
             async for delivery in deliveries:
-                await delivery.settle(asyncio.to_thread(keeper.commit, delivery.batches, delivery.marks))
+                await delivery.settle(asyncio.to_thread(writer.commit, delivery.batches, delivery.positions))
 
         async def run_jobs(orders: Any) -> None:
             async for order in orders:
@@ -65,9 +65,9 @@ class Agents:
         # A forecast need not wait for a reclustering.
         app.agent(self._jobs, name="run_jobs", concurrency=2)(run_jobs)
 
-    async def deliver(self, batches: Sequence[Runs], marks: Marks | None = None) -> Commit:
+    async def deliver(self, batches: Sequence[Runs], positions: Marks | None = None) -> Commit:
         """Returns once the readings are on disk and in the households' state."""
-        return await _ask(self._readings, _Delivery(batches, marks))
+        return await _ask(self._readings, _Delivery(batches, positions))
 
     async def run(self, jobs: Sequence[Job]) -> Done:
         return await _ask(self._jobs, _Order(jobs))

@@ -1,55 +1,25 @@
-"""What a worker tells Prometheus and its health check. docs/service.md lists the metrics."""
+"""What a worker tells Prometheus. docs/monitoring.md lists the metrics."""
 
 import logging
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
+from loadkin.batch.archive.runs import Run
+from loadkin.batch.forecasting.result import Trust
 from loadkin.errors import LoadkinError
-from loadkin.streams.tables import REASONS
+from loadkin.streams.health import Health
+from loadkin.streams.intake.messages import KINDS
+from loadkin.streams.intake.rejects import REASONS
 
 log = logging.getLogger(__name__)
 
 _JOBS = ("recluster", "forecast", "publish", "compact", "expire")
 _SECONDS = (0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100, 300, 1000)
-_STUCK_SECONDS = 120
-
-
-class Health:
-    """Why intake has stopped, if it has. Its sentences name no path or address, as anyone may read them."""
-
-    def __init__(self) -> None:
-        self._failing: set[str] = set()
-        self._begun: dict[str, float] = {}
-
-    @property
-    def problems(self) -> list[str]:
-        stuck = {problem for problem, at in self._begun.items() if time.monotonic() - at > _STUCK_SECONDS}
-        return sorted(self._failing | stuck)
-
-    def fail(self, problem: str, cause: object) -> None:
-        """Logs when a problem begins, and not each time that it is met again."""
-        if problem not in self._failing:
-            log.error("%s %s", problem, cause)
-        self._failing.add(problem)
-
-    def recover(self, problem: str) -> None:
-        if problem in self._failing:
-            log.info("This is over: %s", problem)
-        self._failing.discard(problem)
-
-    @contextmanager
-    def unless_stuck(self, problem: str) -> Iterator[None]:
-        self._begun[problem] = time.monotonic()
-        try:
-            yield
-        finally:
-            self._begun.pop(problem, None)
 
 
 @dataclass(eq=False)
@@ -63,13 +33,17 @@ class Status(Collector):
     clustered_at: float | None = None
     forecast_at: float | None = None
     scores: dict[str, float] = field(default_factory=dict)
+    run: Run | None = None
+    """The current run of the service's own line, which `forecast_at` and `scores` are about too."""
+    overdue_days: int = 0
+    """Days after that run's which are due and have none."""
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
         def age(since: float | None) -> float | None:
             return since and time.time() - since
 
         for name, value, meaning in (
-            ("data_age_seconds", age(self.reported_until), "Age of the time that most meters have reached."),
+            ("data_age_seconds", age(self.reported_until), "Age of the time that the readings have reached."),
             ("active_meters", self.active_meters, "Meters that reported in the 14 days before that time."),
             ("cluster_churn_ratio", self.churn, "Share of meters that moved at the last reclustering."),
             ("clustering_age_seconds", age(self.clustered_at), "Time since the last reclustering."),
@@ -77,6 +51,7 @@ class Status(Collector):
             ("forecast_error_ratio", self.scores.get("wape"), "WAPE of the total over 7 days."),
             ("forecast_bias_ratio", self.scores.get("bias"), "Signed error of the total; + is too high."),
             ("forecast_coverage_ratio", self.scores.get("coverage"), "Share of load between q10 and q90."),
+            ("forecast_overdue_days", self.overdue_days, "Days that are due and have no forecast."),
         ):
             if value is not None:
                 yield GaugeMetricFamily(f"loadkin_{name}", meaning, value)
@@ -84,6 +59,23 @@ class Status(Collector):
         for cluster, meters in self.cluster_meters.items():
             sizes.add_metric([str(cluster)], meters)
         yield sizes
+        if self.run:
+            yield from _trust_gauges(self.run.trust)
+
+
+def _trust_gauges(trust: Trust) -> Iterator[GaugeMetricFamily]:
+    for name, value, meaning in (
+        ("reported_ratio", trust.reported_share, "Share of the meters that had reported."),
+        ("silent_ratio", trust.silent_share, "Share of the load that is for silent meters."),
+        ("sound", trust.sound, "0 if the total is far outside anything that it has done."),
+    ):
+        if value is not None:
+            yield GaugeMetricFamily(f"loadkin_forecast_{name}", meaning, value)
+    meaning = "Share of the last 14 days' energy that the newest forecast did not learn from."
+    shares = GaugeMetricFamily("loadkin_set_aside_ratio", meaning, labels=["reason"])
+    for reason in trust.set_aside:
+        shares.add_metric([reason], trust.set_aside.get(reason, 0.0))
+    yield shares
 
 
 class Metrics:
@@ -101,7 +93,8 @@ class Metrics:
         def histogram(name: str, meaning: str, *labels: str) -> Histogram:
             return Histogram(name, meaning, labels, "loadkin", registry=self.registry, buckets=_SECONDS)
 
-        self.readings = counter("readings", "Readings; a rejected message counts as one.", "outcome")
+        self.readings = counter("readings", "Readings, with those inside rejected messages.", "outcome")
+        self.messages = counter("messages", "Messages that were decoded.", "kind", "outcome")
         self.rejected = counter("rejected_messages", "Messages set aside.", "reason")
         self.lost = counter("lost_messages", "Messages that Kafka dropped before they were read.")
         self.topic_resets = counter("topic_resets", "Partitions found recreated or cut short.")
@@ -114,7 +107,8 @@ class Metrics:
         self.leader = gauge("leader", "1 on the worker that runs the jobs.")
         self.households = gauge("households", "Meters with state in this worker.")
         self.queued_bytes = gauge("queued_bytes", "Bytes of requests that wait for a commit.")
-        gauge("healthy", "0 while intake has stopped.").set_function(lambda: not self.health.problems)
+        self.damaged_files = gauge("damaged_files", "Damaged files that this worker has found in the store.")
+        gauge("healthy", "0 while the health check fails.").set_function(lambda: not self.health.problems)
         # A counter must exist at zero for Prometheus to see its first rise.
         for metric, values in (
             (self.readings, ("stored", "gap", "rejected")),
@@ -124,6 +118,9 @@ class Metrics:
         ):
             for value in values:
                 metric.labels(value)
+        for kind in KINDS:
+            for outcome in ("accepted", "rejected"):
+                self.messages.labels(kind, outcome)
 
     def failed(self, job: str, error: Exception) -> None:
         self.job_failures.labels(job).inc()

@@ -1,11 +1,13 @@
-"""One worker of the live service: its agents, its intake, and the chores that run beside them."""
+"""One worker of the live service: its agents, its source of messages, and the chores that run beside them."""
 
 import asyncio
+import time
+from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from datetime import timedelta
 from functools import partial
 
-from loadkin.batch.calendar.schedule import Schedule
 from loadkin.errors import LoadkinError
 from loadkin.meters.store import Store
 from loadkin.settings.clustering import ClusterSettings
@@ -13,31 +15,29 @@ from loadkin.settings.forecasting import ForecastSettings
 from loadkin.settings.service import BrokerSettings, ServiceSettings
 from loadkin.settings.streaming import StreamSettings
 from loadkin.streams.app import Agents, embedded_app, running
-from loadkin.streams.intake.commit_order import Recorder
-from loadkin.streams.intake.source import Intake
-from loadkin.streams.intake.without_broker import DirectIntake
-from loadkin.streams.jobs.child_process import run_apart
-from loadkin.streams.jobs.completion import Completion
-from loadkin.streams.jobs.leader import Leader
-from loadkin.streams.jobs.live import run_jobs
+from loadkin.streams.forecast_watch import ForecastWatch
+from loadkin.streams.health import FORECASTS_STOPPED
+from loadkin.streams.intake.commit_order import Committer
+from loadkin.streams.intake.lateness import SAVE_SECONDS
+from loadkin.streams.intake.source import MessageSource
+from loadkin.streams.intake.without_broker import HttpSource
+from loadkin.streams.jobs.duties import Duties
 from loadkin.streams.jobs.runner import Done, Job
-from loadkin.streams.jobs.store_follower import Watch
 from loadkin.streams.memory import give_back
 from loadkin.streams.metrics import Metrics
-from loadkin.streams.state.handover import Exchange, Request
-from loadkin.streams.state.writer import Keeper
-from loadkin.streams.tables import forget_old
+from loadkin.streams.state.handover import Handover, Request
+from loadkin.streams.state.writer import StateWriter
+from loadkin.streams.upkeep import Caretaker
 
 Task = Coroutine[None, None, None]
 
-_LONGEST_JOB_SECONDS = 2 * 3600
 _LONGEST_PAUSE_SECONDS = 120
 
 
 class Worker:
     """Make it inside the event loop that will run it."""
 
-    intake: Intake
+    source: MessageSource
 
     def __init__(
         self,
@@ -49,42 +49,40 @@ class Worker:
         forecasting: ForecastSettings,
     ) -> None:
         self.store, self.metrics = store, Metrics()
-        self._keeper, self._exchange = Keeper(store, clustering), Exchange(store, clustering)
-        self._run_jobs = partial(run_jobs, store, clustering, forecasting)
+        self._writer, self._handover = StateWriter(store, clustering), Handover(store, clustering)
+        self._duties = Duties(store, service, streaming, clustering, forecasting, self.metrics)
         self._connection = self._publisher = None
         if service.broker is None:
             self._app = embedded_app()
-            agents = Agents(self._app, self._keeper, self._run_apart)
-            self._recorder = Recorder(store, agents, self.metrics)
-            self.intake = DirectIntake(self._recorder)
+            agents = Agents(self._app, self._writer, self._run_jobs)
+            self._committer = Committer(store, agents, self.metrics)
+            self.source = HttpSource(self._committer)
         else:
             from loadkin.streams.kafka.connection import Connection
-            from loadkin.streams.kafka.consumer import BrokerIntake
+            from loadkin.streams.kafka.consumer import KafkaSource
             from loadkin.streams.kafka.publishing import Publisher
             from loadkin.streams.kafka.transport import BrokerApp
 
             self._connection = Connection(service.broker, kafka)
-            self._publisher = Publisher(store, self._connection, forecasting.kind)
+            self._publisher = Publisher(store, self._connection, self._duties.forecasting)
             self._app = app = BrokerApp(self._connection, service.session_seconds)
-            agents = Agents(app, self._keeper, self._run_apart)
-            self._recorder = Recorder(store, agents, self.metrics)
-            self.intake = BrokerIntake(app, store, self._recorder, self.metrics, service.commit_seconds)
-        self._schedule = Schedule(store.clock, forecasting)
-        self._completion = Completion(self._schedule, service)
-        self._watch = Watch(store, self._completion, self.metrics.status)
-        self._leader = Leader(
-            store, streaming, self._completion, self.intake, agents, self._exchange, self.metrics
-        )
+            agents = Agents(app, self._writer, self._run_jobs)
+            self._committer = Committer(store, agents, self.metrics)
+            self.source = KafkaSource(app, store, self._committer, self.metrics, service)
+        self.leader = self._duties.leader(self.source, agents, self._handover)
+        self._caretaker, self._forecast_watch = Caretaker(store, self.metrics), ForecastWatch(streaming)
+        self._failures: Counter[str] = Counter()
+        """How often each chore has failed since it last succeeded."""
         self._answered: Request | None = None
         self._rolled: int | None = None
         self._held: frozenset[int] = frozenset()
         self.metrics.leader.set_function(lambda: self.leads)
-        self.metrics.households.set_function(lambda: len(self._keeper))
+        self.metrics.households.set_function(lambda: len(self._writer))
 
     @property
     def leads(self) -> bool:
         """Two workers can both think so for some seconds, so all that a leader does can be done twice."""
-        return 0 in self.intake.partitions
+        return 0 in self.source.partitions
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[Callable[[Task], None]]:
@@ -95,72 +93,92 @@ class Worker:
         async with AsyncExitStack() as stack:
             if self._connection:
                 stack.callback(self._connection.close)
-                await asyncio.to_thread(
-                    self._connection.extents, "readings", "weather", "forecasts", "clusters"
-                )
+                await asyncio.to_thread(self._connection.prepare)
             await stack.enter_async_context(running(self._app))
             group = await stack.enter_async_context(asyncio.TaskGroup())
 
             def start(task: Task) -> None:
                 stack.callback(group.create_task(task).cancel)
 
-            for task in (self.intake.run(), *self._chores()):
+            for task in (self.source.run(), *self._chores()):
                 start(task)
             yield start
             with suppress(LoadkinError):
-                await self._recorder.save_lateness()
+                await asyncio.to_thread(self._committer.lateness.save)
 
     def _chores(self) -> list[Task]:
         def threaded(work: Callable[[], object]) -> Callable[[], Awaitable[object]]:
             return partial(asyncio.to_thread, work)
 
         return [
-            self._repeat("watch", 1, threaded(self._watch.look)),
+            self._repeat("watch", 1, threaded(self._duties.follow)),
+            self._repeat("health", 1, self._check_forecasts),
             self._repeat("features", 0.5, threaded(self._tend_households)),
             self._repeat("memory", 5, threaded(self._tend_memory)),
-            self._repeat("lateness", 15, self._recorder.save_lateness),
-            self._repeat("recluster", 0.2, self._leader.recluster, True),
-            self._repeat("forecast", 0.2, self._leader.forecast, True),
-            self._repeat("publish", 1, threaded(self._publish), True),
-            self._repeat("compact", 5, threaded(self._compact), True),
-            self._repeat("expire", 3600, threaded(self._expire), True),
+            self._repeat("lateness", SAVE_SECONDS, threaded(self._committer.lateness.save)),
+            self._repeat("verify", 10, threaded(self._caretaker.check_for_damage)),
+            self._repeat("expire", 2, threaded(lambda: self._caretaker.expire(leads=self.leads))),
+            self._repeat("recluster", 0.2, self.leader.recluster, leader_only=True),
+            self._repeat("forecast", 0.2, self.leader.forecast, leader_only=True),
+            self._repeat("publish", 1, threaded(self._publish), leader_only=True),
+            self._repeat("compact", 5, threaded(self._caretaker.compact), leader_only=True),
         ]
 
     async def _repeat(
-        self, job: str, seconds: float, work: Callable[[], Awaitable[object]], leader_only: bool = False
+        self, job: str, seconds: float, work: Callable[[], Awaitable[object]], *, leader_only: bool = False
     ) -> None:
         """A chore that fails is tried again after ever longer pauses, and never stops intake."""
-        failures = 0
         while True:
             while leader_only and not self.leads:
+                self._failures[job] = 0
                 await asyncio.sleep(0.2)
             try:
                 await work()
-                failures = 0
+                self._failures[job], pause = 0, seconds
             except Exception as error:
                 self.metrics.failed(job, error)
-                failures += 1
-            await asyncio.sleep(min(2 ** min(failures, 20), _LONGEST_PAUSE_SECONDS) if failures else seconds)
+                self._failures[job] += 1
+                pause = min(2 ** min(self._failures[job], 20), _LONGEST_PAUSE_SECONDS)
+            await asyncio.sleep(pause)
 
-    async def _run_apart(self, jobs: Sequence[Job]) -> Done:
-        async with asyncio.timeout(_LONGEST_JOB_SECONDS):
-            return await run_apart(partial(self._run_jobs, jobs))
+    async def _run_jobs(self, jobs: Sequence[Job]) -> Done:
+        erasures = await asyncio.to_thread(self.store.erasures.version)
+        try:
+            return await self._duties.run(jobs)
+        finally:
+            await asyncio.to_thread(self._erase_again, erasures)
+
+    def _erase_again(self, erasures: int) -> None:
+        """Work that began before an erasure may since have saved the erased IDs in the scratch folder."""
+        if self.store.erasures.version() != erasures:
+            self.store.scratch.expire(timedelta(0))
+
+    async def _check_forecasts(self) -> None:
+        status, failures, live_at = self.metrics.status, self._failures["forecast"], self._committer.live_at
+        if why := self._forecast_watch.why_stopped(status, failures, live_at, time.time()):
+            self.metrics.health.fail(FORECASTS_STOPPED, why)
+        else:
+            self.metrics.health.recover(FORECASTS_STOPPED)
 
     def _tend_households(self) -> None:
-        if not (partitions := self.intake.partitions):
+        if self._writer.drop_if_revised():
+            self._rolled = None
+        if not (partitions := self.source.partitions):
             return
         if self._held - partitions:
-            # Nothing says which meters went with the partitions. The rest return with their next reading.
-            self._keeper.forget()
+            # Nothing says which meters went with the partitions. The rest return as they go on reporting.
+            self._writer.reset()
             self._rolled = None
         self._held = partitions
-        if (request := self._exchange.asked()) and request != self._answered:
+        if (request := self._handover.asked()) and request != self._answered:
+            erasures = self.store.erasures.version()
             with self.metrics.step_seconds.labels("features").time():
-                self._exchange.answer(request, self._keeper, partitions)
+                self._handover.answer(request, self._writer, partitions)
+            self._erase_again(erasures)
             self._answered = request
-        if (complete := self._completion.complete) and complete.day != self._rolled:
-            self._keeper.roll(self.store.clock.day_of(self._schedule.origin(complete.day)))
-            self._rolled = complete.day
+        if (day := self._duties.state_day) is not None and day != self._rolled:
+            self._writer.roll(day)
+            self._rolled = day
 
     def _tend_memory(self) -> None:
         self.store.readings.snapshot().files.shed()
@@ -170,12 +188,3 @@ class Worker:
         if self._publisher and self._publisher.behind():
             with self.metrics.step_seconds.labels("publish").time():
                 self._publisher.publish()
-
-    def _compact(self) -> None:
-        with self.metrics.step_seconds.labels("compact").time():
-            self.store.compact()
-
-    def _expire(self) -> None:
-        with self.metrics.step_seconds.labels("expire").time():
-            forget_old(self.store)
-            self.store.expire()

@@ -2,96 +2,108 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import Sequence
-from datetime import UTC, datetime
+from contextlib import suppress
 
-import numpy as np
 import polars as pl
 
 from loadkin.errors import StoreError
-from loadkin.meters.runs import Runs, now_micros
-from loadkin.meters.store import Store
+from loadkin.meters.portfolio.amend import add_entries
+from loadkin.meters.store import DamageError, Store, TableSpec
 from loadkin.meters.store.readings import Marks
-from loadkin.meters.weather import WEATHER
+from loadkin.meters.store.schemas.service import REJECTED
+from loadkin.meters.weather import INPUTS, WEATHER
 from loadkin.streams.app import Agents
+from loadkin.streams.health import UNWRITABLE
 from loadkin.streams.intake.decoding import Batch
+from loadkin.streams.intake.lateness import Lateness
+from loadkin.streams.intake.other_kinds import Row
+from loadkin.streams.intake.rejects import REASONS, Rejects
 from loadkin.streams.metrics import Metrics
-from loadkin.streams.tables import FEED, REASONS, REJECTED
 
 log = logging.getLogger(__name__)
 
-UNWRITABLE = "The store does not take commits."
-_LATE_SECONDS = np.array([60, 300, 900, 3600, 3 * 3600, 12 * 3600, 86400, 2 * 86400, 7 * 86400, np.inf])
 
-
-class Recorder:
+class Committer:
     def __init__(self, store: Store, agents: Agents, metrics: Metrics) -> None:
         self._store, self._agents, self._metrics = store, agents, metrics
-        self._late = np.zeros(len(_LATE_SECONDS), np.int64)
+        self.lateness = Lateness(store)
+        self.live_at: float | None = None
+        """When it last stored a reading that was under a day old, in seconds since the epoch."""
         self._reasons_logged: set[str] = set()
 
-    async def commit(self, batches: Sequence[Batch], marks: Marks | None = None) -> None:
+    async def commit(self, batches: Sequence[Batch], positions: Marks | None = None) -> None:
         """Everything is on disk when this returns.
 
-        Rejects and temperatures go first, and writing them again changes nothing. Readings and marks go last,
-        in one Delta commit. So after a crash at any point, resuming from the marks is right.
+        The readings and the Kafka `positions` go last, in one Delta commit. Writing all the rest a second
+        time changes no result. So after a crash at any point, resuming from the stored positions is right.
         """
         metrics, runs = self._metrics, [runs for batch in batches for runs in batch.runs]
+        self.lateness.add(late := self.lateness.histogram(runs))
         try:
             with metrics.health.unless_stuck(UNWRITABLE), metrics.commit_seconds.time():
                 await asyncio.to_thread(self._write_first, batches)
-                await self._agents.deliver(runs, marks)
-        except StoreError as error:
-            metrics.commit_failures.inc()
-            metrics.health.fail(UNWRITABLE, error)
+                await self._agents.deliver(runs, positions)
+        except Exception as error:
+            self.lateness.add(-late)
+            if isinstance(error, StoreError):
+                metrics.commit_failures.inc()
+                metrics.health.fail(UNWRITABLE, error)
             raise
         metrics.health.recover(UNWRITABLE)
-        self._count(runs, batches)
+        for batch in batches:
+            self._count_accepted(batch)
+            self._count_rejects(batch.rejects)
 
-    async def set_aside(self, batch: Batch) -> None:
-        """Record only the rejects of a batch whose other messages go to Kafka."""
-        only = [Batch(rejects=batch.rejects)]
-        await asyncio.to_thread(self._write_first, only)
-        self._count([], only)
-
-    async def save_lateness(self) -> None:
-        late, self._late = self._late, np.zeros_like(self._late)
-        rows = pl.DataFrame({"late_seconds": _LATE_SECONDS, "readings": late}).filter(late > 0)
-        if not rows.is_empty():
-            await asyncio.to_thread(self._store.table(FEED).append, rows.with_columns(at=datetime.now(UTC)))
+    async def set_aside(self, rejects: Sequence[Rejects]) -> None:
+        """Store only the rejects of a request whose other messages go to Kafka."""
+        if rejects:
+            await asyncio.to_thread(self._write_rejects, rejects)
+            self._count_rejects(rejects)
 
     def _write_first(self, batches: Sequence[Batch]) -> None:
-        if rejects := [rows for batch in batches for rows in batch.rejects]:
-            keys = ["received_at", "source", "partition", "offset"]
-            self._store.table(REJECTED).append_new(pl.concat(rejects, rechunk=True), keys)
-        if temperatures := [rows for batch in batches for rows in batch.temperatures]:
-            rows = pl.concat(temperatures).unique(["timestamp", "issued_at", "received_at"], keep="last")
-            self._store.table(WEATHER).append_new(rows, rows.columns)
+        self._write_rejects([rejects for batch in batches for rejects in batch.rejects])
+        self._write_rows(WEATHER, "station", [row for batch in batches for row in batch.weather])
+        self._write_rows(INPUTS, "name", [row for batch in batches for row in batch.inputs])
+        if entries := [entry for batch in batches for entry in batch.entries]:
+            add_entries(self._store, entries)
+        # Statistics must not hold up readings. The worker saves again soon, and reports a lasting failure.
+        with suppress(StoreError):
+            self.lateness.save_if_due()
 
-    def _count(self, accepted: Sequence[Runs], batches: Sequence[Batch]) -> None:
-        metrics = self._metrics
-        for runs in accepted:
-            metrics.readings.labels("stored").inc(stored := runs.readings)
-            metrics.readings.labels("gap").inc(len(runs.values) - stored)
-            self._count_lateness(runs)
-        for rows in (rows for batch in batches for rows in batch.rejects):
-            metrics.readings.labels("rejected").inc(len(rows))
-            for reason, count in rows["reason"].value_counts().iter_rows():
-                metrics.rejected.labels(reason).inc(count)
+    def _write_rejects(self, rejects: Sequence[Rejects]) -> None:
+        if rejects:
+            rows = pl.concat([each.rows for each in rejects], rechunk=True).drop("detail")
+            try:
+                self._store.table(REJECTED).append_new(rows, ["received_at", "source", "partition", "offset"])
+            except DamageError as error:
+                log.error("%d rejected messages are counted but not kept. %s", len(rows), error)
+
+    def _write_rows(self, spec: TableSpec, series: str, rows: list[Row]) -> None:
+        if rows:
+            # A table keeps no order, so of values received at the same instant only the last is written.
+            keys = ["received_at", series, "timestamp", "issued_at"]
+            frame = pl.from_dicts(rows, spec.schema).group_by(keys, maintain_order=True)
+            self._store.table(spec).append(frame.agg(pl.all().drop_nulls().last()))
+
+    def _count_accepted(self, batch: Batch) -> None:
+        for kind, places in batch.accepted.items():
+            self._metrics.messages.labels(kind, "accepted").inc(sum(map(len, places)))
+        for runs in batch.runs:
+            self._metrics.readings.labels("stored").inc(stored := runs.readings)
+            self._metrics.readings.labels("gap").inc(len(runs.values) - stored)
+            if self._store.clock.micros(runs.span.stop) / 1e6 > time.time() - 86_400:
+                self.live_at = time.time()
+
+    def _count_rejects(self, rejects: Sequence[Rejects]) -> None:
+        for each in rejects:
+            self._metrics.messages.labels(each.kind, "rejected").inc(len(each))
+            self._metrics.readings.labels("rejected").inc(each.readings)
+            for reason, count in each.rows["reason"].value_counts().iter_rows():
+                self._metrics.rejected.labels(reason).inc(count)
                 if reason not in self._reasons_logged:
                     log.warning(
                         "Messages are going to the table `rejected` as %s. %s", reason, REASONS[reason]
                     )
                     self._reasons_logged.add(reason)
-
-    def _count_lateness(self, runs: Runs) -> None:
-        """Runs are counted whole, gaps too, by how many of their intervals had ended by each bin's edge."""
-        edges = self._store.clock.slot_at(now_micros() - 10**6 * _LATE_SECONDS[:-1].astype(np.int64))
-        lengths, span = np.diff(runs.offsets), runs.span
-        later = [
-            np.clip(edge - runs.start, 0, lengths).sum()
-            if span.start < edge < span.stop
-            else len(runs.values) * (edge >= span.stop)
-            for edge in edges
-        ]
-        self._late -= np.diff([len(runs.values), *later, 0])

@@ -4,21 +4,25 @@ import asyncio
 from contextlib import suppress
 
 from loadkin.errors import StoreError
-from loadkin.streams.intake.commit_order import Recorder
-from loadkin.streams.intake.decoding import Batch, Messages
+from loadkin.streams.intake.commit_order import Committer
+from loadkin.streams.intake.decoding import Batch
+from loadkin.streams.intake.messages import MAX_MESSAGE_BYTES, Kind, Messages
 
 _RETRY_SECONDS = 2
 
 
-class DirectIntake:
+class HttpSource:
     partitions = frozenset([0])
     partition_count = 1
     """It has all meters, as the one worker of a topic with one partition would."""
 
-    def __init__(self, recorder: Recorder) -> None:
-        self._recorder = recorder
+    def __init__(self, committer: Committer) -> None:
+        self._committer = committer
         self._waiting: list[tuple[Batch, asyncio.Future[None]]] = []
         self._arrived = asyncio.Event()
+
+    def max_bytes(self, kind: Kind) -> int:
+        return MAX_MESSAGE_BYTES
 
     async def submit(self, messages: Messages, batch: Batch) -> None:
         """Returns once the batch is on disk."""
@@ -43,7 +47,7 @@ class DirectIntake:
     async def _commit(self) -> bool:
         waiting, self._waiting = self._waiting, []
         try:
-            await self._recorder.commit([batch for batch, _ in waiting])
+            await self._committer.commit([batch for batch, _ in waiting])
         except StoreError as error:
             for _, committed in waiting:
                 committed.set_exception(error)

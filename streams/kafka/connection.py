@@ -4,17 +4,23 @@ import logging
 import re
 import ssl
 import threading
+import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from itertools import chain
+from typing import Any
 
-from kafka import KafkaAdminClient, KafkaProducer, TopicPartition
+from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
 from kafka.admin import OffsetSpec
-from kafka.errors import KafkaError, TopicAlreadyExistsError
+from kafka.errors import KafkaError, TopicAuthorizationFailedError
 
 from loadkin.errors import LoadkinError, SettingError
 from loadkin.settings.service import BrokerSettings, is_loopback, secret
+from loadkin.streams.intake.messages import Kind
+from loadkin.streams.kafka.topics import Topic
+
+log = logging.getLogger(__name__)
 
 PATIENCE_SECONDS = 10
 
@@ -27,11 +33,6 @@ class BrokerError(LoadkinError):
     """Kafka cannot be reached, or refuses."""
 
 
-class Partition(NamedTuple):
-    topic: str
-    partition: int
-
-
 @dataclass(frozen=True)
 class Extent:
     """The offsets that a partition holds."""
@@ -40,6 +41,10 @@ class Extent:
     """A topic that is deleted and made again has another."""
     first: int
     stop: int
+    leader: int = -1
+    """The ID of the broker that leads it."""
+    leader_epoch: int = -1
+    """It rises whenever a broker takes the lead, also after a restart."""
 
 
 class Connection:
@@ -55,67 +60,104 @@ class Connection:
         self.options = {"bootstrap_servers": self.servers, "client_id": "loadkin"}
         """Arguments that the clients of kafka-python and aiokafka all take."""
         self.options |= _security(self.servers, settings, tls=bool(found[1]))
+        self.incoming: dict[str, Kind] = {}
+        """The topics that a worker reads. `prepare` fills it."""
         self._admin: Any = None
+        self._checked: set[tuple[str, str]] = set()
         self._lock = threading.Lock()
 
-    def topic(self, name: str) -> str:
-        return f"{self.settings.topic_prefix}.{name}"
+    def topic(self, role: str) -> str:
+        return f"{self.settings.topic_prefix}.{role}"
 
-    def extents(self, *names: str) -> dict[Partition, Extent]:
+    def prepare(self) -> None:
+        """Make or check the topics of a worker."""
+        self.extents("readings", "weather", "forecasts", "clusters")
+        self.incoming = {self.topic("readings"): "readings", self.topic("weather"): "weather"}
+        for kind in ("inputs", "meters"):
+            try:
+                self.extents(kind)
+                self.incoming[self.topic(kind)] = kind
+            except BrokerError as error:
+                if not isinstance(error.__cause__, TopicAuthorizationFailedError):
+                    raise
+                log.warning(
+                    "This Kafka user may not use %s, so %s come only by file.", self.topic(kind), kind
+                )
+
+    def extents(self, *roles: str) -> dict[TopicPartition, Extent]:
         """Those of every partition of some of loadkin's topics, which are made if they are absent."""
-        with self._administering() as admin:
-            topics = self._described(admin, names)
-            ids = {
-                TopicPartition(topic["name"], part["partition_index"]): str(topic.get("topic_id"))
-                for topic in topics
+        with self.administering() as admin:
+            parts = {
+                TopicPartition(topic["name"], part["partition_index"]): (str(topic.get("topic_id")), part)
+                for topic in self._described(admin, roles)
                 for part in topic["partitions"]
             }
             first, stop = (
-                admin.list_partition_offsets(dict.fromkeys(ids, end))
+                admin.list_partition_offsets(dict.fromkeys(parts, end))
                 for end in (OffsetSpec.EARLIEST, OffsetSpec.LATEST)
             )
-        return {Partition(*part): Extent(ids[part], first[part].offset, stop[part].offset) for part in ids}
+        return {
+            key: Extent(
+                id_, first[key].offset, stop[key].offset, part["leader_id"], part.get("leader_epoch", -1)
+            )
+            for key, (id_, part) in parts.items()
+        }
+
+    def batch_bytes(self, role: str) -> int:
+        """The size of the largest record batch that a topic takes."""
+        with self.administering() as admin:
+            return self._shape(role).batch_bytes(admin)
 
     @contextmanager
-    def producing(self, name: str) -> Iterator["Producer"]:
-        self.extents(name)
+    def producing(self, role: str) -> Iterator["Producer"]:
+        self.extents(role)
+        batch_size = min(256 << 10, self.batch_bytes(role))
         with self._errors():
-            producer = KafkaProducer(**self.options, batch_size=256 << 10, linger_ms=20)
+            producer = KafkaProducer(**self.options, batch_size=batch_size, linger_ms=20)
             try:
-                yield Producer(producer, self.topic(name))
+                yield Producer(producer, self.topic(role))
             finally:
                 producer.close(timeout=1)
+
+    def keys(self, role: str) -> set[str]:
+        """Those of a topic's keys whose last record has a value."""
+        extents, live = self.extents(role), set[str]()
+        with self._errors(), closing(KafkaConsumer(**self.options)) as consumer:
+            consumer.assign(list(extents))
+            consumer.seek_to_beginning()
+            heard = time.monotonic()
+            while any(consumer.position(part) < extent.stop for part, extent in extents.items()):
+                for record in chain.from_iterable(consumer.poll(500, 100_000).values()):
+                    key, heard = (record.key or b"").decode(errors="replace"), time.monotonic()
+                    (live.discard if record.value is None else live.add)(key)
+                if time.monotonic() - heard > PATIENCE_SECONDS:
+                    raise BrokerError(f"Kafka does not deliver the topic {self.topic(role)}.")
+        return live
 
     def close(self) -> None:
         admin, self._admin = self._admin, None
         if admin:
             admin.close()
 
-    def _described(self, admin: Any, names: Iterable[str]) -> list[dict[str, Any]]:
-        # The broker's clock orders corrections, so that a producer's wrong clock cannot.
-        incoming = {"message.timestamp.type": "LogAppendTime"}
-        shapes = {
-            "readings": (self.settings.partitions, incoming),
-            "weather": (1, incoming),
-            "forecasts": (1, {}),
-            "clusters": (1, {"cleanup.policy": "compact"}),
-        }
-        wanted = {self.topic(name): shapes[name] for name in names}
-        topics: list[dict[str, Any]] = admin.describe_topics(list(wanted))
-        absent = [topic["name"] for topic in topics if not topic["partitions"]]
-        for topic in absent:
-            partitions, configs = wanted[topic]
-            try:
-                admin.create_topics({topic: {"num_partitions": partitions, "configs": configs}})
-            except TopicAlreadyExistsError:
-                continue
-        if absent:
+    def _shape(self, role: str) -> Topic:
+        return Topic.of(self.settings.topic_prefix, role, self.settings.partitions)
+
+    def _described(self, admin: Any, roles: Iterable[str]) -> list[dict[str, Any]]:
+        shapes = {shape.name: shape for shape in map(self._shape, roles)}
+        topics: list[dict[str, Any]] = admin.describe_topics(list(shapes))
+        if absent := [topic["name"] for topic in topics if not topic["partitions"]]:
+            for name in absent:
+                shapes[name].create(admin)
             admin.wait_for_topics(absent)
-            topics = admin.describe_topics(list(wanted))
+            topics = admin.describe_topics(list(shapes))
+        for topic in topics:
+            if (identity := (topic["name"], str(topic.get("topic_id")))) not in self._checked:
+                shapes[topic["name"]].check(admin, len(topic["partitions"]))
+                self._checked.add(identity)
         return topics
 
     @contextmanager
-    def _administering(self) -> Iterator[Any]:
+    def administering(self) -> Iterator[Any]:
         patience = 1000 * PATIENCE_SECONDS
         with self._lock, self._errors():
             try:

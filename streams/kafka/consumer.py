@@ -6,61 +6,70 @@ Every failure has the same remedy. What was not committed is dropped, and the pa
 import asyncio
 import logging
 import time
+from collections.abc import Mapping
 
 from aiokafka.errors import (
     CommitFailedError,
     IllegalStateError,
+    InvalidSessionTimeoutError,
     KafkaError,
     NoOffsetForPartitionError,
     OffsetOutOfRangeError,
 )
+from kafka import TopicPartition
 
-from loadkin.errors import StoreError
+from loadkin.errors import SettingError, StoreError
 from loadkin.meters.store import Store
-from loadkin.streams.intake.commit_order import UNWRITABLE, Recorder
-from loadkin.streams.intake.decoding import Batch, Decoder, Messages
-from loadkin.streams.kafka.connection import BrokerError, Extent, Partition
+from loadkin.settings.service import ServiceSettings
+from loadkin.streams.health import OUTSIDE, UNREACHABLE, UNREADABLE, UNWRITABLE
+from loadkin.streams.intake.commit_order import Committer
+from loadkin.streams.intake.decoding import Batch, Decoder
+from loadkin.streams.intake.messages import Kind, Messages
+from loadkin.streams.kafka.connection import BrokerError, Extent
 from loadkin.streams.kafka.forwarding import Forwarder
-from loadkin.streams.kafka.ownership import Claim, FencedError, stored_offset
+from loadkin.streams.kafka.ownership import Claim, FencedError, Position, stored_offset
 from loadkin.streams.kafka.transport import Assignment, BrokerApp
+from loadkin.streams.kafka.truncation import cut_at
 from loadkin.streams.metrics import Metrics
 
 log = logging.getLogger(__name__)
 
 _COMMIT_BYTES = 32 << 20
-_RETRY_SECONDS, _LAG_SECONDS = 0.5, 3
-_UNREACHABLE = "Kafka cannot be reached."
-_UNREADABLE = "Kafka does not deliver the topics."
-_OUTSIDE = "The worker is not in its consumer group."
+_RETRY_SECONDS, _LOOK_SECONDS = 0.5, 3
+
+Positions = Mapping[TopicPartition, Position]
 
 
-class BrokerIntake:
+class KafkaSource:
     def __init__(
-        self, app: BrokerApp, store: Store, recorder: Recorder, metrics: Metrics, commit_seconds: float
+        self, app: BrokerApp, store: Store, committer: Committer, metrics: Metrics, settings: ServiceSettings
     ) -> None:
         self._member, self._connection = app.member, app.connection
-        self._store, self._recorder, self._metrics = store, recorder, metrics
-        self._commit_seconds, self._forwarder = commit_seconds, Forwarder(app.connection)
+        self._store, self._committer, self._metrics = store, committer, metrics
+        self._settings, self._forwarder = settings, Forwarder(app.connection)
         self._topic = app.connection.topic("readings")
-        self._extents: dict[Partition, Extent] = {}
+        self._extents: dict[TopicPartition, Extent] = {}
         self._claim: Claim | None = None
-        self._refused: dict[Partition, int] = {}
+        self._broker_was_away = False
 
     @property
     def partitions(self) -> frozenset[int]:
         """This worker's share of the readings topic. Empty while it is changing."""
-        held = self._claim.offsets if self._claim else ()
+        held = self._claim.positions if self._claim else ()
         return frozenset(part.partition for part in held if part.topic == self._topic)
 
     @property
     def partition_count(self) -> int:
         return sum(part.topic == self._topic for part in self._extents)
 
+    def max_bytes(self, kind: Kind) -> int:
+        return self._forwarder.max_bytes(kind)
+
     async def submit(self, messages: Messages, batch: Batch) -> None:
         """Pass a request on to the topic, so that each meter's readings still go through one worker."""
         if batch.accepted:
             await self._forwarder.forward(messages, batch)
-        await self._recorder.set_aside(batch)
+        await self._committer.set_aside(batch.rejects)
 
     async def catch_up(self) -> None:
         for part, extent in self._extents.items():
@@ -72,7 +81,7 @@ class BrokerIntake:
             raise self._member.failure
         try:
             async with asyncio.TaskGroup() as tasks:
-                tasks.create_task(self._follow_lag())
+                tasks.create_task(self._watch_topics())
                 while True:
                     await self._take_turn()
         finally:
@@ -81,7 +90,7 @@ class BrokerIntake:
     async def _take_turn(self) -> None:
         health = self._metrics.health
         try:
-            with health.unless_stuck(_OUTSIDE):
+            with health.unless_stuck(OUTSIDE):
                 while (held := self._member.held) is None:
                     await self._member.fetch(None)
             await self._consume(held, await self._claimed(held))
@@ -89,25 +98,33 @@ class BrokerIntake:
         except FencedError as error:
             self._metrics.fenced.inc()
             log.warning("%s What this worker had read was not committed.", error)
-        except OffsetOutOfRangeError as error:
-            self._refused = {Partition(*part): offset for part, offset in error.args[0].items()}
-        except (CommitFailedError, IllegalStateError, NoOffsetForPartitionError) as error:
+        except InvalidSessionTimeoutError:
+            raise SettingError(
+                f"Kafka refuses --session-seconds {self._settings.session_seconds:g}. It must lie between "
+                "the broker's group.min.session.timeout.ms (by default 6 s) and group.max.session.timeout.ms."
+            ) from None
+        except (
+            CommitFailedError,
+            IllegalStateError,
+            NoOffsetForPartitionError,
+            OffsetOutOfRangeError,
+        ) as error:
             log.debug("The group or the topic has changed: %r", error)
         except StoreError as error:
             health.fail(UNWRITABLE, error)
         except BrokerError as error:
-            health.fail(_UNREACHABLE, error)
+            health.fail(UNREACHABLE, error)
         except (KafkaError, TimeoutError) as error:
-            health.fail(_UNREADABLE, repr(error))
+            health.fail(UNREADABLE, repr(error))
         finally:
             self._claim = None
         await asyncio.sleep(_RETRY_SECONDS)
 
     async def _claimed(self, held: Assignment) -> Claim:
         await self._look_up_extents()
+        self._broker_was_away = False
         extents = {part: self._extents[part] for part in sorted(held.partitions) if part in self._extents}
-        claim = await asyncio.to_thread(Claim.take, self._store.readings, extents, self._refused)
-        self._refused = {}
+        claim = await asyncio.to_thread(Claim.take, self._store.readings, extents)
         self._metrics.health.recover(UNWRITABLE)
         for part, offsets in claim.lost.items():
             self._metrics.lost.inc(len(offsets))
@@ -116,65 +133,94 @@ class BrokerIntake:
                 "stored. Send or import them again, and raise the topic's retention.",
                 *(offsets[0], offsets[-1], *part),
             )
-        for part in claim.reset:
-            self._metrics.topic_resets.inc()
-            log.error(
-                "READINGS MAY BE LOST: %s partition %d was recreated or cut short, and is read from its "
-                "start. Send or import again what it held that was not yet stored.",
-                *part,
-            )
-        if claim.offsets:
-            # A worker that the group has dropped finds out here, before it reads anything.
-            await self._member.report(claim.offsets)
-        await self._member.resume_at(held, claim.offsets)
+        for part in claim.recreated:
+            self._report_reset(part, "was recreated", claim.positions[part].offset)
+        if cuts := await self._cuts(claim.positions):
+            await self._commit(claim, [], {part: Position(offset) for part, offset in cuts.items()})
+            for part, offset in cuts.items():
+                self._report_reset(part, "was cut short", offset)
+        # A worker that the group has dropped finds out here, before it reads anything.
+        await self._member.report(claim.positions)
+        await self._member.resume_at(held, claim.positions)
         self._claim = claim
         log.info("Consuming partitions %s of %s.", sorted(self.partitions), self._topic)
         return claim
 
     async def _consume(self, held: Assignment, claim: Claim) -> None:
         decoder, due = Decoder(self._store.clock), None
-        moved: dict[Partition, int] = {}
-        while held is self._member.held and self._same_topics(held, claim):
+        moved: dict[TopicPartition, Position] = {}
+        while held is self._member.held and not self._logs_may_differ(held, claim):
             fetched = await self._member.fetch(held)
-            self._metrics.health.recover(_UNREADABLE)
+            self._metrics.health.recover(UNREADABLE)
+            if await self._cuts(fetched.seams):
+                break
             if fetched.messages:
                 await asyncio.to_thread(self._decode, decoder, fetched.messages)
-            moved |= {part: at for part, at in fetched.positions.items() if at != claim.offsets.get(part, at)}
+            moved |= {
+                part: position for part, position in fetched.positions.items() if part in claim.positions
+            }
             del fetched
             if moved:
-                due = due or time.monotonic() + self._commit_seconds
+                due = due or time.monotonic() + self._settings.commit_seconds
                 if decoder.size >= _COMMIT_BYTES or time.monotonic() >= due:
-                    await self._recorder.commit([decoder.take()], claim.advance(moved))
-                    claim.offsets |= moved
+                    await self._commit(claim, [decoder.take()], moved)
                     await self._member.report(moved)
                     due, moved = None, {}
+        if moved and held is self._member.held:
+            # Kafka may no longer have these messages.
+            await self._commit(claim, [decoder.take()], moved)
+
+    async def _commit(self, claim: Claim, batches: list[Batch], positions: Positions) -> None:
+        await self._committer.commit(batches, claim.move_to(positions))
+        claim.positions |= positions
 
     def _decode(self, decoder: Decoder, fetched: list[Messages]) -> None:
         with self._metrics.step_seconds.labels("decode").time():
             for messages in fetched:
                 decoder.add(messages)
 
-    def _same_topics(self, held: Assignment, claim: Claim) -> bool:
-        def ids(extents: dict[Partition, Extent]) -> dict[Partition, str]:
-            return {part: extents[part].topic_id for part in held.partitions if part in extents}
+    async def _cuts(self, positions: Positions) -> dict[TopicPartition, int]:
+        """Where to go back to, in each log that has lost some of what was read."""
+        cuts = {}
+        if read := {part: position for part, position in positions.items() if position.offset}:
+            await self._look_up_extents()
+            for part in read.keys() & self._extents.keys():
+                cuts[part] = await asyncio.to_thread(
+                    cut_at, self._connection, part, read[part], self._extents[part]
+                )
+        return {part: offset for part, offset in cuts.items() if offset is not None}
 
-        return ids(self._extents) == ids(claim.extents)
+    def _logs_may_differ(self, held: Assignment, claim: Claim) -> bool:
+        def identities(extents: dict[TopicPartition, Extent]) -> list[object]:
+            return [(each.topic_id, each.leader_epoch) for each in map(extents.get, held.partitions) if each]
+
+        return self._broker_was_away or identities(self._extents) != identities(claim.extents)
+
+    def _report_reset(self, part: TopicPartition, what: str, offset: int) -> None:
+        self._metrics.topic_resets.inc()
+        log.error(
+            "READINGS MAY BE LOST: %s partition %d %s, and is read from offset %d. "
+            "Send or import again what it held that was not yet stored.",
+            *(*part, what, offset),
+        )
 
     async def _look_up_extents(self) -> None:
-        self._extents = await asyncio.to_thread(self._connection.extents, "readings", "weather")
-        self._metrics.health.recover(_UNREACHABLE)
+        self._extents = await asyncio.to_thread(self._connection.extents, *self._connection.incoming.values())
+        self._metrics.health.recover(UNREACHABLE)
 
-    async def _follow_lag(self) -> None:
-        offsets: dict[Partition, int] = {}
+    async def _watch_topics(self) -> None:
+        positions: Positions = {}
         while True:
             try:
+                await asyncio.to_thread(self._forwarder.look_up_limits)
                 await self._look_up_extents()
             except BrokerError as error:
-                self._metrics.health.fail(_UNREACHABLE, error)
+                self._broker_was_away = True
+                self._metrics.health.fail(UNREACHABLE, error)
             # Lag must go on growing while the store refuses this worker's claims.
-            offsets = self._claim.offsets if self._claim else offsets
+            positions = self._claim.positions if self._claim else positions
             held = self._member.held
             self._metrics.lag.clear()
-            for part in offsets.keys() & self._extents.keys() & (held.partitions if held else set()):
-                self._metrics.lag.labels(*part).set(max(self._extents[part].stop - offsets[part], 0))
-            await asyncio.sleep(_LAG_SECONDS)
+            for part in positions.keys() & self._extents.keys() & (held.partitions if held else set()):
+                self._metrics.lag.labels(*part).set(max(self._extents[part].stop - positions[part].offset, 0))
+            await asyncio.sleep(_LOOK_SECONDS)

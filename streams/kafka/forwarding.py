@@ -9,9 +9,15 @@ import numpy as np
 from aiokafka import AIOKafkaProducer
 from aiokafka.errors import KafkaError
 from aiokafka.partitioner import murmur2
+from aiokafka.producer.message_accumulator import BatchBuilder
 
-from loadkin.streams.intake.decoding import Batch, Messages
+from loadkin.streams.intake.decoding import Batch
+from loadkin.streams.intake.messages import MAX_MESSAGE_BYTES, Kind, Messages
 from loadkin.streams.kafka.connection import PATIENCE_SECONDS, BrokerError, Connection
+
+_MAX_BATCH_BYTES = 900 << 10
+_FRAMING_BYTES = 400
+"""Room for a batch's header, and for one record's own fields and key."""
 
 
 class Forwarder:
@@ -20,15 +26,25 @@ class Forwarder:
     def __init__(self, connection: Connection) -> None:
         self._connection, self._lock = connection, asyncio.Lock()
         self._producer: Any = None
+        self._batch_bytes: dict[Kind, int] = {}
+
+    def max_bytes(self, kind: Kind) -> int:
+        """The size of the largest message that its topic took when that was last looked up."""
+        return min(self._batch_bytes.get(kind, _MAX_BATCH_BYTES) - _FRAMING_BYTES, MAX_MESSAGE_BYTES)
+
+    def look_up_limits(self) -> None:
+        for kind in self._connection.incoming.values():
+            self._batch_bytes[kind] = min(self._connection.batch_bytes(kind), _MAX_BATCH_BYTES)
 
     async def forward(self, messages: Messages, batch: Batch) -> None:
         """Returns once the brokers have those of `messages` that `batch` accepted."""
         topic = self._connection.topic(messages.kind)
+        size = self._batch_bytes.get(messages.kind, _MAX_BATCH_BYTES)
         try:
             async with asyncio.timeout(3 * PATIENCE_SECONDS):
                 producer = await self._started()
                 count = len(await producer.partitions_for(topic))
-                filled = await asyncio.to_thread(_fill, producer, count, messages, batch)
+                filled = await asyncio.to_thread(_fill, size, count, messages, batch)
 
                 async def send(partition: int) -> None:
                     for records in filled[partition]:
@@ -48,7 +64,6 @@ class Forwarder:
                 producer = AIOKafkaProducer(
                     **self._connection.options,
                     acks="all",
-                    max_batch_size=900 << 10,
                     request_timeout_ms=1000 * PATIENCE_SECONDS,
                     metadata_max_age_ms=30_000,
                 )
@@ -61,18 +76,23 @@ class Forwarder:
         return self._producer
 
 
-def _fill(producer: Any, count: int, messages: Messages, batch: Batch) -> dict[int, list[Any]]:
+def _fill(size: int, count: int, messages: Messages, batch: Batch) -> dict[int, list[Any]]:
+    """Record batches of up to `size` bytes for each of `count` partitions."""
+
+    def new_batch() -> Any:
+        return BatchBuilder(size, 0, is_transactional=False)
+
     keys: list[bytes | None] = []
     for runs in batch.runs:
         meters = [meter.encode() for meter in runs.meters]
         keys += map(meters.__getitem__, runs.meter.tolist())
-    places = np.concatenate(batch.accepted).tolist()
+    places = np.concatenate(batch.accepted[messages.kind])
     keys += [None] * (len(places) - len(keys))
-    filled: dict[int, list[Any]] = defaultdict(lambda: [producer.create_batch()])
-    for key, place in zip(keys, places, strict=True):
+    filled: dict[int, list[Any]] = defaultdict(lambda: [new_batch()])
+    for key, value in zip(keys, messages.values(places), strict=True):
         records = filled[_hash(key) % count if key else 0]
-        while not records[-1].append(key=key, value=messages.values[place], timestamp=None):
-            records.append(producer.create_batch())
+        while not records[-1].append(key=key, value=value, timestamp=None):
+            records.append(new_batch())
     return filled
 
 

@@ -2,26 +2,27 @@
 
 Faust would seek to the offsets that Kafka holds, commit its own, and drop events in a rebalance. Here offsets
 live in the store, and one commit spans all of a worker's partitions. So Faust's conductor and tables do not
-run, and the intake pulls from the consumer and delivers to the agents itself.
+run, and the source pulls from the consumer and delivers to the agents itself.
 """
 
 import asyncio
 import logging
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, cast
 
 import aiokafka
 from aiokafka.errors import KafkaError
 from faust.app.base import BootStrategy
 from faust.transport.drivers import aiokafka as driver
+from kafka import TopicPartition
 from mode.threads import WorkerThread
 
 from loadkin.streams.app import App
-from loadkin.streams.intake.decoding import Kind, Messages
-from loadkin.streams.kafka.bundles import fetch_whole_batches, messages_of
-from loadkin.streams.kafka.connection import PATIENCE_SECONDS, BrokerError, Connection, Partition
+from loadkin.streams.kafka.bundles import Fetched, Unpacker
+from loadkin.streams.kafka.connection import PATIENCE_SECONDS, BrokerError, Connection
+from loadkin.streams.kafka.ownership import Position
 
 _POLL_SECONDS = 0.25
 _FAUSTS_LOG = logging.getLogger("faust.transport")
@@ -31,14 +32,7 @@ _FAUSTS_LOG = logging.getLogger("faust.transport")
 class Assignment:
     """Each rebalance gives a new one, even of the same partitions."""
 
-    partitions: frozenset[Partition]
-
-
-@dataclass(frozen=True)
-class Fetched:
-    messages: list[Messages] = field(default_factory=list)
-    positions: dict[Partition, int] = field(default_factory=dict)
-    """The offset after them, for every assigned partition."""
+    partitions: frozenset[TopicPartition]
 
 
 class _Listener(aiokafka.ConsumerRebalanceListener):  # type: ignore[misc]
@@ -50,7 +44,7 @@ class _Listener(aiokafka.ConsumerRebalanceListener):  # type: ignore[misc]
         self.assignment = None
 
     def on_partitions_assigned(self, assigned: Iterable[tuple[str, int]]) -> None:
-        self.assignment = Assignment(frozenset(Partition(*part) for part in assigned))
+        self.assignment = Assignment(frozenset(TopicPartition(*part) for part in assigned))
 
 
 class _DaemonThread(WorkerThread):
@@ -72,10 +66,7 @@ class Member(driver.AIOKafkaConsumerThread):
     def __post_init__(self) -> None:
         super().__post_init__()
         self._listener, self._app = _Listener(), cast("BrokerApp", self.app)
-        self._kinds: dict[str, Kind] = {
-            self._app.connection.topic("readings"): "readings",
-            self._app.connection.topic("weather"): "weather",
-        }
+        self._unpacker = Unpacker(self._app.connection)
 
     @property
     def held(self) -> Assignment | None:
@@ -86,12 +77,13 @@ class Member(driver.AIOKafkaConsumerThread):
         """Nothing, once `held` is no longer the assignment."""
         return cast(Fetched, await self.call_thread(self._fetch, held))
 
-    async def resume_at(self, held: Assignment, offsets: Mapping[Partition, int]) -> None:
-        await self.call_thread(self._resume_at, held, offsets)
+    async def resume_at(self, held: Assignment, positions: Mapping[TopicPartition, Position]) -> None:
+        await self.call_thread(self._resume_at, held, positions)
 
-    async def report(self, offsets: Mapping[Partition, int]) -> None:
+    async def report(self, positions: Mapping[TopicPartition, Position]) -> None:
         """Commit offsets to Kafka, for lag tools. It raises if the group has dropped this worker."""
-        await self.call_thread(self._report, offsets)
+        if offsets := {aiokafka.TopicPartition(*part): at.offset for part, at in positions.items()}:
+            await self.call_thread(self._report, offsets)
 
     def _create_worker_consumer(self, transport: Any) -> Any:
         session_ms = int(1000 * self._app.session_seconds)
@@ -118,8 +110,8 @@ class Member(driver.AIOKafkaConsumerThread):
             # Raised here, it would be logged as a crash at every level of Faust's services.
             self.failure = BrokerError(f"Cannot use Kafka at {self._app.connection.url}: {error}")
             return
-        fetch_whole_batches(self._ensure_consumer())
-        self._ensure_consumer().subscribe(list(self._kinds), listener=self._listener)
+        self._unpacker.attach(self._ensure_consumer())
+        self._ensure_consumer().subscribe(list(self._app.connection.incoming), listener=self._listener)
 
     async def on_thread_stop(self) -> None:
         # Without a broker there is no group to leave.
@@ -134,21 +126,17 @@ class Member(driver.AIOKafkaConsumerThread):
                 fetched = await consumer.getmany(timeout_ms=1000 * _POLL_SECONDS)
         except TimeoutError:
             return Fetched()
-        if held is None or held is not self.held:
-            return Fetched()
-        return Fetched(
-            [messages_of(each, self._kinds[part.topic], Partition(*part)) for part, each in fetched.items()],
-            {part: await consumer.position(aiokafka.TopicPartition(*part)) for part in held.partitions},
-        )
+        return self._unpacker.unpack(fetched) if held is not None and held is self.held else Fetched()
 
-    async def _resume_at(self, held: Assignment, offsets: Mapping[Partition, int]) -> None:
+    async def _resume_at(self, held: Assignment, positions: Mapping[TopicPartition, Position]) -> None:
         if held is self.held:
-            for part, offset in offsets.items():
-                self._ensure_consumer().seek(aiokafka.TopicPartition(*part), offset)
+            self._unpacker.resume_at(positions)
+            for part, position in positions.items():
+                self._ensure_consumer().seek(aiokafka.TopicPartition(*part), position.offset)
 
-    async def _report(self, offsets: Mapping[Partition, int]) -> None:
+    async def _report(self, offsets: Mapping[Any, int]) -> None:
         async with asyncio.timeout(PATIENCE_SECONDS):
-            await self._ensure_consumer().commit({aiokafka.TopicPartition(*p): o for p, o in offsets.items()})
+            await self._ensure_consumer().commit(offsets)
 
 
 class _Consumer(driver.Consumer):

@@ -1,1 +1,4 @@
-"""Readings out as messages."""
+"""Readings out as messages.
+
+`paced` encodes and times them, and `simulated` feeds a worker made-up homes.
+"""

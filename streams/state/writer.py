@@ -1,5 +1,6 @@
 """Readings into the store, and from there into the households' state. No Faust here."""
 
+import logging
 import threading
 import time
 from collections.abc import Sequence
@@ -7,11 +8,14 @@ from dataclasses import dataclass
 
 from loadkin.batch.features.rolling import Features, Window
 from loadkin.meters.runs import Runs
-from loadkin.meters.store import Store
+from loadkin.meters.store import DamageError, Store
 from loadkin.meters.store.readings import Commit, Marks
 from loadkin.meters.store.snapshot import Snapshot
 from loadkin.settings.clustering import ClusterSettings
+from loadkin.streams.state.admission import Admission
 from loadkin.streams.state.households import Households
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -22,32 +26,34 @@ class Kept:
     features: Features | None
 
 
-class Keeper:
+class StateWriter:
     """Safe to call from several threads."""
 
     def __init__(self, store: Store, settings: ClusterSettings) -> None:
         self._store, self._settings = store, settings
         self._lock = threading.Lock()
-        self._followed = store.readings.snapshot()
-        self._own: set[str] = set()
-        self._households = Households(self._followed, settings)
+        self._start_afresh()
 
     def __len__(self) -> int:
         """How many meters have state here."""
         return len(self._households)
 
-    def commit(self, batches: Sequence[Runs], marks: Marks | None = None) -> Commit:
+    def commit(self, batches: Sequence[Runs], positions: Marks | None = None) -> Commit:
         """The readings are on disk when this returns. If it raises, the state has not taken them."""
         with self._lock:
-            commit = self._store.readings.commit(batches, marks)
-            self._households.take(commit.periods)
-            self._own.update(segment.path for segment in commit.segments)
+            commit = self._store.readings.commit(batches, positions)
+            self._own_files.update(segment.path for segment in commit.segments)
+            try:
+                self._take(commit.periods)
+            except MemoryError:
+                log.error("Memory ran out, so the households' state is dropped. No reading is lost.")
+                self._start_afresh()
             return commit
 
     def kept(self, origin: int) -> Kept:
-        """The features at `origin` of the meters that have come through here."""
-        # After a restart a year has to be read back, so commits get a turn between its parts. The parts are
-        # counted, or a steady flow of corrections would never let this end.
+        """The features at `origin` of the meters that have state here."""
+        # After a restart a year has to be read back. That is done in parts, with a pause for commits between
+        # them. The parts are counted, or a steady flow of corrections would never let this end.
         parts = self._settings.history_days // 28
         while True:
             with self._lock:
@@ -65,20 +71,48 @@ class Keeper:
         with self._lock:
             self._follow()
             self._households.roll(day)
+            self._admission.reset()
 
-    def forget(self) -> None:
-        """Let go of every meter. One that has another reading is rebuilt from the store."""
+    def reset(self) -> None:
+        """Let go of every meter. One that goes on reporting is rebuilt from the store."""
         with self._lock:
-            self._households = Households(self._follow(), self._settings)
+            self._start_afresh()
+
+    def drop_if_revised(self) -> bool:
+        """Let go of every meter if an undo, an erasure or a repair has taken readings away."""
+        if revised := self._store.readings.revision() != self._followed.revision:
+            self.reset()
+        return revised
+
+    def _start_afresh(self) -> None:
+        self._followed = self._store.readings.snapshot()
+        self._own_files: set[str] = set()
+        self._households = Households(self._followed, self._settings)
+        self._admission = Admission(self._store.clock)
+
+    def _take(self, periods: Sequence[Runs]) -> None:
+        split = self._admission.split(periods, self._households.meters)
+        self._households.take(split.admitted)
+        for slots in split.left_out:
+            # A meter that is let in later must read these from the store.
+            self._households.invalidate(slots, [])
 
     def _follow(self) -> Snapshot:
         """Catch up with what other writers have committed."""
         readings = self._store.readings.snapshot()
         written = self._store.readings.written(self._followed.version, readings.version)
+        try:
+            for segment in written or ():
+                if segment.path not in self._own_files:
+                    self._households.invalidate(readings.reach(segment), readings.meters_in(segment))
+        except DamageError:
+            written = None
         if written is None:
-            self._households = Households(readings, self._settings)
-        for segment in written or ():
-            if segment.path not in self._own:
-                self._households.doubt(readings.reach(segment), readings.meters_in(segment))
-        self._followed, self._own = readings, set()
-        return readings
+            # Readings were taken away, as by an undo or an erasure, or it cannot be told what has changed.
+            self._start_afresh()
+        else:
+            self._followed, self._own_files = readings, set()
+        return self._followed
+
+
+Keeper = StateWriter

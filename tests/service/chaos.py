@@ -21,20 +21,24 @@ import polars as pl
 from kafka import KafkaConsumer, TopicPartition
 
 import loadkin
-from loadkin.batch.archive.runs import FORECASTS, forecast_days
+from loadkin.batch.archive.run_series import read_forecast
+from loadkin.batch.archive.runs import list_runs
 from loadkin.batch.clustering.recluster import recluster
 from loadkin.batch.features.rolling import Window, joined, read_features
 from loadkin.batch.population.completeness import next_day
+from loadkin.meters.clock import day_date
 from loadkin.meters.store import Store
+from loadkin.meters.store.schemas.service import REJECTED
 from loadkin.settings.clustering import ClusterSettings
+from loadkin.settings.forecasting import ForecastSettings
 from loadkin.settings.service import BrokerSettings
-from loadkin.streams.intake.commit_order import UNWRITABLE
+from loadkin.streams.health import UNWRITABLE
 from loadkin.streams.kafka.connection import BrokerError, Connection
 from loadkin.streams.kafka.ownership import stored_offset
 from loadkin.streams.kafka.publishing import Publisher
-from loadkin.streams.state.handover import Exchange
-from loadkin.streams.tables import REJECTED
+from loadkin.streams.state.handover import Handover
 from tests.loads import held
+from tests.runs.archive import run_days
 from tests.service.broker import Broker, wait_for
 from tests.service.crashing import STEPS
 from tests.service.feed import FIRST, Feed
@@ -190,20 +194,20 @@ class Chaos(ExitStack):
         assert not rejected.select("partition", "offset").is_duplicated().any()
 
     def _check_forecasts(self, day):
-        publisher = Publisher(self.store, self._connection, "auto")
-        wait_for(lambda: day in forecast_days(self.store, "auto"), self.logs, 400)
+        publisher = Publisher(self.store, self._connection, ForecastSettings(line="auto"))
+        wait_for(lambda: day in run_days(self.store), self.logs, 400)
         wait_for(lambda: not publisher.unpublished_forecasts(), self.logs, 400)
-        rows = self.store.table(FORECASTS).read()
-        assert not rows.select("day", "series", "timestamp").is_duplicated().any()
+        made = [read_forecast(self.store, run) for run in list_runs(self.store, line="auto")]
+        assert len({(each.day, each.load.tobytes()) for each in made}) == len(made)
         keys = {key for key, _ in read_topic(self._broker, f"{self._prefix}.forecasts")}
-        assert keys >= {f"{day}/{series}" for day, series in rows.select("day", "series").iter_rows()}
+        assert keys >= {f"{day_date(each.day)}/{series}" for each in made for series in each.series}
 
     def _check_features(self, expected, origin):
         """Those that the running workers hold."""
-        exchange = Exchange(self.store, _CLUSTERING)
-        request = exchange.ask(origin)
-        wait_for(lambda: exchange.answered(request, 4), "the workers' features")
-        kept = exchange.collect(request, 4).features
+        handover = Handover(self.store, _CLUSTERING)
+        request = handover.ask(origin)
+        wait_for(lambda: handover.answered(request, 4), "the workers' features")
+        kept = handover.collect(request, 4).features
         batch = joined(read_features(expected, Window.before(origin, expected, _CLUSTERING), _CLUSTERING))
         reporting = {meter for panel in expected.panels(origin - 48, origin) for meter in panel.meters}
         assert set(kept.meters) >= reporting, reporting - set(kept.meters)

@@ -9,11 +9,11 @@ from loadkin.meters.store.readings import ReadingsTable
 from loadkin.streams.kafka.publishing import Publisher
 from loadkin.streams.kafka.transport import Member
 from loadkin.streams.state.households import Households
-from loadkin.streams.state.writer import Keeper
+from loadkin.streams.state.writer import StateWriter
 
 # Death comes on entering the method, if the condition holds for its arguments.
 STEPS = {
-    "after the rejects": (Keeper, "commit", lambda batches, marks: batches),
+    "after the rejects": (StateWriter, "commit", lambda batches, marks: batches),
     "after the file": (ReadingsTable, "_commit", lambda segments, **how: segments and how.get("marks")),
     "after the log": (Households, "take", lambda periods: periods),
     "after the state": (Member, "report", lambda offsets: True),

@@ -20,13 +20,14 @@ import pytest
 
 import loadkin
 from loadkin.batch.archive.clusterings import CLUSTERINGS, read_clustering
-from loadkin.batch.archive.runs import forecast_days, latest_forecast
 from loadkin.meters.panel import PanelReadings, long_frame
 from loadkin.meters.store import Store
+from loadkin.meters.store.schemas.service import FEED, JOINERS, REJECTED
 from loadkin.meters.weather import read_weather
-from loadkin.streams.tables import FEED, JOINERS, REJECTED, forget_old
-from loadkin.web.intake import MOST_BYTES
+from loadkin.streams.intake.rejects import delete_old_rows
+from loadkin.web.intake import MAX_BYTES
 from tests.loads import LONDON, MONDAY, between, held, homes
+from tests.runs.archive import latest_forecast, run_days
 from tests.service.broker import certificate, wait_for
 from tests.service.processes import Service, encoded
 
@@ -88,23 +89,23 @@ def test_requests_at_once_and_compressed_are_all_stored(service):
 
 def test_requests_past_the_limits_are_refused_whole(service):
     line, zipped = encoded(GOOD | {"meter_id": "refused"}), {"Content-Encoding": "gzip"}
-    assert service.ask("/v1/readings", b"", {"Content-Length": MOST_BYTES + 1}).status == 413
-    assert service.ask("/v1/readings", gzip.compress(line + b" " * MOST_BYTES, 1), zipped).status == 413
+    assert service.ask("/v1/readings", b"", {"Content-Length": MAX_BYTES + 1}).status == 413
+    assert service.ask("/v1/readings", gzip.compress(line + b" " * MAX_BYTES, 1), zipped).status == 413
     assert service.ask("/v1/readings", line + b"\n" * 1_000_001).status == 413
     assert service.ask("/v1/readings", line, zipped).status == 400
     assert ("refused", SLOT) not in held(service.store.readings.snapshot())
 
 
 def test_a_full_queue_pushes_back_and_then_empties(service):
-    head = f"POST /v1/readings HTTP/1.1\r\nHost: localhost\r\nContent-Length: {MOST_BYTES}\r\n\r\n"
+    head = f"POST /v1/readings HTTP/1.1\r\nHost: localhost\r\nContent-Length: {MAX_BYTES}\r\n\r\n"
     with ExitStack() as uploads:
         for _ in range(4):
             upload = uploads.enter_context(
                 socket.create_connection(("127.0.0.1", int(service.url.split(":")[2])))
             )
             upload.sendall(head.encode())
-            upload.sendall(b" " * (MOST_BYTES - 1))
-        wait_for(lambda: service.metric("loadkin_queued_bytes") == 4 * MOST_BYTES - 4, "a full queue")
+            upload.sendall(b" " * (MAX_BYTES - 1))
+        wait_for(lambda: service.metric("loadkin_queued_bytes") == 4 * MAX_BYTES - 4, "a full queue")
         answer = service.post([GOOD])
         assert (answer.status, answer.headers["Retry-After"]) == (429, "1")
     wait_for(lambda: service.metric("loadkin_queued_bytes") == 0, "an empty queue")
@@ -162,9 +163,9 @@ def test_days_trigger_jobs_that_match_the_commands_and_a_newcomer_joins(make_sto
     panel.kwh[30, : 21 * 48] = float("nan")
     loadkin.import_readings(long_frame(between(panel, SLOT, SLOT + 20 * 48), LONDON), store)
     with Service(store, "--settle-seconds", 1, "--clusters", 3) as service:
-        wait_for(lambda: MONDAY + 20 in forecast_days(store, "auto"), lambda: service.log)
+        wait_for(lambda: MONDAY + 20 in run_days(store), lambda: service.log)
         send_days(service, panel, 20, 21, tmp_path, cli)
-        wait_for(lambda: MONDAY + 21 in forecast_days(store, "auto"), lambda: service.log)
+        wait_for(lambda: MONDAY + 21 in run_days(store), lambda: service.log)
         service.logged("Clustering 2 has 30 meters in 3 clusters. The workers had kept the features of 30.")
         began = time.monotonic()
         send_days(service, panel, 21, 22, tmp_path, cli, "--pace", 43_200, "--per-message", 6)
@@ -199,7 +200,7 @@ def test_rejected_messages_are_forgotten_after_thirty_days(make_store):
     table, now = (store := make_store()).table(REJECTED), datetime.now(UTC)
     rows = pl.DataFrame({"received_at": [now - timedelta(days=31), now], "message": ["old", "new"]})
     table.append(rows.with_columns(source=None, partition=None, offset=None, reason=None))
-    forget_old(store)
+    delete_old_rows(store)
     assert table.read()["message"].to_list() == ["new"]
 
 

@@ -4,7 +4,6 @@ import os
 import subprocess
 import sys
 from contextlib import ExitStack, closing
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -13,14 +12,15 @@ from aiokafka.record.default_records import _DefaultRecordBatchBuilderPy
 from kafka import KafkaAdminClient, KafkaProducer, TopicPartition
 
 from loadkin.batch.archive.clusterings import read_clustering
-from loadkin.batch.archive.runs import latest_forecast, revise_forecast
+from loadkin.batch.archive.saving import save_runs
 from loadkin.errors import SettingError
 from loadkin.meters.panel import PanelReadings, long_frame
+from loadkin.meters.store.schemas.service import REJECTED
 from loadkin.meters.weather import read_weather
 from loadkin.settings.service import BrokerSettings
 from loadkin.streams.kafka.connection import BrokerError, Connection
-from loadkin.streams.tables import REJECTED
 from tests.loads import LONDON, MONDAY, between, held, homes
+from tests.runs.archive import drafts, latest_forecast
 from tests.service.broker import PASSWORD, USER, wait_for
 from tests.service.chaos import QUICK, drained, read_topic
 from tests.service.processes import Service, encoded
@@ -66,8 +66,7 @@ def test_over_tls_and_sasl_from_files_and_http_to_published_results(
         service.logged("Forecast 2024-03-14 for 16 meters")
         wait_for(lambda: "M0015" in dict(read_topic(broker, "secure.clusters")), "the newcomer's cluster")
         wait_for(lambda: len(read_topic(broker, "secure.forecasts")) == 8, "the forecasts")
-        revised = latest_forecast(store)
-        assert revise_forecast(store, replace(revised, load=2 * revised.load))
+        save_runs(store, drafts(store, [latest_forecast(store).day], line="auto"))
         wait_for(lambda: len(read_topic(broker, "secure.forecasts")) == 12, "the revised forecast")
         wait_for(lambda: service.metric("loadkin_consumer_lag_messages") == 0, "no lag")
         assert service.stop() == 0
@@ -84,6 +83,7 @@ def test_over_tls_and_sasl_from_files_and_http_to_published_results(
         "schema": 1,
         "meter_id": "M0015",
         "cluster": labels[0],
+        "name": read_clustering(store).name_of(labels[0]),
         "clustering": 1,
         "joined": True,
     }
@@ -157,11 +157,13 @@ def test_whatever_producers_and_administrators_do_to_the_topic(broker, admin, ma
     asyncio.run(produce_oddly(broker, topic))
     with closing(connection):
         with Service(store, *options) as service:
-            expected = dict.fromkeys(["gzip", "snappy", "lz4", "zstd", "committed", "before", "after"], 1)
-            assert meters() == expected | {"stamped": 2}
+            expected = dict.fromkeys(
+                ["gzip", "snappy", "lz4", "zstd", "committed", "before", "poison", "behind", "after"], 1
+            )
+            assert meters() == expected | {"stamped": 1}
             assert service.stop() == 0
         rejected = store.table(REJECTED).read().sort("offset")
-        assert rejected["reason"].to_list() == ["empty", "too_large", "unreadable", "unreadable"]
+        assert rejected["reason"].to_list() == ["empty", "too_large"]
 
         first = produce("dropped", "dropped too", "kept")
         admin.delete_records({TopicPartition(topic, 0): first + 2})

@@ -8,25 +8,32 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from loadkin.meters.clock import Clock
-from loadkin.streams.intake.decoding import Decoder, Messages
+from loadkin.meters.meter_ids import id_problem, normal_id
+from loadkin.meters.runs import now_micros
+from loadkin.streams.intake.decoding import Decoder
+from loadkin.streams.intake.messages import Messages
+from loadkin.streams.intake.rejects import REASONS
 from loadkin.streams.senders.paced import blocks, windows
-from loadkin.streams.tables import REASONS
 from tests.loads import LONDON, MONDAY, held, runs_of
 from tests.service.processes import encoded
 
 GOOD = {"meter_id": "A1", "timestamp": "2024-03-04T00:00:00Z", "kwh": 0.31}
 MILD = {"timestamp": "2024-03-04T00:00:00Z", "celsius": 7}
+PRICE = {"timestamp": "2024-03-04T00:00:00Z", "price": 0.28}
+ENTRY = {"meter_id": "A1", "valid_from": "2024-03-01", "feeder": "F1"}
 SLOT = LONDON.midnight(MONDAY)
 
 
 def decoded(messages, kind="readings", clock=LONDON):
-    decoder = Decoder(clock)
-    decoder.add(Messages.of_lines(kind, list(map(encoded, messages))))
+    values, decoder = list(map(encoded, messages)), Decoder(clock)
+    stops, numbers = np.cumsum([len(value) for value in values]), np.arange(1, len(values) + 1)
+    received = np.full(len(values), now_micros())
+    decoder.add(Messages(kind, b"".join(values), np.append(0, stops[:-1]), stops, received, numbers))
     return decoder.take()
 
 
 def reasons(batch):
-    return [row for rows in batch.rejects for row in rows.select("offset", "reason").iter_rows()]
+    return [row for each in batch.rejects for row in each.rows.select("offset", "reason").iter_rows()]
 
 
 def in_days(days):
@@ -73,33 +80,51 @@ BAD_READINGS = {
     "absurd": [GOOD | {"kwh": [1, -1e9]}, GOOD | {"wraps_at": 0}],
 }
 BAD_WEATHER = {
-    "not_json": [b"\xff", b"[" * 99_999],
-    "wrong_type": [b"1", MILD | {"celsius": True}, MILD | {"celsius": None}, MILD | {"issued_at": 5}],
-    "missing_field": [GOOD],
+    "not_json": [b"\xff", b"[" * 99_999, MILD | {"station": "\ud800"}],
+    "wrong_type": [b"1", MILD | {"celsius": True}, MILD | {"issued_at": 5}],
+    "missing_field": [GOOD, MILD | {"celsius": None}, {"celsius": 1}],
+    "bad_name": [MILD | {"station": "a\nb"}],
     "bad_time": [MILD | {"timestamp": "2024-03-04"}],
     "too_old": [MILD | {"timestamp": "0001-01-01T00:00:00+10:00"}],
     "future": [MILD | {"timestamp": in_days(90)}],
     "not_finite": [MILD | {"celsius": float("nan")}, MILD | {"celsius": 10**400}],
-    "absurd": [MILD | {"celsius": 280}],
+    "absurd": [MILD | {"celsius": 280}, MILD | {"ghi": 9999}, MILD | {"ghi_offset_minutes": 40_000}],
+}
+
+BAD_INPUTS = {
+    "wrong_type": [PRICE | {"price": "dear"}, PRICE | {"price": [1]}],
+    "missing_field": [{"price": 1}, PRICE | {"price": None}],
+    "bad_name": [PRICE | {" ": 1}],
+    "too_large": [PRICE | {f"price {number}": 1 for number in range(100)}],
+    "not_finite": [PRICE | {"price": float("inf")}],
+}
+BAD_ENTRIES = {
+    "wrong_type": [b"[]"],
+    "bad_entry": [{"feeder": "F1"}, ENTRY | {"valid_from": "soon"}, ENTRY | {"feeder": ["F1"]}],
 }
 
 
 @pytest.mark.parametrize(
-    ("kind", "good", "bad"), [("readings", GOOD, BAD_READINGS), ("weather", MILD, BAD_WEATHER)]
+    ("kind", "good", "bad"),
+    [
+        ("readings", GOOD, BAD_READINGS),
+        ("weather", MILD, BAD_WEATHER),
+        ("inputs", PRICE, BAD_INPUTS),
+        ("meters", ENTRY, BAD_ENTRIES),
+    ],
 )
 def test_each_bad_message_gets_its_reason_and_costs_no_neighbour(kind, good, bad):
     cases = [(reason, message) for reason, messages in bad.items() for message in messages]
     batch = decoded([each for _, message in cases for each in (good, message)], kind)
     assert reasons(batch) == [(2 * place + 2, reason) for place, (reason, _) in enumerate(cases)]
-    assert batch.accepted[0].tolist() == list(range(0, 2 * len(cases), 2))
+    assert batch.accepted[kind][0].tolist() == list(range(0, 2 * len(cases), 2))
 
 
 def test_the_cases_cover_every_reason_of_the_kernel():
-    assert set(REASONS) - set(BAD_READINGS) == {"empty", "unreadable"}
+    assert set(REASONS) - set(BAD_READINGS) == {"empty", "unreadable", "bad_name", "bad_entry"}
 
 
 def test_messages_as_people_write_them_mean_the_same():
-    times = ["2024-03-04T01:00:00+01:00", "2024-03-04 00:00Z", "2024-03-03T19:00:00.000-0500"]
     batch = decoded(
         [
             b"\xef\xbb\xbf" + encoded(GOOD) + b"\r",
@@ -107,12 +132,51 @@ def test_messages_as_people_write_them_mean_the_same():
             json.dumps(GOOD, indent=2, sort_keys=True).encode(),
             encoded(GOOD).replace(b"A1", b"\\u00411 "),
             GOOD | {"updated_at": None, "quality": {"flags": [1]}, "minutes": 30, "kwh": [0.31]},
-            *(GOOD | {"timestamp": time} for time in times),
         ]
     )
     (runs,) = batch.runs
-    assert (batch.rejects, runs.meters, runs.start.tolist()) == ([], ["A1"], [SLOT] * 7)
-    assert runs.values.tolist() == [np.float32(0.31)] * 7
+    assert (batch.rejects, runs.meters, runs.start.tolist()) == ([], ["A1"], [SLOT] * 4)
+    assert runs.values.tolist() == [np.float32(0.31)] * 4
+
+
+@pytest.mark.parametrize(
+    "time",
+    [
+        "2024-03-04T01:00:00+01:00",
+        "2024-03-04 00:00Z",
+        "2024-03-03T19:00:00.000-0500",
+        "2024-03-04T01:00:00+01",
+        "2024-03-04 00:00:00+00",
+        "2024-03-04 00:00:00.000000 +0000",
+        "20240304T000000Z",
+        "20240304T0530+0530",
+        "2024-03-04T01+01",
+        "2024-03-03T21:00:00,0\u221203",
+        "2024-03-04T00:00:00.000000000Z",
+    ],
+)
+def test_every_spelling_of_a_time_is_taken_for_every_kind(time):
+    escaped = encoded(GOOD | {"timestamp": time, "updated_at": time}).replace(b"+", b"\\u002B")
+    (runs,) = decoded([GOOD | {"timestamp": time, "updated_at": time}, escaped]).runs
+    (row,) = decoded([MILD | {"timestamp": time}], "weather").weather
+    assert runs.start.tolist() == [SLOT] * 2
+    assert {*runs.precedence.tolist(), row["timestamp"]} == {LONDON.micros(SLOT)}
+
+
+@given(st.text(max_size=5) | st.sampled_from(["Cafe\u0301-1", "\u00a0A1", "é" * 129, "x" * 256, "\x1fA"]))
+def test_an_id_follows_the_stores_rule(text):
+    batch = decoded([GOOD, GOOD | {"meter_id": text}, GOOD])
+    if id_problem(meter := normal_id(text)):
+        assert reasons(batch) == [(2, "bad_meter")]
+    else:
+        (runs,) = batch.runs
+        assert [runs.meters[place] for place in runs.meter] == ["A1", meter, "A1"]
+
+
+def test_a_rejected_message_counts_for_the_readings_in_it():
+    day = GOOD | {"timestamp": "yesterday", "kwh": [0.1] * 48}
+    assert decoded([day, encoded(day)[:-10], b"?"]).rejects[0].readings == 48 + 47 + 1
+    assert decoded([b"?"], "weather").rejects[0].readings == 0
 
 
 def test_the_grid_is_the_stores():
@@ -139,7 +203,7 @@ def test_registers_are_differenced_across_messages_and_a_wrap(make_store):
 def test_a_damaged_message_is_accepted_or_rejected_but_never_lost(edits):
     whole = encoded(GOOD)
     batch = decoded([whole[:at] + noise + whole[at + cut :] for at, cut, noise in edits] + [whole])
-    assert len(batch.accepted[0]) + len(reasons(batch)) == len(edits) + 1
+    assert len(batch.accepted["readings"][0]) + len(reasons(batch)) == len(edits) + 1
 
 
 @pytest.mark.parametrize("length", [1, 7, 48])

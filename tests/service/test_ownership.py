@@ -1,22 +1,27 @@
 import pytest
+from kafka import TopicPartition
 
 from loadkin.meters.store import Store
-from loadkin.streams.kafka.connection import Extent, Partition
-from loadkin.streams.kafka.ownership import Claim, FencedError
+from loadkin.streams.kafka.connection import Extent
+from loadkin.streams.kafka.ownership import Claim, FencedError, Position
 from tests.loads import held, runs_of
 
-PART = Partition("readings", 0)
+PART = TopicPartition("readings", 0)
 
 
-def claim(store, topic_id="a", first=0, stop=100, refused=None):
-    return Claim.take(
-        Store.open(store.location).readings, {PART: Extent(topic_id, first, stop)}, {PART: refused}
-    )
+def claim(store, topic_id="a", first=0):
+    return Claim.take(Store.open(store.location).readings, {PART: Extent(topic_id, first, 100)})
+
+
+def position(offset):
+    return Position(offset, leader_epoch=2**31 - 2, checksum=2**32 - 1, received=offset)
 
 
 def commit(store, owner, offset):
-    store.readings.commit([runs_of([("m", 900_000 + offset, [1], 0)])], owner.advance({PART: offset}))
-    owner.offsets[PART] = offset
+    store.readings.commit(
+        [runs_of([("m", 900_000 + offset, [1], 0)])], owner.move_to({PART: position(offset)})
+    )
+    owner.positions[PART] = position(offset)
 
 
 def test_a_stale_owner_cannot_commit_even_before_the_new_one_has(make_store):
@@ -25,26 +30,24 @@ def test_a_stale_owner_cannot_commit_even_before_the_new_one_has(make_store):
     fresh = claim(store)
     with pytest.raises(FencedError):
         commit(store, stale, 20)
-    assert fresh.offsets == {PART: 10}
+    assert fresh.positions == {PART: position(10)}
     commit(store, fresh, 15)
     assert set(held(store.readings.snapshot())) == {("m", 900_010), ("m", 900_015)}
 
 
 @pytest.mark.parametrize(
-    ("extent", "offset", "lost", "reset"),
+    ("extent", "resumed", "lost", "recreated"),
     [
-        (("a", 40, 100), 40, {}, []),
-        (("a", 55, 100), 55, {PART: range(40, 55)}, []),
-        (("a", 5, 30), 40, {}, []),
-        (("a", 5, 30, 40), 5, {}, [PART]),
-        (("b", 0, 100), 0, {}, [PART]),
+        (("a", 40), position(40), {}, []),
+        (("a", 55), Position(55), {PART: range(40, 55)}, []),
+        (("b", 0), Position(0), {}, [PART]),
     ],
 )
-def test_dropped_offsets_and_another_log_are_noticed_once(make_store, extent, offset, lost, reset):
+def test_dropped_offsets_and_another_topic_are_noticed_once(make_store, extent, resumed, lost, recreated):
     store = make_store()
     first = claim(store, first=20)
-    assert (first.offsets, first.lost, first.reset) == ({PART: 20}, {}, [])
+    assert (first.positions, first.lost, first.recreated) == ({PART: Position(20)}, {}, [])
     commit(store, first, 40)
     second, third = claim(store, *extent), claim(store, *extent)
-    assert (second.offsets[PART], second.lost, second.reset) == (offset, lost, reset)
-    assert (third.offsets[PART], third.lost, third.reset) == (offset, {}, [])
+    assert (second.positions[PART], second.lost, second.recreated) == (resumed, lost, recreated)
+    assert (third.positions[PART], third.lost, third.recreated) == (resumed, {}, [])

@@ -28,7 +28,7 @@ class Sent:
     """Messages that a service rejected. A broker takes everything, and its workers record rejects."""
 
     def __str__(self) -> str:
-        rejected = f", of which {self.rejected:,} were rejected" * bool(self.rejected)
+        rejected = f", of which {self.rejected:,} were rejected" if self.rejected else ""
         return f"Sent {self.readings:,} readings in {self.messages:,} messages{rejected}."
 
 

@@ -13,6 +13,7 @@ from loadkin.settings.clustering import ClusterSettings
 from loadkin.settings.forecasting import ForecastSettings
 from loadkin.settings.service import BrokerSettings, ServiceSettings, WebSettings
 from loadkin.settings.streaming import StreamSettings
+from loadkin.web.asking import SIMULATED
 from loadkin.web.server import application, listening, stop_signal
 
 if TYPE_CHECKING:
@@ -33,11 +34,12 @@ def serve(
     clustering: ClusterSettings | None = None,
     forecasting: ForecastSettings | None = None,
     feed: "Population | None" = None,
-    pace: float = 1800,
+    pace: float | None = None,
 ) -> None:
     """Take readings, forecast, recluster and show the dashboard, until SIGINT or SIGTERM.
 
-    With `feed`, a simulated population goes on reporting, at `pace` seconds of readings a second.
+    With `feed`, a simulated population goes on reporting. It catches up with the present at `pace` seconds of
+    readings a second, or by default at once, and then keeps to real time.
     """
     service = given_or_default(service, ServiceSettings)
     if service.json_logs:
@@ -49,8 +51,8 @@ def serve(
 
     async def run(opened: Store, service: ServiceSettings) -> None:
         asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_THREADS))
-        kind = given_or_default(forecasting, ForecastSettings).kind
-        stop, app = stop_signal(), application(opened, service, kind)
+        stop, app = stop_signal(), application(opened, service)
+        app[SIMULATED] = feed is not None
         worker = Worker(
             opened,
             service,

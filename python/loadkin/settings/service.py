@@ -48,7 +48,8 @@ class ServiceSettings(WebSettings):
     commit_seconds: float = 2.0
     """How long messages from Kafka gather before they are committed."""
     session_seconds: float = 10.0
-    """How long a worker may be silent before the others take over its partitions."""
+    """How long a worker may be silent before the others take over its partitions. Brokers usually refuse
+    less than 6."""
     settle_seconds: float = 5.0
     """A day that most meters have reported is complete once no more have done so for this long."""
     deadline_minutes: float = 180.0
@@ -67,7 +68,8 @@ class ServiceSettings(WebSettings):
 @dataclass(frozen=True, kw_only=True)
 class BrokerSettings:
     topic_prefix: str = "loadkin"
-    """Names the consumer group, and the topics PREFIX.readings, .weather, .forecasts and .clusters."""
+    """Names the consumer group, and the topics PREFIX.readings, .weather, .inputs, .meters, .forecasts and
+    .clusters."""
     partitions: int = 6
     """Partitions of the readings topic, if it has to be created. No more workers than this get work."""
     kafka_user: str | None = None

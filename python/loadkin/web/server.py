@@ -1,10 +1,12 @@
 """The web server that the service and the dashboard share."""
 
 import asyncio
+import errno
 import signal
+import socket
 import ssl
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
@@ -13,23 +15,30 @@ from yarl import URL
 from loadkin.errors import LoadkinError, SettingError, StoreError
 from loadkin.meters.store import Store
 from loadkin.settings.service import WebSettings
+from loadkin.web.asking import SIMULATED
 from loadkin.web.guard import guard, refusal
+from loadkin.web.limits import CONNECTIONS, IDLE_SECONDS, Connections, working
 from loadkin.web.pages import add_routes
 
 _HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff", "X-Frame-Options": "DENY"}
 _DRAINING_SECONDS = 10
+_BACKLOG = 2048
 
 
-def application(store: Store, settings: WebSettings, kind: str | None = None) -> web.Application:
+def application(store: Store, settings: WebSettings) -> web.Application:
     """The pages and the routes that read, behind the guard."""
 
-    async def describe(_: web.Request) -> web.Response:
-        return web.json_response({"timezone": store.clock.timezone, "minutes": store.clock.minutes})
+    async def describe(request: web.Request) -> web.Response:
+        simulated = {"simulated": True} if request.app.get(SIMULATED) else {}
+        return web.json_response(
+            {"timezone": store.clock.timezone, "minutes": store.clock.minutes} | simulated
+        )
 
-    app = web.Application(middlewares=[guard(settings), _errors])
+    app = web.Application(middlewares=[guard(settings), working, _errors])
+    app[CONNECTIONS] = Connections()
     app.on_response_prepare.append(_add_headers)
     app.router.add_get("/v1/store", describe)
-    add_routes(app, store, kind)
+    add_routes(app, store)
     return app
 
 
@@ -37,18 +46,22 @@ def application(store: Store, settings: WebSettings, kind: str | None = None) ->
 async def listening(app: web.Application, settings: WebSettings) -> AsyncIterator[str]:
     """Gives the URL. On the way out, requests under way may finish."""
     # An access log would hold meter IDs.
-    runner = web.AppRunner(app, access_log=None, shutdown_timeout=_DRAINING_SECONDS)
+    runner = web.AppRunner(
+        app, access_log=None, shutdown_timeout=_DRAINING_SECONDS, keepalive_timeout=IDLE_SECONDS
+    )
     tls = _tls(settings)
-    await runner.setup()
-    try:
+    async with AsyncExitStack() as stack:
+        await runner.setup()
+        stack.push_async_callback(runner.cleanup)
+        assert runner.server is not None
         try:
-            await web.TCPSite(runner, settings.host, settings.port, ssl_context=tls).start()
+            listeners = [stack.enter_context(each) for each in _listeners(settings)]
         except OSError as error:
             raise SettingError(f"Cannot listen on {settings.host} port {settings.port}: {error}") from None
-        host, port = runner.addresses[0][:2]
+        for listener in listeners:
+            await stack.enter_async_context(app[CONNECTIONS].accepting(listener, runner.server, tls))
+        host, port = listeners[0].getsockname()[:2]
         yield str(URL.build(scheme="https" if tls else "http", host=host, port=port))
-    finally:
-        await runner.cleanup()
 
 
 def stop_signal() -> asyncio.Event:
@@ -73,6 +86,24 @@ async def _errors(request: web.Request, handler: Handler) -> web.StreamResponse:
 async def _add_headers(_: web.Request, response: web.StreamResponse) -> None:
     for name, value in _HEADERS.items():
         response.headers.setdefault(name, value)
+
+
+def _listeners(settings: WebSettings) -> Iterator[socket.socket]:
+    """A name may have an address for IPv4 and one for IPv6, and a machine may lack either."""
+    failure, any_bound = OSError(), False
+    found = socket.getaddrinfo(
+        settings.host or None, settings.port, 0, socket.SOCK_STREAM, 0, socket.AI_PASSIVE
+    )
+    for family, *_, address in dict.fromkeys(found):
+        try:
+            yield socket.create_server(address, family=family, backlog=_BACKLOG)
+            any_bound = True
+        except OSError as error:
+            if error.errno not in (errno.EADDRNOTAVAIL, errno.EAFNOSUPPORT):
+                raise
+            failure = error
+    if not any_bound:
+        raise failure
 
 
 def _tls(settings: WebSettings) -> ssl.SSLContext | None:

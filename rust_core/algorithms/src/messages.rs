@@ -3,9 +3,13 @@
 use std::collections::HashMap;
 
 mod reading;
+mod records;
+mod time;
 
 pub use reading::Reason;
 use reading::{Reading, read};
+pub use records::find_records;
+pub use time::parse_time;
 
 /// The store's time grid and what a message may hold. Times are microseconds since the epoch.
 #[derive(Clone, Copy)]
@@ -80,16 +84,37 @@ pub struct Decoder {
 }
 
 impl Decoder {
-    pub fn add(&mut self, message: &[u8], received: i64, rules: &Rules) -> Result<(), Reason> {
-        let (reading, number) = (&mut self.reading, self.seen);
-        self.seen += 1;
-        read(message, rules, reading)?;
-        let values = reading.values.iter().copied();
-        if reading.registers {
-            self.registers.push(reading, values, received, number);
-        } else {
-            self.kwh.push(reading, values.map(|value| value as f32), received, number);
+    /// Takes a message, or gives the reason for rejecting it.
+    ///
+    /// The rule for meter IDs is the store's. `normal_id` applies it to any ID that is not plain, and gives
+    /// None to refuse one. If it fails, the decoder is as it was before the call.
+    pub fn add<E>(
+        &mut self,
+        message: &[u8],
+        received: i64,
+        rules: &Rules,
+        normal_id: impl FnOnce(&str) -> Result<Option<String>, E>,
+    ) -> Result<Option<Reason>, E> {
+        let reading = &mut self.reading;
+        let mut rejection = read(message, rules, reading).err();
+        if rejection.is_none() && !is_plain(&reading.meter) {
+            match normal_id(&reading.meter)? {
+                Some(id) => reading.meter = id,
+                None => rejection = Some(Reason::BadMeter),
+            }
         }
-        Ok(())
+        let values = reading.values.iter().copied();
+        match rejection {
+            None if reading.registers => self.registers.push(reading, values, received, self.seen),
+            None => self.kwh.push(reading, values.map(|value| value as f32), received, self.seen),
+            Some(_) => {}
+        }
+        self.seen += 1;
+        Ok(rejection)
     }
+}
+
+/// Short, and of visible ASCII alone: there is nothing in it to normalise or to refuse.
+fn is_plain(id: &str) -> bool {
+    (1..=64).contains(&id.len()) && id.bytes().all(|byte| byte.is_ascii_graphic())
 }

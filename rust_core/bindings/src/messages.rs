@@ -1,8 +1,7 @@
 use loadkin_algorithms::messages::{self, Columns, Rules};
 use loadkin_algorithms::{Error, require};
-use numpy::{Element, IntoPyArray, PyReadonlyArray1};
+use numpy::{Element, IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
-use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::PyList;
 
 use crate::arrays::{detached, slice};
@@ -24,20 +23,36 @@ impl MessageDecoder {
 
     fn add(
         &mut self,
-        py: Python<'_>,
-        messages: Vec<Option<PyBackedBytes>>,
+        data: &[u8],
+        starts: PyReadonlyArray1<'_, i64>,
+        stops: PyReadonlyArray1<'_, i64>,
         received: PyReadonlyArray1<'_, i64>,
-        earliest: i64,
-        latest: i64,
+        span: (i64, i64),
+        normal_id: &Bound<'_, PyAny>,
     ) -> PyResult<Vec<(usize, u32)>> {
-        let (received, rules) = (slice(&received)?, Rules { earliest, latest, ..self.rules });
-        detached(py, || {
-            require(messages.len() == received.len(), Error::Shape, "each message needs a time")?;
-            let outcomes = messages.iter().zip(received).map(|(message, &at)| {
-                self.decoder.add(message.as_deref().unwrap_or_default(), at, &rules).err()
-            });
-            Ok(outcomes.enumerate().filter_map(|(place, reason)| Some((place, reason? as u32))).collect())
-        })
+        let (starts, stops, received) = (slice(&starts)?, slice(&stops)?, slice(&received)?);
+        let rules = Rules { earliest: span.0, latest: span.1, ..self.rules };
+        let message =
+            |place: usize| data.get(starts[place] as usize..stops[place] as usize).unwrap_or_default();
+        let (decoder, mut rejects, mut place) = (&mut self.decoder, Vec::new(), 0);
+        detached(normal_id.py(), || {
+            let same = starts.len() == stops.len() && stops.len() == received.len();
+            require(same, Error::Shape, "each message needs a start, a stop and a time")?;
+            while place < starts.len() {
+                let Ok(reason) = decoder.add(message(place), received[place], &rules, |_| Err(())) else {
+                    break;
+                };
+                rejects.extend(reason.map(|reason| (place, reason as u32)));
+                place += 1;
+            }
+            Ok(())
+        })?;
+        // From the first ID that needs Python, keep the GIL: taking it anew for each one could take minutes.
+        for (place, &at) in received.iter().enumerate().skip(place) {
+            let reason = decoder.add(message(place), at, &rules, |id| normal_id.call1((id,))?.extract())?;
+            rejects.extend(reason.map(|reason| (place, reason as u32)));
+        }
+        Ok(rejects)
     }
 
     fn size(&self) -> usize {
@@ -60,6 +75,24 @@ fn arrays<T: Element>(py: Python<'_>, columns: Columns<T>) -> PyResult<Bound<'_,
     Ok((meters, meter, start, ends, values, precedence, wraps_at, message).into_pyobject(py)?.into_any())
 }
 
+#[pyfunction]
+fn message_time(text: &str) -> Option<i64> {
+    messages::parse_time(text)
+}
+
+#[pyfunction]
+fn kafka_records<'py>(
+    py: Python<'py>,
+    data: &[u8],
+    ends: PyReadonlyArray1<'py, i64>,
+) -> PyResult<[Bound<'py, PyArray1<i64>>; 4]> {
+    let ends = slice(&ends)?;
+    let found = detached(py, || Ok(messages::find_records(data, ends)))?;
+    Ok([found.starts, found.stops, found.offset_deltas, found.counts].map(|longs| longs.into_pyarray(py)))
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(message_time, module)?)?;
+    module.add_function(wrap_pyfunction!(kafka_records, module)?)?;
     module.add_class::<MessageDecoder>()
 }

@@ -1,11 +1,9 @@
 //! One JSON reading, parsed and checked.
 
 use jiter::{Jiter, JiterError, JiterErrorType, Peek};
-use speedate::DateTime;
 
-use super::Rules;
+use super::{Rules, parse_time};
 
-const MOST_ID_BYTES: usize = 256;
 /// Above this a float64 register no longer resolves a watt-hour.
 const MOST_REGISTER: f64 = 1e12;
 
@@ -37,6 +35,7 @@ impl From<JiterError> for Reason {
 
 #[derive(Default)]
 pub struct Reading {
+    /// As it was written.
     pub meter: String,
     pub slot: i64,
     /// NaN is a gap.
@@ -56,8 +55,6 @@ pub fn read(message: &[u8], rules: &Rules, reading: &mut Reading) -> Result<(), 
         if json.next_skip().and_then(|()| json.finish()).is_ok() { reason } else { Reason::NotJson }
     })?;
 
-    let id = &reading.meter;
-    check((1..=MOST_ID_BYTES).contains(&id.len()) && !id.contains(char::is_control), Reason::BadMeter)?;
     let step = 60_000_000 * i64::from(rules.minutes);
     check(start >= rules.earliest, Reason::TooOld)?;
     let last = start + step * reading.values.iter().rposition(|value| !value.is_nan()).unwrap_or(0) as i64;
@@ -79,7 +76,7 @@ fn fields(message: &[u8], rules: &Rules, reading: &mut Reading) -> Result<i64, R
         match name {
             b"meter_id" => {
                 named = true;
-                json.next_str()?.trim().clone_into(&mut reading.meter);
+                json.next_str()?.clone_into(&mut reading.meter);
             }
             b"timestamp" => start = Some(time(&mut json)?),
             b"kwh" | b"register" => {
@@ -124,9 +121,7 @@ fn number(json: &mut Jiter) -> Result<f64, Reason> {
 }
 
 fn time(json: &mut Jiter) -> Result<i64, Reason> {
-    let time = DateTime::parse_bytes_rfc3339(json.next_bytes()?).map_err(|_| Reason::BadTime)?;
-    check(time.time.tz_offset.is_some(), Reason::BadTime)?;
-    Ok(time.timestamp_tz() * 1_000_000 + i64::from(time.time.microsecond))
+    parse_time(json.next_str()?).ok_or(Reason::BadTime)
 }
 
 fn check(holds: bool, reason: Reason) -> Result<(), Reason> {
