@@ -7,12 +7,15 @@ if TYPE_CHECKING:
     from loadkin.api.backtest import backtest as backtest
     from loadkin.api.cluster import cluster as cluster
     from loadkin.api.demo import demo as demo
+    from loadkin.api.exclusions import exclude as exclude
+    from loadkin.api.exclusions import include as include
     from loadkin.api.forecast import forecast as forecast
     from loadkin.api.forecasts import forecast_scores as forecast_scores
     from loadkin.api.forecasts import forecasts as forecasts
     from loadkin.api.forecasts import make_default as make_default
     from loadkin.api.importing import import_readings as import_readings
     from loadkin.api.importing import read as read
+    from loadkin.api.meters import register_meters as register_meters
     from loadkin.api.profiles import profiles as profiles
     from loadkin.api.profiles import segment_history as segment_history
     from loadkin.api.replay import replay as replay
@@ -36,6 +39,7 @@ if TYPE_CHECKING:
     from loadkin.settings.clustering import ClusterSettings as ClusterSettings
     from loadkin.settings.forecasting import DataLimits as DataLimits
     from loadkin.settings.forecasting import ForecastSettings as ForecastSettings
+    from loadkin.settings.market import MarketSettings as MarketSettings
     from loadkin.settings.profiles import ProfileSettings as ProfileSettings
     from loadkin.settings.reading import InputSettings as InputSettings
     from loadkin.settings.reading import ListSettings as ListSettings
@@ -59,6 +63,7 @@ _HOMES = {
     "KMedoids": "batch.clustering.kmedoids",
     "ListSettings": "settings.reading",
     "LoadkinError": "errors",
+    "MarketSettings": "settings.market",
     "ProfileSettings": "settings.profiles",
     "ReadSettings": "settings.reading",
     "SendSettings": "settings.service",
@@ -72,17 +77,20 @@ _HOMES = {
     "cluster": "api.cluster",
     "compact": "api.store",
     "demo": "api.demo",
+    "exclude": "api.exclusions",
     "export": "api.store",
     "export_weather": "api.weather",
     "forecast": "api.forecast",
     "forecast_scores": "api.forecasts",
     "forecasts": "api.forecasts",
     "import_readings": "api.importing",
+    "include": "api.exclusions",
     "init": "api.store",
     "inputs": "api.weather",
     "make_default": "api.forecasts",
     "profiles": "api.profiles",
     "read": "api.importing",
+    "register_meters": "api.meters",
     "replay": "api.replay",
     "run": "api.run",
     "segment_history": "api.profiles",

@@ -1,8 +1,12 @@
 """The Rust kernels. Arrays are C-contiguous, NaN is a gap, and bad input raises `ArrayError`."""
 
+from collections.abc import Callable
 from typing import TypeVar
 
-from loadkin.arrays import Float32s, Float64s, Int32s, Int64s
+import numpy as np
+from numpy.typing import NDArray
+
+from loadkin.arrays import Bools, Float32s, Float64s, Int32s, Int64s
 
 _Floats = TypeVar("_Floats", Float32s, Float64s)
 
@@ -91,9 +95,18 @@ class MessageDecoder:
 
     def __init__(self, phase: int, minutes: int, most_kwh: float, most_bytes: int) -> None: ...
     def add(
-        self, messages: list[bytes], received: Int64s, earliest: int, latest: int
+        self,
+        data: bytes,
+        starts: Int64s,
+        stops: Int64s,
+        received: Int64s,
+        span: tuple[int, int],
+        normal_id: Callable[[str], str | None],
     ) -> list[tuple[int, int]]:
-        """Take the good messages, and return the place and the reason's number of each other one."""
+        """Take the good messages, and return the place and the reason's number of each other one.
+
+        Message `i` is `data[starts[i]:stops[i]]`. `span` is the earliest and the latest time to accept.
+        """
 
     def size(self) -> int:
         """About the bytes that it holds."""
@@ -101,6 +114,23 @@ class MessageDecoder:
     def take(self) -> tuple[_Decoded, _Decoded]:
         """All kWh and all registers so far: meters, meter, start, the end of each run's values, values,
         precedence, wraps_at, and the number of each run's message."""
+
+def message_time(text: str) -> int | None:
+    """Microseconds since the epoch, from an ISO 8601 time with an offset."""
+
+def kafka_records(data: bytes, ends: Int64s) -> tuple[Int64s, Int64s, Int64s, Int64s]:
+    """Where each record's value starts and stops, its offset within its batch, and each batch's count."""
+
+_Days = tuple[Int64s, Int32s, int]
+_Common = tuple[NDArray[np.uint8], Bools]
+
+def common_faults(kwh: Float32s, days: _Days, judged: tuple[int, int], rulings: Int32s) -> _Common:
+    """For each column: the code of a fault that a sample of meters shares, and whether a crowd is still."""
+
+def screen(
+    kwh: Float32s, days: _Days, judged: tuple[int, int], common: _Common, rulings: Int32s
+) -> tuple[Int32s, Float32s, Float64s]:
+    """Rows of (meter, first column, stop column, code), the usual kWh in each, and each judged day's energy."""
 
 def meter_buckets(meters: list[str]) -> Int32s:
     """The low 16 bits of the CRC-32 of each ID in UTF-8."""

@@ -8,7 +8,7 @@ import polars as pl
 from loadkin.arrays import Int64s
 from loadkin.batch.population.completeness import watermark
 from loadkin.batch.population.recent import ACTIVE_DAYS
-from loadkin.meters.quality import suspects
+from loadkin.batch.population.screening import screened
 from loadkin.meters.store import Store
 
 
@@ -33,11 +33,10 @@ def read_feed(store: Store) -> Feed | None:
     stop_day = clock.day_of(reached - 1) + 1
     days = range(max(stop_day - ACTIVE_DAYS, clock.day_of(readings.span.start)), stop_day)
     first, stop = clock.midnight(days.start), clock.midnight(days.stop)
-    reporting, stuck = np.zeros(stop - first, np.int64), list[str]()
+    reporting = np.zeros(stop - first, np.int64)
     for panel in readings.panels(first, stop):
         reporting += len(panel.meters) - np.isnan(panel.kwh).sum(axis=0)
-        doubtful = suspects(panel, clock)
-        stuck += doubtful.get("flat", []) + doubtful.get("stuck", [])
+    stuck = screened(store, readings).findings(first, stop).filter(reason="stuck")["meter_id"]
     meters = pl.DataFrame(
         {
             "meter_id": pl.Series(latest.meters, dtype=pl.String),
@@ -45,5 +44,5 @@ def read_feed(store: Store) -> Feed | None:
             "hours_behind": (reached - latest.stop) * clock.minutes / 60,
         }
     ).filter(latest.stop > first)
-    flagged = pl.col("meter_id").is_in(pl.Series(stuck, dtype=pl.String).implode())
+    flagged = pl.col("meter_id").is_in(stuck.implode())
     return Feed(reached, days, reporting, meters.with_columns(stuck=flagged).sort("meter_id"))
