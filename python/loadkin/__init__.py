@@ -34,6 +34,8 @@ if TYPE_CHECKING:
     from loadkin.batch.clustering.kmedoids import KMedoids as KMedoids
     from loadkin.batch.clustering.wer import wer_distances as wer_distances
     from loadkin.batch.features.energies import wavelet_energies as wavelet_energies
+    from loadkin.batch.forecasting.experts.interface import Expert as Expert
+    from loadkin.batch.forecasting.history import History as History
     from loadkin.errors import ExpertError as ExpertError
     from loadkin.errors import LoadkinError as LoadkinError
     from loadkin.settings.clustering import ClusterSettings as ClusterSettings
@@ -57,8 +59,10 @@ _HOMES = {
     "BrokerSettings": "settings.service",
     "ClusterSettings": "settings.clustering",
     "DataLimits": "settings.forecasting",
+    "Expert": "batch.forecasting.experts.interface",
     "ExpertError": "errors",
     "ForecastSettings": "settings.forecasting",
+    "History": "batch.forecasting.history",
     "InputSettings": "settings.reading",
     "KMedoids": "batch.clustering.kmedoids",
     "ListSettings": "settings.reading",

@@ -130,7 +130,7 @@ def common_faults(kwh: Float32s, days: _Days, judged: tuple[int, int], rulings: 
 def screen(
     kwh: Float32s, days: _Days, judged: tuple[int, int], common: _Common, rulings: Int32s
 ) -> tuple[Int32s, Float32s, Float64s]:
-    """Rows of (meter, first column, stop column, code), the usual kWh in each, and each judged day's energy."""
+    """Rows of (meter, first column, stop column, code), each one's usual kWh, and each day's energy."""
 
 def meter_buckets(meters: list[str]) -> Int32s:
     """The low 16 bits of the CRC-32 of each ID in UTF-8."""

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 from loadkin.meters.store import Store
-from loadkin.streams.tables import FEED, REJECTED
+from loadkin.meters.store.schemas.service import FEED, REJECTED
 from tests.loads import MONDAY, homes
 from tests.runs.archive import forecast_days
 from tests.web.stores import AWKWARD, FORMULA, add, renamed, serving

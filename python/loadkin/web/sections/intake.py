@@ -4,7 +4,7 @@ import math
 from datetime import timedelta
 
 from loadkin.meters.clock import Clock
-from loadkin.streams.tables import REASONS
+from loadkin.streams.intake.rejects import REASONS
 from loadkin.web.display import wording as words
 from loadkin.web.display.blocks import Card, Cell, Link, Table, address
 from loadkin.web.sections.feed import shares_table

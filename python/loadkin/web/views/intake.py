@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import polars as pl
 
 from loadkin.meters.store import Store
-from loadkin.streams.tables import FEED, REJECTED
+from loadkin.meters.store.schemas.service import FEED, REJECTED
 
 INTAKE_HOURS = 24
 MOST_REJECTED = 10_000
