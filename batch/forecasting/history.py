@@ -1,18 +1,23 @@
 """Load as the experts see it: series x days x times of day, on the local clock, with no gaps."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from loadkin.arrays import Bools, Float32s, Float64s, Int64s
 from loadkin.batch.calendar.days import Calendar
-from loadkin.batch.forecasting.inputs.temperature import Temperature
+from loadkin.batch.forecasting.gaps import fill_gaps
+from loadkin.batch.forecasting.inputs.outlook import Outlook
+from loadkin.batch.forecasting.inputs.stations import Stations
 from loadkin.batch.forecasting.lags import earlier
-from loadkin.batch.forecasting.repair import fill_gaps, trim_freaks
+from loadkin.batch.forecasting.priors import Priors, fitted_priors
 
 # A day counts as known when this share of it was measured.
 _LEAST_PRESENT = 0.8
+# Added to the load, in mean loads, so that 0 has a logarithm.
+_LIFT = np.float32(0.05)
 
 
 @dataclass(frozen=True)
@@ -30,33 +35,60 @@ class History:
     """Series x days: measured, and so fit to learn from."""
     gap: int
     calendar: Calendar
-    temperature: Temperature | None
+    reported: Bools
+    """The days that the first series, the total, knows. It stays as it is when other series are taken."""
+    comparable: Bools
+    """The days that have all the weather that the target day has."""
+    summed: bool = False
+    """Whether series 0 is the sum of the others."""
+    thorough: bool = True
+    """False for the small series among many, which are too noisy to repay the experts' finer work."""
+    stations: Mapping[str, Stations] = field(default_factory=dict)
+    """Each weather variable at each station."""
+    weather: Mapping[str, Outlook] = field(default_factory=dict)
+    """Each weather variable as each series feels it. It is filled in before any expert is asked."""
+    inputs: Mapping[str, Outlook] = field(default_factory=dict)
+    effects: Mapping[str, Outlook] = field(default_factory=dict)
+    """What has been taken out of `load`, by cause. Only loadkin's own experts are given load without it."""
+    additive: Bools | None = None
+    """The series that include generation, if that is known."""
+    priors: Priors = field(default_factory=fitted_priors)
     notes: tuple[str, ...] = ()
     """What the user should know of the target day's weather and inputs."""
 
     @classmethod
-    def of(
-        cls, load: Float32s, calendar: Calendar, temperature: Temperature | None, *, summed: bool = False
-    ) -> "History":
-        """`load` is in kWh, NaN in gaps and from the origin on, and is overwritten.
-
-        `summed` says that series 0 is the sum of the others, in which a freak shows more plainly.
-        """
-        parts = load[1:] if summed else load
-        trim_freaks(parts)
-        if summed:
-            np.sum(parts, axis=0, out=load[0])
+    def of(cls, load: Float32s, calendar: Calendar, *, summed: bool = False) -> "History":
+        """`load` is in kWh, NaN in gaps and from the origin on, and is overwritten."""
         missing = np.isnan(load)
         known = missing.mean(axis=2) <= 1 - _LEAST_PRESENT
         gap = int(np.argmin(missing[0].reshape(-1)[::-1])) - load.shape[2]
         fill_gaps(load, missing)
-        scale = np.abs(load).mean(axis=(1, 2), dtype=np.float64)
+        scale = np.array([np.abs(series).mean(dtype=np.float64) for series in load])
         load /= np.where(scale > 0, scale, 1).astype(np.float32)[:, None, None]
         known[:, len(calendar.days) - 1 + -gap // load.shape[2] :] = False
-        return cls(load, scale, known, gap, calendar, temperature)
+        return cls(load, scale, known, gap, calendar, known[0], np.ones(load.shape[1], bool), summed)
 
-    def take(self, series: Int64s) -> "History":
-        return replace(self, load=self.load[series], scale=self.scale[series], known=self.known[series])
+    def take(self, series: Int64s | slice, days: int | None = None) -> "History":
+        """Some of the series, and at most their last `days`."""
+        rows, calendar = slice(-min(days or self.days, self.days), None), self.calendar
+
+        def part(outlooks: Mapping[str, Outlook]) -> dict[str, Outlook]:
+            return {name: outlook.take(series, rows) for name, outlook in outlooks.items()}
+
+        return replace(
+            self,
+            load=self.load[series, rows],
+            scale=self.scale[series],
+            known=self.known[series, rows],
+            calendar=calendar.between(calendar.days[rows][0], calendar.days[-1] + 1),
+            reported=self.reported[rows],
+            comparable=self.comparable[rows],
+            stations={name: each.take(series, rows) for name, each in self.stations.items()},
+            weather=part(self.weather),
+            inputs=part(self.inputs),
+            effects=part(self.effects),
+            additive=None if self.additive is None else self.additive[series],
+        )
 
     @property
     def days(self) -> int:
@@ -101,20 +133,20 @@ class History:
         return np.asarray(self.load.min(axis=(1, 2)) < 0)
 
     @cached_property
-    def logs(self) -> Float32s:
-        """The load on a scale where changes are proportions. Net load is first lifted well above zero."""
-        logs: Float32s = np.log(self.load + self._lift)
-        return logs
+    def transformed(self) -> Float32s:
+        """The logarithm of consumption, whose changes are proportions. Net load is left as it is."""
+        if self._net.all():
+            return self.load
+        return np.where(self._net, self.load, np.log(self.load.clip(0) + _LIFT))
 
-    def from_logs(self, logs: Float32s) -> Float32s:
-        """A forecast is held to a few times the highest load ever seen."""
-        load: Float32s = np.exp(np.minimum(logs, self.logs.max(axis=(1, 2), keepdims=True) + 1)) - self._lift
-        return load
+    def transformed_back(self, values: Float32s) -> Float32s:
+        """Consumption is held to a few times the highest ever seen."""
+        highest = self.transformed.max(axis=(1, 2), keepdims=True)
+        return np.where(self._net, values, np.exp(np.minimum(values, highest + 1)) - _LIFT)
 
     @cached_property
-    def _lift(self) -> Float32s:
-        lowest = self.load.min(axis=(1, 2), keepdims=True)
-        return np.where(lowest < 0, 0.5 - 3 * lowest, np.float32(0.05))
+    def _net(self) -> Bools:
+        return (self.exports if self.additive is None else self.exports | self.additive)[:, None, None]
 
     @cached_property
     def usable(self) -> Bools:

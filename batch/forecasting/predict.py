@@ -1,30 +1,34 @@
 """One day's forecast of every series, from arrays."""
 
-from collections.abc import Sequence
-from contextlib import AbstractContextManager
-from dataclasses import dataclass
-from functools import cache
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
-from loadkin.arrays import Float32s, Float64s
-from loadkin.batch.forecasting.combining.blend import blend, weighted
+from loadkin.arrays import Float32s, Float64s, Int64s
+from loadkin.batch.clustering.executor import Executor, executor
+from loadkin.batch.forecasting.blocks import Block, Outcome, one_thread, work_on
+from loadkin.batch.forecasting.combining.blend import with_groups
 from loadkin.batch.forecasting.combining.quantiles import error_quantiles, with_bootstrap
-from loadkin.batch.forecasting.experts.gaussian_process import process
-from loadkin.batch.forecasting.experts.kwf import kwf
-from loadkin.batch.forecasting.experts.regression import regression
-from loadkin.batch.forecasting.experts.simple import simple
+from loadkin.batch.forecasting.effects.causes import CAUSES, completed
+from loadkin.batch.forecasting.effects.response import Response
+from loadkin.batch.forecasting.experts.gaussian_process import GaussianProcess
+from loadkin.batch.forecasting.experts.interface import Expert, check_expert
 from loadkin.batch.forecasting.history import History
 from loadkin.settings.forecasting import Model
 
-HINDCAST_DAYS = TRIAL_DAYS = 64
+__all__ = ["CAUSES", "FEWEST_DAYS", "HINDCAST_DAYS", "Prediction", "predict", "quick_hindcast"]
+
+HINDCAST_DAYS = 64
 """Recent days that are forecast again, to weigh the experts and to size the intervals."""
 FEWEST_DAYS = 8
 """With fewer days to learn from, the forecast is the simple one."""
-# Of KWF, the process and the regression, until past errors say otherwise.
-_SHARES = [0.2, 0.55, 0.25]
-_BLOCK = 48
+# The largest series get every expert. The others are too noisy to gain, and get one, from a shorter history.
+_LARGEST, _QUICK_DAYS = 63, 126
+# A large series is forecast as thoroughly as the total if the weather explains this share of its anomalies.
+_WEATHER_DRIVEN = 0.5
+# Series in a block, which bounds the experts' memory.
+_BLOCK, _THOROUGH_BLOCK, _QUICK_BLOCK = 16, 4, 64
 
 
 @dataclass(frozen=True)
@@ -46,76 +50,113 @@ class Prediction:
     """The load less the hindcast. NaN on days that were not measured, or are not yet known."""
     scenarios: Float32s
     """Those errors rescaled to the spread that is expected of the target day."""
+    solar: Float64s
+    wind: Float64s
+    """Series x times: the estimated generation, 0 where none was found and NaN without the weather to tell."""
+    causes: Float64s | None
+    """`CAUSES` x series x times, which sum to `load`."""
 
 
-_pools = cache(ThreadpoolController)
-
-
-def one_thread() -> AbstractContextManager[object]:
-    """The matrices are small: more threads would only spin, and round differently on each machine."""
-    limit: AbstractContextManager[object] = _pools().limit(limits=1, user_api="blas")
-    return limit
-
-
-def predict(history: History, model: Model, levels: Sequence[float]) -> Prediction:
-    """`levels` rise, and include 0.1 and 0.9."""
+def predict(
+    history: History,
+    model: Model,
+    levels: Sequence[float],
+    experts: Sequence[Expert] = (),
+    explain: bool = False,
+    run: Executor | None = None,
+) -> Prediction:
+    """`levels` rise, and include 0.1 and 0.9. The user's `experts` join the blend, unless it is `simple`."""
+    if history.usable[0].sum() < FEWEST_DAYS:
+        model = "simple"
+    days, count = min(HINDCAST_DAYS, max(history.days - history.lead, 1)), len(history.load)
     with one_thread():
-        return _predict(history, model, levels)
+        process = GaussianProcess(history, days) if model == "auto" else None
+        pattern = Block(np.arange(1), history, model, days, process, experts=experts, explain=explain)
+        if experts and model != "simple":
+            total = Response.of(history.take(slice(1)), days).history
+            for expert in experts:
+                check_expert(expert, total, days)
+        hindcast, spread = np.empty((2, count, days, history.slots), np.float32)
+        generation, causes = (
+            np.empty((2, count, history.slots)),
+            np.empty((len(CAUSES), count, history.slots)),
+        )
+        draws = {}
+        for outcome in _outcomes(pattern, run or executor(None)):
+            rows = outcome.series
+            hindcast[rows], spread[rows] = outcome.hindcast, outcome.spread
+            generation[:, rows] = outcome.solar, outcome.wind
+            if outcome.causes is not None:
+                causes[:, rows] = outcome.causes
+            if outcome.draws is not None:
+                draws[tuple(rows)] = outcome.draws
+        alone = hindcast[0, -1].copy()
+        summed = history.summed and count > 1
+        if summed:
+            hindcast = with_groups(history, hindcast)
+        bands, scenarios = error_quantiles(history, hindcast, spread, levels)
+        for series, own in draws.items():
+            bands[:, series] = with_bootstrap(bands[:, series], own, levels)
+
+    scale = history.scale[:, None]
+    # Load that has never been negative is not forecast to be, and nor is pure generation to be positive.
+    floor = np.where(history.exports, -np.inf, 0)[:, None]
+    ceiling = np.where(history.exports & (history.load.max(axis=(1, 2)) <= 0), 0, np.inf)[:, None]
+    load, generation = np.clip(hindcast[:, -1] * scale, floor, ceiling), generation * scale
+    if summed:
+        load[0] = load[1:].sum(axis=0)
+        generation[:, 0] = generation[:, 1:].sum(axis=1)
+    for row, variables in zip(generation, ({"ghi", "cloud"}, {"wind_ms", "wind_100m_ms"}), strict=True):
+        if model == "simple" or variables.isdisjoint(history.stations):
+            row[:] = np.nan
+    units = history.scale.astype(np.float32)[:, None, None]
+    measured = np.where(history.usable[:, -days:-1, None], units, np.float32(np.nan))
+    return Prediction(
+        model=model,
+        load=load,
+        quantiles=np.clip(load + bands * scale, floor, ceiling),
+        unclustered=np.clip(alone * scale[0], floor[0], ceiling[0]),
+        last_week=_last_week(history) * scale,
+        hindcast=hindcast[:, :-1] * units,
+        errors=(history.load[:, -days:-1] - hindcast[:, :-1]) * measured,
+        scenarios=scenarios[:, :-1] * measured,
+        solar=generation[0],
+        wind=generation[1],
+        causes=completed(causes * scale, load, summed=summed) if explain else None,
+    )
 
 
 def quick_hindcast(history: History, days: int) -> Float32s:
     """The last `days` as the best single expert would have forecast them, in units of `history.scale`."""
     with one_thread():
-        return process(history, days)
+        pattern = Block(np.arange(1), history, "auto", days, GaussianProcess(history, days), quick=True)
+    blocks = _blocks(pattern, np.arange(len(history.load)), _BLOCK, thorough=False)
+    return np.concatenate([work_on(block).hindcast for block in blocks])
 
 
-def _predict(history: History, model: Model, levels: Sequence[float]) -> Prediction:
-    days = min(TRIAL_DAYS, max(history.days - history.lead, 1))
-    if history.usable[0].sum() < FEWEST_DAYS:
-        model = "simple"
-    # Groups go a block at a time, each behind the total, so that the experts' memory is bounded.
-    count = len(history.load)
-    blocks = [np.r_[0, first : min(first + _BLOCK, count)] for first in range(1, max(count, 2), _BLOCK)]
-    parts = [_consult(history.take(block), model, days) for block in blocks]
-    draws, *experts = (
-        np.concatenate([each[0][:1], *(part[1:] for part in each)]) for each in zip(*parts, strict=True)
-    )
-    shares = _SHARES if model == "auto" else [1.0]
-    track = blend(history, experts, shares)
-    bands, rescaled = error_quantiles(history, track, experts, levels)
-    if model == "kwf":
-        width = (bands[levels.index(0.9)] - bands[levels.index(0.1)]).mean(axis=1, keepdims=True)
-        bands = with_bootstrap(bands, draws, levels, width)
-
-    scale = history.scale[:, None]
-    # Load that has never been negative is not forecast to be.
-    floor = np.where(history.exports, -np.inf, 0)[:, None]
-    load = np.maximum(track[:, -1] * scale, floor)
-    if len(load) > 1:
-        load[0] = load[1:].sum(axis=0)
-    alone = weighted(history, [expert[:1] for expert in experts], shares, slice(1))[0, -1]
-    week = history.days - 1 - 7 * -(-history.lead // 7)
-    last_week = np.where(
-        history.known[:, max(week, 0), None] & (week >= 0), history.load[:, max(week, 0)], np.nan
-    )
-    units = history.scale.astype(np.float32)[:, None, None]
-    measured = np.where(history.usable[:, -days:-1, None], units, np.float32(np.nan))
-    return Prediction(
-        hindcast=track[:, :-1] * units,
-        errors=(history.load[:, -days:-1] - track[:, :-1]) * measured,
-        scenarios=rescaled[:, :-1] * measured,
-        model=model,
-        load=load,
-        quantiles=np.maximum(load + bands * scale, floor),
-        unclustered=np.maximum(alone * scale[0], floor[0]),
-        last_week=last_week * scale,
-    )
+def _outcomes(pattern: Block, run: Executor) -> Iterator[Outcome]:
+    """Every series' outcome. One that comes twice is better the second time."""
+    history = pattern.history
+    by_size = 1 + np.argsort(-history.scale[1:], kind="stable")
+    driven = [0]
+    for outcome in run(work_on, _blocks(pattern, by_size[:_LARGEST], _BLOCK, thorough=False)):
+        driven += outcome.series[outcome.explained > _WEATHER_DRIVEN].tolist()
+        yield outcome
+    yield from run(work_on, _blocks(pattern, np.array(driven), _THOROUGH_BLOCK, thorough=True))
+    if len(by_size) > _LARGEST:
+        recent = history.take(slice(None), _QUICK_DAYS)
+        process = pattern.process and GaussianProcess(recent, pattern.days)
+        quick = replace(pattern, history=recent, process=process, quick=True)
+        yield from run(work_on, _blocks(quick, by_size[_LARGEST:], _QUICK_BLOCK, thorough=False))
 
 
-def _consult(history: History, model: Model, days: int) -> list[Float32s]:
-    """KWF's bootstrap, then each expert's forecasts of the last `days`."""
-    if model == "simple":
-        return [history.load[:, :0], simple(history, days)]
-    analogues = kwf(history, days)
-    others = [process(history, days), regression(history, days)] if model == "auto" else []
-    return [analogues.draws, analogues.load, *others]
+def _blocks(pattern: Block, series: Int64s, size: int, *, thorough: bool) -> Iterator[Block]:
+    for first in range(0, len(series), size):
+        rows = series[first : first + size]
+        yield replace(pattern, series=rows, history=replace(pattern.history.take(rows), thorough=thorough))
+
+
+def _last_week(history: History) -> Float32s:
+    day = history.days - 1 - 7 * -(-history.lead // 7)
+    known = history.known[:, max(day, 0), None] & (day >= 0)
+    return np.where(known, history.load[:, max(day, 0)], np.float32(np.nan))

@@ -60,7 +60,7 @@ def analogues(first, target):
     calendar = Calendar.of(Clock("Europe/London", 60), *days, "GB-ENG", ForecastSettings())
     load = np.ones((1, len(calendar.days), 24), np.float32)
     load[:, -1] = np.nan
-    return [day_date(day) for day in calendar.days[allowed_days(History.of(load, calendar, None), 1)[0, 0]]]
+    return [day_date(day) for day in calendar.days[allowed_days(History.of(load, calendar), 1)[0, 0]]]
 
 
 def test_only_days_with_the_same_transition_count():

@@ -6,7 +6,7 @@ from datetime import date
 import numpy as np
 import polars as pl
 
-from loadkin.batch.population.own_groups import OwnGroups
+from loadkin.batch.population.groupings.choice import ListedGroups
 from loadkin.meters.clock import Clock, day_number
 from loadkin.meters.panel import Panel, PanelReadings
 from loadkin.meters.weather import add_weather
@@ -35,7 +35,9 @@ class Town:
 
     @property
     def halves(self):
-        return OwnGroups({meter: "ab"[number % 2] for number, meter in enumerate(self.meters)}, 5)
+        return ListedGroups.of(
+            pl.DataFrame({"meter_id": self.meters, "group": np.resize(["a", "b"], len(self.kwh))}), 5
+        )
 
     def columns(self, day, days=1):
         return slice(self.clock.midnight(day) - self.first, self.clock.midnight(day + days) - self.first)

@@ -1,1 +1,1 @@
-"""From the experts' forecasts to one forecast with quantiles."""
+"""From the experts' hindcasts to one forecast: their `blend`, its `quantiles`, and levels that add up."""

@@ -1,44 +1,54 @@
-"""Experts weighted by their past errors, and groups reconciled with the total."""
+"""Experts weighted by their past errors, and groups reconciled with their total."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 
 import numpy as np
 
 from loadkin.arrays import Float32s
-from loadkin.batch.forecasting.experts.ridge import Input, Ridge
 from loadkin.batch.forecasting.history import History
+from loadkin.batch.forecasting.priors import Prior
+from loadkin.batch.forecasting.ridge import LOAD, Regressor, Ridge
 
-_STACKING = Ridge(caution=8, half_life=60, causal=False)
+# An expert that has no fitted share starts with none, and can earn any.
+_NEWCOMER = Prior(0, 0.5)
 
 
-def blend(history: History, tracks: Sequence[Float32s], shares: Sequence[float]) -> Float32s:
-    """One forecast of each recent day from the experts' `tracks`, weighted by `shares` and past errors.
+def blend(history: History, hindcasts: Mapping[str, Float32s]) -> Float32s:
+    """A mean of the experts' hindcasts, whose weights start at their fitted shares and always sum to 1."""
+    if len(hindcasts) == 1:
+        return next(iter(hindcasts.values()))
+    fitted = history.priors.constants["shares"]
+    shares = np.array([fitted.get(name, 0) for name in hindcasts], np.float32)
+    # The first expert is one of loadkin's own, which may be the only one and have no fitted share.
+    shares[0] += not shares.any()
+    mean: Float32s = np.tensordot(shares / shares.sum(), list(hindcasts.values()), 1)
+    regressors = [
+        Regressor(name, LOAD, hindcast - mean, prior=Prior(0, 0) if share else _NEWCOMER)
+        for (name, hindcast), share in zip(hindcasts.items(), shares, strict=True)
+    ]
+    return mean + _corrected(history, regressors, mean)
 
-    Series 0 is the total of the others. Its experts are both the direct forecasts and the groups' summed.
+
+def with_groups(history: History, hindcasts: Float32s) -> Float32s:
+    """Series 0 is the total of the others. Its own hindcast and theirs summed are blended, and they take up
+    the difference in proportion to their error variances, as in weighted least squares.
     """
-    if len(history.load) == 1:
-        return weighted(history, tracks, shares, slice(1))
-    groups = weighted(history, [track[1:] for track in tracks], shares, slice(1, None))
+    own, groups, days = hindcasts[:1], hindcasts[1:], hindcasts.shape[1]
     sizes = (history.scale[1:] / (history.scale[0] or 1)).astype(np.float32)
-    both = [*(track[:1] for track in tracks), *(np.tensordot(sizes, track[1:], 1)[None] for track in tracks)]
-    total = weighted(history, both, [*shares, *shares], slice(1))
-
-    # Groups take up the difference in proportion to their error variances, as in weighted least squares.
-    days = total.shape[1]
+    summed, constants = np.tensordot(sizes, groups, 1), history.priors.constants["groups"]
+    prior = Prior(constants["share"], constants["spread"])
+    total = own + _corrected(
+        history.take(slice(1)), [Regressor("groups", LOAD, summed - own, prior=prior)], own
+    )
     squares = np.square(history.load[1:, -days:] - groups).mean(axis=2)
     parts = sizes * ((squares * history.usable[1:, -days:]).sum(axis=1) + np.float32(1e-9))
     parts /= max(parts @ sizes, 1e-30)
-    groups += parts[:, None, None] * (total - np.tensordot(sizes, groups, 1))
-    return np.concatenate([total, groups])
+    groups += parts[:, None, None] * (total - summed)
+    own[:] = total
+    return hindcasts
 
 
-def weighted(
-    history: History, tracks: Sequence[Float32s], shares: Sequence[float], series: slice
-) -> Float32s:
-    """A mean of `tracks`, which forecast those `series`. The weights always sum to 1."""
-    mean: Float32s = np.tensordot(np.array(shares, np.float32) / sum(shares), tracks, 1)
-    if len(tracks) == 1:
-        return mean
-    days, inputs = mean.shape[1], [Input(track - mean) for track in tracks]
-    trust = history.usable[series, -days:].astype(np.float32)
-    return mean + _STACKING.predict(inputs, history.load[series, -days:] - mean, trust, days)
+def _corrected(history: History, regressors: list[Regressor], hindcast: Float32s) -> Float32s:
+    days = hindcast.shape[1]
+    errors, weights = history.load[:, -days:] - hindcast, history.usable[:, -days:].astype(np.float32)
+    return Ridge.named("blend", history.priors).fit(regressors, errors, weights, days).hindcast

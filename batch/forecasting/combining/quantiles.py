@@ -13,80 +13,129 @@ from loadkin.arrays import Bools, Float32s, Float64s
 from loadkin.batch.forecasting.history import History
 from loadkin.batch.forecasting.lags import earlier, fading_mean, smoother
 
-_FADING_DAYS = 21
-# The weight of working days' errors in the spread of a day of rest, and the reverse.
-_OTHER_SORT = 0.35
-_HOLIDAY_FACTOR = 1.3
-# The share of the spread that follows the errors of the last day or two.
-_RESTLESS = 0.4
-# A lean to one side in past errors is mostly chance.
-_LASTING_BIAS = 0.3
-_FEWEST_DAYS = 3
-# The standard deviation, as a share of load, that is assumed until there are errors to go by.
-_GUESSED_SPREAD = 0.25
+# The standard deviation, as a share of load, that is assumed until there are errors on a few days to go by.
+_GUESSED_SPREAD, _FEWEST_DAYS = 0.25, 3
+# Days that lacked some of the target day's weather are left out, if this many others remain.
+_ENOUGH_COMPARABLE = 10
+# Rounds of sharing the errors out between consumption, sun and wind.
+_ROUNDS = 6
+# The share of a series' mean spread that even its quietest time has, and the most that one day counts for.
+_LEAST_SHARE, _WORST_DAY = 0.05, 5
+_SERIES_AT_ONCE = 64
 _TINY = np.float32(1e-9)
 
 
+def expected_spread(
+    history: History, hindcast: Float32s, experts: Sequence[Float32s], solar: Float32s, wind: Float32s
+) -> Float32s:
+    """It grows with consumption and generation, on holidays, and where the experts disagree."""
+    days, calendar, constants = hindcast.shape[1], history.calendar, history.priors.constants["bands"]
+    size = np.abs(hindcast + solar + wind)
+    spread = (size + 2 * _LEAST_SHARE * size.mean(axis=(1, 2), keepdims=True) + _TINY) ** np.float32(
+        constants["power"]
+    )
+    # Net load near zero is no surer than any other.
+    spread[history.exports] = 1
+    if solar.any() or wind.any():
+        errors = np.abs(history.load[:, -days:] - hindcast)
+        # Output is least certain between none and full, so its error grows more slowly than itself.
+        sources = [spread, np.sqrt(solar * np.maximum(calendar.sun[-days:], 0)), np.sqrt(wind)]
+        spread = _best_sum(np.stack(sources, axis=1), errors, _weights(history, days))
+    spread[:, (calendar.holiday | calendar.year_end)[-days:]] *= np.float32(constants["holiday"])
+    if len(experts) > 1:
+        discord = (np.std(experts, axis=0) @ smoother(history.slots, hours=1) + _TINY) / spread
+        spread *= ((1 + discord / discord.mean(axis=1, keepdims=True)) / 2) ** np.float32(
+            constants["discord"]
+        )
+    return np.asarray(spread, np.float32)
+
+
 def error_quantiles(
-    history: History, track: Float32s, experts: Sequence[Float32s], levels: Sequence[float]
+    history: History, hindcast: Float32s, spread: Float32s, levels: Sequence[float]
 ) -> tuple[Float64s, Float32s]:
-    """Quantiles of the last day's load less its forecast, and past errors rescaled to that day's spread."""
-    days = track.shape[1]
-    errors, usable = history.load[:, -days:] - track, history.usable[:, -days:]
-    weights = (usable * np.exp(-np.arange(days)[::-1] / _FADING_DAYS)).astype(np.float32)
-    spread = _spread(history, track, experts, np.abs(errors), weights)
-    ratios = errors / spread
-    sizes = np.abs(ratios).mean(axis=2)
-    lately = _mean(sizes, weights) / (_mean(sizes, usable) + _TINY)
-    result = np.empty((len(levels), len(track), history.slots))
-    for series, known in enumerate(usable):
-        if known.sum() < _FEWEST_DAYS:
-            normal = [NormalDist(0, _GUESSED_SPREAD).inv_cdf(level) for level in levels]
-            result[:, series] = np.outer(normal, (np.abs(track[series, -1]) + 1) / 2)
-            continue
-        ordered = np.sort(ratios[series, known], axis=None)
-        median, *found = np.interp(np.r_[0.5, levels] * len(ordered) - 0.5, np.arange(len(ordered)), ordered)
-        centred = np.array(found) - (1 - _LASTING_BIAS) * median
-        result[:, series] = np.outer(centred * lately[series], spread[series, -1])
-    return result, ratios * (lately[:, None] * spread[:, -1])[:, None]
+    """Levels x series x times: quantiles of the last day's load less its forecast. Then the past errors,
+    rescaled to that day's spread.
+    """
+    days, constants = hindcast.shape[1], history.priors.constants["bands"]
+    quantiles, scenarios = np.empty((len(levels), len(hindcast), history.slots)), np.empty_like(hindcast)
+    normal = [NormalDist(0, _GUESSED_SPREAD).inv_cdf(level) for level in levels]
+    for first in range(0, len(hindcast), _SERIES_AT_ONCE):
+        rows = slice(first, first + _SERIES_AT_ONCE)
+        part = history.take(rows)
+        errors, weights = part.load[:, -days:] - hindcast[rows], _weights(part, days)
+        learnt = _learnt_spread(part, spread[rows], np.abs(errors), weights)
+        ratios, counted = errors / learnt, weights > 0
+        sizes = np.abs(ratios).mean(axis=2)
+        lately = _mean(sizes, weights) / (_mean(sizes, counted) + _TINY)
+        # A spread that was fitted to few days' errors fits them better than it will fit the next.
+        lately *= constants["margin"] * (
+            1 + constants["few_days"] / np.maximum(counted.sum(axis=1), _FEWEST_DAYS)
+        )
+        today = lately[:, None] * learnt[:, -1]
+        scenarios[rows] = ratios * today[:, None]
+        for own, known in enumerate(counted):
+            if known.sum() < _FEWEST_DAYS:
+                quantiles[:, first + own] = np.outer(normal, (np.abs(hindcast[first + own, -1]) + 1) / 2)
+                continue
+            ordered = np.sort(ratios[own, known], axis=None)
+            median, *found = np.interp(
+                np.r_[0.5, levels] * len(ordered) - 0.5, np.arange(len(ordered)), ordered
+            )
+            quantiles[:, first + own] = np.outer(found - (1 - constants["lasting_bias"]) * median, today[own])
+    return quantiles, scenarios
 
 
-def with_bootstrap(
-    quantiles: Float64s, draws: Float32s, levels: Sequence[float], width: Float64s
-) -> Float64s:
-    """The mean of `quantiles` and those of the resampled days, scaled to the same mean 80% `width`.
+def with_bootstrap(quantiles: Float64s, draws: Float32s, levels: Sequence[float]) -> Float64s:
+    """The mean of `quantiles` and those of the resampled days, scaled to the same mean 80% width.
 
     A kernel leans on few days, so the bootstrap knows where the day is uncertain better than by how much.
     """
+    width = (quantiles[levels.index(0.9)] - quantiles[levels.index(0.1)]).mean(axis=1, keepdims=True)
     low, high, *found = np.quantile(draws, [0.1, 0.9, *levels], axis=1) @ smoother(draws.shape[2], hours=1)
     own = (high - low).mean(axis=1, keepdims=True)
     varied = own > 0.01 * width
     return np.where(varied, (quantiles + np.array(found) * width / np.where(varied, own, 1)) / 2, quantiles)
 
 
-def _spread(
-    history: History, track: Float32s, experts: Sequence[Float32s], sizes: Float32s, weights: Float32s
-) -> Float32s:
-    """Grows with the load, on holidays, where experts disagree, and at times and on days that went badly."""
-    days, calendar, smooth = track.shape[1], history.calendar, smoother(history.slots, hours=1)
-    size = np.abs(track)
-    spread = (size + 0.1 * size.mean(axis=(1, 2), keepdims=True) + _TINY) ** np.float32(0.85)
-    # Net load near zero is no surer than any other.
-    spread[history.exports] = 1
-    spread[:, (calendar.holiday | calendar.year_end)[-days:]] *= _HOLIDAY_FACTOR
-    if len(experts) > 1:
-        discord = (np.std(experts, axis=0) @ smooth + _TINY) / spread
-        spread *= (0.5 + 0.5 * discord / discord.mean(axis=1, keepdims=True)) ** np.float32(0.3)
+def _weights(history: History, days: int) -> Float32s:
+    """Series x days: how much each hindcast's errors say of the target day's."""
+    usable = history.usable[:, -days:]
+    comparable = usable & history.comparable[-days:]
+    counted = np.where(comparable.sum(axis=1, keepdims=True) >= _ENOUGH_COMPARABLE, comparable, usable)
+    fading = np.exp(-np.arange(days)[::-1] / history.priors.constants["bands"]["fading_days"])
+    return np.asarray(counted * fading, np.float32)
 
-    resting = calendar.resting[-days:].astype(np.intp)
-    by_sort = weights[:, None] * np.where(resting == np.c_[0:2], 1, _OTHER_SORT).astype(np.float32)
-    by_time = by_sort @ (sizes / spread) / (by_sort.sum(axis=2, keepdims=True) + _TINY) @ smooth
-    spread *= (0.95 * by_time + 0.05 * by_time.mean(axis=2, keepdims=True))[:, resting]
-    spread += _TINY
 
-    daily = np.where(weights > 0, np.minimum((sizes / spread).mean(axis=2), 5), 1)
-    restless = earlier(daily @ fading_mean(days, 2).T, history.lead, axis=1)
-    share = _RESTLESS / history.lead
+def _best_sum(sources: Float32s, sizes: Float32s, weights: Float32s) -> Float32s:
+    """The sum of `sources` (series x sources x days x times), none negative, that is likeliest to give errors
+    of those `sizes`.
+    """
+    flat, shape = sources.reshape(*sources.shape[:2], -1), sizes.shape
+    sizes, weights = sizes.reshape(len(sizes), 1, -1), np.repeat(weights, shape[2], axis=1)[:, None]
+    factors = 1 / (flat.mean(axis=2)[:, None] + np.float32(1e-6))
+    for _ in range(_ROUNDS):
+        spread = factors @ flat
+        spread += _LEAST_SHARE * spread.mean(axis=2, keepdims=True) + _TINY
+        found, expected = ((weights * each / spread) @ flat.swapaxes(1, 2) for each in (sizes / spread, 1))
+        factors *= (found + _TINY) / (expected + _TINY)
+    return np.asarray(spread.reshape(shape), np.float32)
+
+
+def _learnt_spread(history: History, spread: Float32s, sizes: Float32s, weights: Float32s) -> Float32s:
+    """`spread`, raised at the times of day and after the days that went badly."""
+    days, constants = spread.shape[1], history.priors.constants["bands"]
+    resting = history.calendar.resting[-days:].astype(np.intp)
+    by_sort = weights[:, None] * np.where(resting == np.c_[0:2], 1, constants["other_sort"]).astype(
+        np.float32
+    )
+    by_time = by_sort @ (sizes / spread) / (by_sort.sum(axis=2, keepdims=True) + _TINY)
+    by_time = by_time @ smoother(history.slots, hours=1)
+    by_time += _LEAST_SHARE * (by_time.mean(axis=2, keepdims=True) - by_time)
+    spread = spread * by_time[:, resting] + _TINY
+
+    daily = np.where(weights > 0, np.minimum((sizes / spread).mean(axis=2), _WORST_DAY), 1)
+    restless = earlier(daily @ fading_mean(days, constants["restless_days"]).T, history.lead, axis=1)
+    share = constants["restless"] / history.lead
     result: Float32s = spread * (1 - share + share * restless)[..., None]
     return result
 

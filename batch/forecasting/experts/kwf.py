@@ -5,37 +5,51 @@ Ours: the kernel also fades with age and with difference in temperature, and a r
 corrects for the ways in which today differs from its analogues.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 from numpy.typing import NDArray
 
 from loadkin.arrays import Bools, Float32s
 from loadkin.batch.calendar.days import DayType
 from loadkin.batch.forecasting.experts.analogues import Real, kernel_weights, wavelet_distances
-from loadkin.batch.forecasting.experts.ridge import Input, Ridge, typical_size
+from loadkin.batch.forecasting.ridge import LOAD, Regressor, Ridge
 from loadkin.batch.forecasting.history import History
 from loadkin.batch.forecasting.lags import earlier, smoother
 
-# Candidates for 1 / (2 h^2), in units of one over the typical squared distance.
-_SHARPNESS = (0.5, 1.5, 4.0)
-_FADING_DAYS = 300.0
-_CELSIUS_BANDWIDTH = 5.0
+# Each series' 1 / (2 h^2) is the prior's times one of these.
+_SHARPNESS_FACTORS = (1 / 3, 1, 3)
+# The typical distance is taken from this many of the last days to their analogues.
+_SAMPLED_DAYS = 8
 _FEWEST_ANALOGUES = 3
-# About this share of today's own shape ends up in the corrected forecast.
-_PERSISTENCE = 0.4
-_BASE_CELSIUS = 15.0
-_CORRECTION = Ridge(caution=4, half_life=200, causal=False)
 _DRAWS = 64
 _NEVER = 1e6
 
 
-@dataclass(frozen=True)
-class Analogues:
-    load: Float32s
-    """The forecast of each recent day: series x days x times."""
-    draws: Float32s
-    """The bootstrap for the last day, as departures from its forecast: series x draws x times."""
+class Kwf:
+    name = "kwf"
+
+    def hindcast(self, history: History, days: int) -> Float32s:
+        seen = history.last_seen(history.load)
+        weights = _weights(history, seen, _change(history, seen), days)
+        plain = analogue_mean(weights, seen, history.load)
+        errors, usable = history.load[:, -days:] - plain, history.usable[:, -days:].astype(np.float32)
+        ridge = Ridge.named("kwf_correction", history.priors)
+        return plain + ridge.fit(_mismatches(history, seen, weights, plain), errors, usable, days).hindcast
+
+
+def bootstrap(history: History, days: int) -> Float32s:
+    """Series x draws x times: past days resampled with the last day's weights, as departures from their mean.
+
+    Evenly spaced draws need no seed and add no noise.
+    """
+    seen = history.last_seen(history.load)
+    change = _change(history, seen)
+    marks = (np.arange(_DRAWS) + 0.5) / _DRAWS
+    picks = (_weights(history, seen, change, days)[:, -1].cumsum(axis=1)[:, None] < marks[:, None]).sum(
+        axis=2
+    )
+    draws = np.take_along_axis(change, picks[..., None], axis=1)
+    centred: Float32s = draws - draws.mean(axis=1, keepdims=True)
+    return centred
 
 
 def analogue_mean(weights: NDArray[Real], before: NDArray[Real], after: NDArray[Real]) -> NDArray[Real]:
@@ -43,17 +57,6 @@ def analogue_mean(weights: NDArray[Real], before: NDArray[Real], after: NDArray[
     level = before.mean(axis=-1, keepdims=True)
     forecast: NDArray[Real] = level[..., -weights.shape[-2] :, :] + weights @ (after - level)
     return forecast
-
-
-def kwf(history: History, days: int) -> Analogues:
-    seen = history.last_seen(history.load)
-    change = history.load - _PERSISTENCE * seen - (1 - _PERSISTENCE) * seen.mean(axis=2, keepdims=True)
-    weights = _weights(history, seen, change, days)
-    plain = analogue_mean(weights, seen, history.load)
-    inputs = [Input(values) for values in _mismatches(history, seen, weights, plain)]
-    errors, usable = history.load[:, -days:] - plain, history.usable[:, -days:]
-    load = plain + _CORRECTION.predict(inputs, errors, usable.astype(np.float32), days)
-    return Analogues(load, _bootstrap(change, weights[:, -1]))
 
 
 def allowed_days(history: History, days: int) -> Bools:
@@ -82,23 +85,31 @@ def allowed_days(history: History, days: int) -> Bools:
     return result
 
 
+def _change(history: History, seen: Float32s) -> Float32s:
+    """The part of each day's load that the correction cannot take from the last day `seen`."""
+    kept = np.float32(history.priors.constants["kwf"]["persistence"])
+    return np.asarray(history.load - kept * seen - (1 - kept) * seen.mean(axis=2, keepdims=True))
+
+
 def _weights(history: History, seen: Float32s, change: Float32s, days: int) -> Float32s:
-    """With the bandwidth that best foresaw each series' recent `change`: what its correction will not."""
-    allowed = allowed_days(history, days)
+    """Kernel weights on past days. Each series takes the bandwidth with the least recent error on `change`."""
+    constants, allowed = history.priors.constants["kwf"], allowed_days(history, days)
     squares = np.square(wavelet_distances(seen, days))
-    typical = typical_size(squares[:, -8:].reshape(len(seen), -1), allowed[:, -8:].reshape(len(seen), -1))
-    squares /= np.maximum(typical, 1e-12)[:, None, None]
-    ages = np.arange(history.days - days, history.days)[:, None] - np.arange(history.days)
-    fading = ages / _FADING_DAYS
-    if history.temperature:
-        foreseen, observed = history.temperature.foreseen[-days:], history.temperature.observed
-        fading += ((observed.mean(axis=1) - foreseen.mean(axis=1)[:, None]) / _CELSIUS_BANDWIDTH) ** 2 / 2
-    fading = np.where(allowed, fading.astype(np.float32), np.float32(_NEVER))
+    sampled = (each[:, -_SAMPLED_DAYS:].reshape(len(seen), -1) for each in (squares, allowed))
+    squares *= (constants["sharpness"] / np.maximum(_upper_median(*sampled), 1e-12))[:, None, None]
+    rows = np.arange(history.days, dtype=np.float32)
+    fading = (rows[-days:, None] - rows) / np.float32(constants["fading_days"])
+    if celsius := history.weather.get("celsius"):
+        apart = celsius.observed.mean(axis=2)[:, None] - celsius.foreseen[:, -days:].mean(axis=2)[..., None]
+        fading = fading + np.square(apart / np.float32(constants["celsius_bandwidth"])) / 2
+    fading = np.where(allowed, fading, np.float32(_NEVER))
     np.minimum(squares, _NEVER / 100, out=squares)
+    if not history.thorough:
+        return kernel_weights(squares + fading)
 
     best, least = np.empty_like(squares), np.full(len(seen), np.inf)
-    for sharpness in _SHARPNESS:
-        weights = kernel_weights(sharpness * squares + fading)
+    for factor in _SHARPNESS_FACTORS:
+        weights = kernel_weights(factor * squares + fading)
         errors = np.abs(change[:, -days:] - weights @ change).sum(axis=2)
         loss = (errors * history.usable[:, -days:]).sum(axis=1)
         best[loss < least] = weights[loss < least]
@@ -106,7 +117,8 @@ def _weights(history: History, seen: Float32s, change: Float32s, days: int) -> F
     return best
 
 
-def _mismatches(history: History, seen: Float32s, weights: Float32s, plain: Float32s) -> list[Float32s]:
+def _mismatches(history: History, seen: Float32s, weights: Float32s, plain: Float32s) -> list[Regressor]:
+    """How the day before each forecast differs from the days before its analogues."""
     days = weights.shape[1]
 
     def beyond_analogues(values: Float32s) -> Float32s:
@@ -116,31 +128,20 @@ def _mismatches(history: History, seen: Float32s, weights: Float32s, plain: Floa
     shape = beyond_analogues(seen - level)
     last_hour = history.last_hours(shape, 1)
     week = sum(earlier(level, back, axis=1) for back in range(7)) / np.float32(7)
-    inputs = [
-        shape,
-        shape @ smoother(history.slots, hours=1.5),
-        last_hour,
-        last_hour * history.fading(hours=3),
-        beyond_analogues(week - level),
-        beyond_analogues(level) * plain,
-        beyond_analogues(history.weeks_before(history.load - level)),
-    ]
-    if history.temperature:
-        # Each coefficient is the load's change in percent for a degree.
-        percent = np.abs(plain) / 100
-        foreseen, observed = history.temperature.foreseen, history.temperature.observed
-        mean = foreseen.mean(axis=1, keepdims=True)
-        before = history.last_seen(observed).mean(axis=1, keepdims=True)
-        for side in (np.minimum, np.maximum):
-            inputs.append(percent * beyond_analogues(side(mean, _BASE_CELSIUS) - side(before, _BASE_CELSIUS)))
-        inputs.append(percent * beyond_analogues(foreseen - mean))
-    return inputs
+    found = {
+        "shape": shape,
+        "shape_smoothed": shape @ smoother(history.slots, hours=1.5),
+        "last_hour": last_hour,
+        "last_hour_fading_in_3": last_hour * history.fading(hours=3),
+        "week_above_day": beyond_analogues(week - level),
+        "level_times_forecast": beyond_analogues(level) * plain,
+        "last_week": beyond_analogues(history.weeks_before(history.load - level)),
+    }
+    return [Regressor(name, LOAD, values) for name, values in found.items()]
 
 
-def _bootstrap(change: Float32s, weights: Float32s) -> Float32s:
-    """Past days resampled with the weights. Evenly spaced draws need no seed and add no noise."""
-    marks = (np.arange(_DRAWS) + 0.5) / _DRAWS
-    picks = (weights.cumsum(axis=1)[:, None] < marks[:, None]).sum(axis=2)
-    draws = np.take_along_axis(change, picks[..., None], axis=1)
-    centred: Float32s = draws - draws.mean(axis=1, keepdims=True)
-    return centred
+def _upper_median(values: NDArray[np.generic], usable: NDArray[np.generic]) -> Float32s:
+    """Each row's, over its usable places; 0 where it has none."""
+    ordered = np.sort(np.where(usable, values, np.inf), axis=1)
+    middle = ordered[np.arange(len(ordered)), usable.sum(axis=1) // 2]
+    return np.where(usable.any(axis=1), middle, 0).astype(np.float32)

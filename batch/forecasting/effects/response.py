@@ -1,0 +1,129 @@
+"""Each series' response to the weather, to special days and to the other inputs. The effects add to its load."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from loadkin.arrays import Float32s
+from loadkin.batch.forecasting.effects.anomalies import Anomalies
+from loadkin.batch.forecasting.effects.generation import SOLAR, TURBINES, capacities, generation_regressors
+from loadkin.batch.forecasting.effects.local_weather import local_weather
+from loadkin.batch.forecasting.effects.regressors import darkness, input_regressors, weather_regressors
+from loadkin.batch.forecasting.effects.special_days import special_days
+from loadkin.batch.forecasting.history import History
+from loadkin.batch.forecasting.inputs.outlook import Outlook
+from loadkin.batch.forecasting.priors import Prior
+from loadkin.batch.forecasting.ridge import LOAD, Fit, Regressor, Ridge
+
+_PARTS, _FEW_PARTS = 8, 4
+# The usual day, and so the usual weather, is the mean of this many of the last days.
+_USUAL_DAYS = 28
+
+
+@dataclass(frozen=True)
+class Response:
+    history: History
+    """With each series' weather filled in."""
+    fit: Fit
+    effects: dict[str, Outlook]
+    """By cause, in units of `history.scale`."""
+    optimism: Float32s
+    """Series x hindcast days x times: what the effects would have been, less what they are, had the
+    coefficients been fitted without those days. With it, past errors are as large as the next will be."""
+    explained: Float32s
+    """For each series, the share of the variance of its recent anomalies that the effects explain."""
+
+    @classmethod
+    def of(cls, history: History, days: int) -> "Response":
+        anomalies = Anomalies(history)
+        history = replace(history, weather=local_weather(history, anomalies))
+        found, calendar = capacities(history, anomalies), [*darkness(history), *special_days(history)]
+
+        def regressors(side: Callable[[Outlook], Float32s]) -> list[Regressor]:
+            weather = {name: side(each) for name, each in history.weather.items()}
+            inputs = {name: side(each) for name, each in history.inputs.items()}
+            consumption = [*calendar, *weather_regressors(history, weather)]
+            if not history.thorough:
+                consumption = _by_family(history, consumption)
+            return [
+                *consumption,
+                *generation_regressors(history, weather, found),
+                *input_regressors(history, inputs),
+            ]
+
+        observed, target = regressors(lambda each: each.observed), anomalies.of(history.load)
+        ridge = Ridge.named("response", history.priors, _PARTS if history.thorough else _FEW_PARTS)
+        changes = [each._replace(values=anomalies.of(each.values)) for each in observed]
+        fit = ridge.fit(changes, target, anomalies.weights, days)
+        actual = expected = _by_cause(fit, observed)
+        if not all(each.exact for each in (*history.weather.values(), *history.inputs.values())):
+            expected = _by_cause(fit, regressors(lambda each: each.foreseen))
+        fitted = anomalies.of(np.sum(list(actual.values()), axis=0))[:, -days:]
+        left, whole = (
+            (np.square(each).sum(axis=2) * anomalies.weights[:, -days:]).sum(axis=1)
+            for each in (target[:, -days:] - fitted, target[:, -days:])
+        )
+        effects = {cause: Outlook(actual[cause], expected[cause]) for cause in actual}
+        return cls(history, fit, effects, fit.hindcast - fitted, 1 - left / (whole + np.float32(1e-9)))
+
+    def generation(self, cause: str) -> Float32s:
+        """Series x days x times: the `SOLAR` or `TURBINES` output that was expected."""
+        if cause not in self.effects:
+            return np.zeros(self.history.load.shape, np.float32)
+        return np.maximum(-self.effects[cause].foreseen, 0)
+
+    def base(self) -> tuple[History, Float32s]:
+        """The load as it would have been in the usual weather, and what to add to hindcasts of that."""
+        history = self.history
+        generated = [effect for cause, effect in self.effects.items() if cause in (SOLAR, TURBINES)]
+        others = [effect for cause, effect in self.effects.items() if cause not in (SOLAR, TURBINES)]
+        effects = {
+            name: _sum(group) for name, group in (("weather", others), ("generation", generated)) if group
+        }
+        total = _sum(list(effects.values()))
+        usual, net = usual_weights(history) @ total.observed, history.exports
+        if generated:
+            net = net | effects["generation"].observed.any(axis=(1, 2))
+        base = replace(history, load=history.load - total.observed + usual, effects=effects, additive=net)
+        return base, total.foreseen[:, -self.optimism.shape[1] :] - usual + self.optimism
+
+
+def usual_weights(history: History) -> Float32s:
+    """Series x 1 x days: the weights of a mean over the last days that are known."""
+    recent = history.known & (np.cumsum(history.known[:, ::-1], axis=1)[:, ::-1] <= _USUAL_DAYS)
+    recent[~recent.any(axis=1)] = True
+    return np.asarray(recent / recent.sum(axis=1, keepdims=True), np.float32)[:, None]
+
+
+def _sum(effects: Sequence[Outlook]) -> Outlook:
+    observed = sum((each.observed for each in effects[1:]), effects[0].observed)
+    if all(each.exact for each in effects):
+        return Outlook(observed, observed)
+    return Outlook(observed, sum((each.foreseen for each in effects[1:]), effects[0].foreseen))
+
+
+def _by_family(history: History, regressors: Sequence[Regressor]) -> list[Regressor]:
+    """Each family in its prior's proportions, so that only its strength is left to learn."""
+    priors, spread = (
+        history.priors.coefficients["response"],
+        history.priors.constants["response"]["family_spread"],
+    )
+    families: dict[str, Regressor] = {}
+    for each in regressors:
+        name, values = each.family or each.cause, np.float32(priors[each.name].mean) * each.values
+        if name in families:
+            values = values + families[name].values
+        families[name] = Regressor(name, LOAD, values, each.cause, prior=Prior(1, spread))
+    return list(families.values())
+
+
+def _by_cause(fit: Fit, regressors: Sequence[Regressor]) -> dict[str, Float32s]:
+    effects: dict[str, Float32s] = {}
+    for each, coefficients in zip(regressors, fit.by_time.swapaxes(0, 1), strict=True):
+        effect = (coefficients[:, None] * each.values).astype(np.float32, copy=False)
+        if each.cause in effects:
+            effects[each.cause] += effect
+        else:
+            effects[each.cause] = effect
+    return effects

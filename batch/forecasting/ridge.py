@@ -1,0 +1,208 @@
+"""Bayesian ridge regression on days, which also says how it would have done on days that it had not seen."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from loadkin.arrays import Float32s, Float64s
+from loadkin.batch.forecasting.lags import hours_of, smoother
+from loadkin.batch.forecasting.priors import Prior, Priors
+
+# A hindcast refits the coefficients once in this many days.
+_WEEK = 7
+# Series are fitted a few at a time, so that their columns stay in the processor's cache.
+_VALUES_AT_ONCE = 400_000
+_TINY = np.float32(1e-5)
+
+LOAD = "mean loads"
+"""The unit of a regressor that is itself load, or its logarithm."""
+
+
+class Regressor(NamedTuple):
+    name: str
+    unit: str
+    values: NDArray[np.floating]
+    """Anything that broadcasts to series x days x times of day."""
+    cause: str = ""
+    """What an explanation puts its effect down to."""
+    family: str = ""
+    """The coefficients of a family, such as those on cold, tend to be strong or weak together."""
+    prior: Prior | None = None
+    """By default, the fitted prior of that name."""
+
+
+@dataclass(frozen=True)
+class Fit:
+    names: list[str]
+    units: list[str]
+    by_time: Float32s
+    """Series x regressors x times of day: the coefficients for the last day."""
+    hindcast: Float32s
+    """Series x days x times of day: each of the last days, from coefficients fitted on earlier weeks."""
+    moments: Float32s
+    """Series x columns x columns: the weighted products of the regressors, and last of the prior's error."""
+
+    @property
+    def coefficients(self) -> dict[str, Float32s]:
+        """For each regressor, series x times of day, in the target's unit for each of the regressor's."""
+        return dict(zip(self.names, self.by_time.swapaxes(0, 1), strict=True))
+
+
+@dataclass(frozen=True)
+class Ridge:
+    half_life: float
+    """In days."""
+    evidence: float
+    """How many independent observations a day is worth."""
+    priors: Mapping[str, Prior]
+    least_spread: float = 0.0
+    relative_spread: float = 0.0
+    """That much, and this share of its mean, widen each prior, as it was fitted on few populations."""
+    parts: int = 1
+    """Parts of the day whose coefficients may differ from the whole day's. Neighbours share data."""
+    part_spread: float = 0.5
+    """How far they may differ, as a share of the prior's spread."""
+    part_hours: float = 2.0
+    """The reach of that sharing."""
+    family_spread: float = 0.0
+    """How far the strength of a whole family may differ from its priors', as a share of them."""
+    same_season: float = 0.0
+    """The extra weight of days at this time of the year."""
+    huber: float = 1.0
+    """Errors beyond this many times the typical one weigh as absolute errors, not squared ones."""
+
+    @classmethod
+    def named(cls, name: str, priors: Priors, parts: int = 1) -> "Ridge":
+        return cls(priors=priors.coefficients.get(name, {}), parts=parts, **priors.constants[name])
+
+    def fit(self, regressors: Sequence[Regressor], target: Float32s, weights: Float32s, days: int) -> Fit:
+        """`target` is series x days x times of day, with sample `weights` by series and day."""
+        series, known, slots = target.shape
+        # The last week holds only the last day, which is so predicted from all the others.
+        weeks, wanted = (-(-(count - 1) // _WEEK) + 1 for count in (known, days))
+        stop = (weeks - 1) * _WEEK + 1
+        prior = self._prior(regressors)
+        memory = self._memory(weeks, wanted)
+        sources = [
+            np.broadcast_to(values, target.shape)
+            for values in (*(each.values for each in regressors), target)
+        ]
+        step = min(series, max(1, _VALUES_AT_ONCE // (len(sources) * known * slots)))
+        buffer = np.zeros((step, len(sources), weeks * _WEEK, slots), np.float32)
+        padded = np.zeros((series, weeks * _WEEK), np.float32)
+        padded[:, stop - known : stop] = weights
+        fits = []
+        for first in range(0, series, step):
+            chosen = slice(first, first + step)
+            columns = buffer[: len(target[chosen])]
+            for place, source in enumerate(sources):
+                columns[:, place, stop - known : stop] = source[chosen]
+            fits.append(self._fit(columns, padded[chosen], memory, prior))
+        by_time, hindcast, moments = (np.concatenate(each) for each in zip(*fits, strict=True))
+        names, units = [each.name for each in regressors], [each.unit for each in regressors]
+        return Fit(names, units, by_time, hindcast[:, 1 - _WEEK - days : 1 - _WEEK], moments)
+
+    def _prior(self, regressors: Sequence[Regressor]) -> "_Gaussian":
+        mean, spread = np.array([each.prior or self.priors[each.name] for each in regressors]).T
+        families = np.array([each.family for each in regressors])
+        related = (families[:, None] == families) & (families != "")
+        spread = np.sqrt(spread**2 + self.least_spread**2 + (self.relative_spread * mean) ** 2)
+        covariance = np.diag(spread**2) + self.family_spread**2 * related * np.outer(mean, mean)
+        return _Gaussian(mean.astype(np.float32), np.linalg.inv(covariance))
+
+    def _memory(self, weeks: int, wanted: int) -> Float32s:
+        """Wanted weeks x all weeks: the weight of each in the fit that predicts another."""
+        ages = _WEEK * (np.arange(weeks - wanted, weeks)[:, None] - np.arange(weeks))
+        season = 1 + self.same_season * np.exp(2 * (np.cos(2 * np.pi * ages / 365.25) - 1))
+        fading = 0.5 ** (np.abs(ages) / self.half_life) * season / (1 + self.same_season)
+        return np.asarray((ages > 0) * fading * self.evidence, np.float32)
+
+    def _fit(
+        self, columns: Float32s, weights: Float32s, memory: Float32s, prior: "_Gaussian"
+    ) -> tuple[Float32s, Float32s, Float32s]:
+        """`columns` is series x (regressors, then the target) x days x times of day."""
+        (series, width, days, slots), (wanted, weeks), parts = columns.shape, memory.shape, self.parts
+        columns[:, -1] -= (prior.mean @ columns[:, :-1].reshape(series, width - 1, -1)).reshape(
+            series, days, slots
+        )
+        roots = self._root_weights(columns, weights, np.repeat(memory[-1], _WEEK), prior)
+
+        # Series x weeks x parts x columns x the week's intervals in that part.
+        shape = (series, -1, weeks, _WEEK, parts, slots // parts)
+        split = (
+            (columns * roots[:, None])
+            .reshape(shape)
+            .transpose(0, 2, 4, 1, 3, 5)
+            .reshape(series, weeks, parts, width, -1)
+        )
+        moments = memory @ (split @ split.swapaxes(3, 4)).reshape(series, weeks, -1)
+        moments = moments.reshape(series, wanted, parts, width, width)
+        whole_day = moments.sum(axis=2, keepdims=True)
+        change = _solve(whole_day, prior.precision)
+        if parts > 1:
+            shared = _sharing(parts, self.part_hours) @ moments.reshape(series, wanted, parts, -1)
+            change = _solve(shared.reshape(moments.shape), prior.precision / self.part_spread**2, change)
+
+        by_time = (change[..., 0].astype(np.float32) + prior.mean).swapaxes(2, 3) @ _interpolation(
+            parts, slots
+        )
+        recent = columns[:, :-1, -wanted * _WEEK :].reshape(series, width - 1, wanted, _WEEK, slots)
+        hindcast = np.einsum("swrt,srwdt->swdt", by_time, recent)
+        return by_time[:, -1], hindcast.reshape(series, -1, slots), whole_day[:, -1, 0]
+
+    def _root_weights(
+        self, columns: Float32s, weights: Float32s, memory: Float32s, prior: "_Gaussian"
+    ) -> Float32s:
+        """The square root of each interval's weight, which falls with the noise at its time and its own error.
+
+        The errors are those of a first rough fit. The prior's own would make the very days that prove the
+        prior wrong, such as a cold snap among heated homes, look like outliers.
+        """
+        series, width, days, slots = columns.shape
+        recency = weights * memory
+        shares = (recency / (recency.sum(axis=1, keepdims=True) + _TINY))[:, None]
+        noise = np.abs(columns[:, -1]).mean(axis=2, keepdims=True)
+        typical = shares @ noise + _TINY
+        every = max(slots // 8, 1)
+        roots = np.sqrt(recency[..., None] * (every / slots) / (typical * np.maximum(typical, noise / 2)))
+        sample = (columns[..., every // 2 :: every] * roots[:, None]).reshape(series, width, -1)
+        rough = np.append(
+            -_solve(sample @ sample.swapaxes(1, 2), prior.precision), np.ones((series, 1, 1)), axis=1
+        )
+        errors = np.abs(rough.astype(np.float32).swapaxes(1, 2) @ columns.reshape(series, width, -1)).reshape(
+            series, days, slots
+        )
+        typical = shares @ errors @ smoother(slots, hours=1)
+        typical += np.float32(0.3) * typical.mean(axis=2, keepdims=True) + _TINY
+        large = np.maximum(errors @ smoother(slots, hours=0.5) / np.float32(self.huber), typical)
+        return np.asarray(np.sqrt(weights[..., None] / (slots * typical * large)), np.float32)
+
+
+class _Gaussian(NamedTuple):
+    mean: Float32s
+    precision: Float64s
+
+
+def _solve(moments: Float32s, precision: Float64s, centre: Float64s | None = None) -> Float64s:
+    """The coefficients, drawn towards `centre` or 0, from the regressors' and the target's cross products."""
+    gram, products = moments[..., :-1, :-1] + precision, moments[..., :-1, -1:].astype(np.float64)
+    # This outweighs the rounding of single-precision sums.
+    np.einsum("...ii->...i", gram)[...] *= 1 + 1e-5
+    return np.asarray(np.linalg.solve(gram, products if centre is None else products + precision @ centre))
+
+
+@lru_cache
+def _sharing(parts: int, hours: float) -> Float32s:
+    """Parts x parts: the weight of each part's data in each part's fit."""
+    apart = (hours_of(parts)[:, None] - hours_of(parts)) / np.float32(hours)
+    return np.asarray(parts * np.exp(-np.square(apart.clip(-6, 6)) / 2), np.float32)
+
+
+@lru_cache
+def _interpolation(parts: int, slots: int) -> Float32s:
+    """Parts x times of day: straight lines between the parts' middles."""
+    return np.array([np.interp(hours_of(slots), hours_of(parts), row) for row in np.eye(parts)], np.float32)
