@@ -142,7 +142,7 @@ class History:
     def transformed_back(self, values: Float32s) -> Float32s:
         """Consumption is held to a few times the highest ever seen."""
         highest = self.transformed.max(axis=(1, 2), keepdims=True)
-        return np.where(self._net, values, np.exp(np.minimum(values, highest + 1)) - _LIFT)
+        return np.where(self._net, values, np.exp(np.minimum(values * ~self._net, highest + 1)) - _LIFT)
 
     @cached_property
     def _net(self) -> Bools:

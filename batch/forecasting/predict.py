@@ -17,7 +17,7 @@ from loadkin.batch.forecasting.experts.interface import Expert, check_expert
 from loadkin.batch.forecasting.history import History
 from loadkin.settings.forecasting import Model
 
-__all__ = ["CAUSES", "FEWEST_DAYS", "HINDCAST_DAYS", "Prediction", "predict", "quick_hindcast"]
+__all__ = ["CAUSES", "FEWEST_DAYS", "HINDCAST_DAYS", "Prediction", "predict", "one_thread", "quick_hindcast"]
 
 HINDCAST_DAYS = 64
 """Recent days that are forecast again, to weigh the experts and to size the intervals."""
@@ -52,9 +52,12 @@ class Prediction:
     """Those errors rescaled to the spread that is expected of the target day."""
     solar: Float64s
     wind: Float64s
-    """Series x times: the estimated generation, 0 where none was found and NaN without the weather to tell."""
+    """Series x times: the estimated generation, 0 where none was found and NaN without that weather."""
     causes: Float64s | None
     """`CAUSES` x series x times, which sum to `load`."""
+
+
+TRIAL_DAYS = HINDCAST_DAYS
 
 
 def predict(

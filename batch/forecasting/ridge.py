@@ -157,7 +157,7 @@ class Ridge:
     def _root_weights(
         self, columns: Float32s, weights: Float32s, memory: Float32s, prior: "_Gaussian"
     ) -> Float32s:
-        """The square root of each interval's weight, which falls with the noise at its time and its own error.
+        """The square root of each interval's weight, which falls with its error and its time's noise.
 
         The errors are those of a first rough fit. The prior's own would make the very days that prove the
         prior wrong, such as a cold snap among heated homes, look like outliers.

@@ -32,7 +32,7 @@ SOLAR, TURBINES = "solar", "turbines"
 
 @dataclass(frozen=True)
 class Capacities:
-    """Series x days x 1, in mean loads: at 1 kW/m2 of sun, and in a strong wind. None where no series has any."""
+    """Series x days x 1, in mean loads: at 1 kW/m2 of sun, and in a strong wind. None if no series has any."""
 
     solar: Float32s | None = None
     wind: Float32s | None = None

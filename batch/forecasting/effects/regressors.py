@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 import numpy as np
+from numpy.typing import NDArray
 
 from loadkin.arrays import Float32s
 from loadkin.batch.forecasting.history import History
@@ -18,16 +19,16 @@ _BEND = 4
 _DEGREES = "10 °C"
 
 
-def hinge(degrees: Float32s) -> Float32s:
+def hinge(degrees: NDArray[np.floating]) -> Float32s:
     """Tens of degrees above 0, with the corner rounded."""
     near = np.clip(degrees + np.float32(_BEND), 0, 2 * _BEND)
     near *= near
     near *= np.float32(0.1 / (4 * _BEND))
     near += np.float32(0.1) * np.maximum(degrees - np.float32(_BEND), 0)
-    return near
+    return np.asarray(near, np.float32)
 
 
-def step(x: Float32s) -> Float32s:
+def step(x: NDArray[np.floating]) -> Float32s:
     """From 0 to 1 as `x` passes 0."""
     return np.asarray((1 + np.tanh(x / 2)) / 2, np.float32)
 
@@ -37,7 +38,7 @@ def clear_sky(sun: Float32s) -> Float32s:
     return np.asarray(1.05 * np.maximum(sun, 0) ** 1.15, np.float32)
 
 
-def power_curve(wind: Float32s, middle: float = 1.15) -> Float32s:
+def power_curve(wind: NDArray[np.floating], middle: float = 1.15) -> Float32s:
     """A wind park's share of its capacity. Speeds are relative to the mean, so that any height serves."""
     return step((wind - np.float32(middle)) * np.float32(5))
 
@@ -107,7 +108,7 @@ def weather_regressors(history: History, weather: Mapping[str, Float32s]) -> lis
 
 def input_regressors(history: History, inputs: Mapping[str, Float32s]) -> list[Regressor]:
     """Each input's rises above its median and falls below it, which need not have the same effect."""
-    found, prior = [], history.priors.coefficients["inputs"]["input"]
+    found, prior = [], history.priors.coefficients["set"]["input"]
     for name, values in inputs.items():
         past = history.inputs[name].observed[:, : -history.lead or None]
         middle = np.median(past)

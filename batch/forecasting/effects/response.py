@@ -1,4 +1,4 @@
-"""Each series' response to the weather, to special days and to the other inputs. The effects add to its load."""
+"""Each series' response to the weather, special days and the other inputs, whose effects add to its load."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace

@@ -42,7 +42,8 @@ class GaussianProcess:
         for cause, effect in history.effects.items():
             if not effect.exact or cause == "generation":
                 usual = self._peaks.forecast(effect.observed[:, self._rows], history.gap)
-                regressors.append(Regressor(cause, LOAD, effect.foreseen[:, -learning:] - usual))
+                prior = history.priors.coefficients["set"][cause]
+                regressors.append(Regressor(cause, LOAD, effect.foreseen[:, -learning:] - usual, prior=prior))
         weights = history.usable[:, -learning:] * self._swell.precision
         ridge = Ridge.named("correction", history.priors, _PARTS if history.thorough else 1)
         correction = ridge.fit(regressors, actual - plain, weights, days)
@@ -92,6 +93,10 @@ class GaussianProcess:
                 "last_week_smoothed": week @ smooth,
             }
         return [Regressor(name, LOAD, values) for name, values in found.items()]
+
+
+def process(history: History, days: int) -> Float32s:
+    return GaussianProcess(history, days).hindcast(history, days)
 
 
 def _kept_rows(history: History, recent: int) -> Int64s:

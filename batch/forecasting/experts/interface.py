@@ -27,7 +27,7 @@ class Expert(Protocol):
 
 
 def consult(expert: Expert, history: History, days: int) -> Float32s:
-    """The hindcast of an expert that is not loadkin's own, which may neither change `history` nor leave gaps."""
+    """The hindcast of a user's expert, which may neither change `history` nor leave gaps."""
     found = np.asarray(expert.hindcast(replace(history, load=history.load.copy()), days), np.float32)
     shape = (len(history.load), days, history.slots)
     if found.shape != shape:

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from loadkin.arrays import Bools, Float32s
 from loadkin.batch.calendar.days import DayType
 from loadkin.batch.forecasting.experts.analogues import Real, kernel_weights, wavelet_distances
-from loadkin.batch.forecasting.ridge import LOAD, Regressor, Ridge
 from loadkin.batch.forecasting.history import History
 from loadkin.batch.forecasting.lags import earlier, smoother
+from loadkin.batch.forecasting.ridge import LOAD, Regressor, Ridge
 
 # Each series' 1 / (2 h^2) is the prior's times one of these.
 _SHARPNESS_FACTORS = (1 / 3, 1, 3)
@@ -92,7 +92,7 @@ def _change(history: History, seen: Float32s) -> Float32s:
 
 
 def _weights(history: History, seen: Float32s, change: Float32s, days: int) -> Float32s:
-    """Kernel weights on past days. Each series takes the bandwidth with the least recent error on `change`."""
+    """Weights on past days. Each series takes the bandwidth with the least recent error on `change`."""
     constants, allowed = history.priors.constants["kwf"], allowed_days(history, days)
     squares = np.square(wavelet_distances(seen, days))
     sampled = (each[:, -_SAMPLED_DAYS:].reshape(len(seen), -1) for each in (squares, allowed))

@@ -88,6 +88,9 @@ class Exogenous:
         occasion = Occasion(calendar, deadlines, self._belated)
         return self._with_inputs(History.of(kwh, calendar, summed=summed), occasion, stations or ())
 
+    def history(self, load: Float64s, first: int, day: int) -> tuple[History, None]:
+        return self.lay_out(load, first, day), None
+
     def _with_inputs(
         self, history: History, occasion: Occasion, given: Sequence[Mapping[str, float]]
     ) -> History:
@@ -104,7 +107,7 @@ class Exogenous:
             notes += (NO_WEATHER,)
         if unknown := sorted(set().union(*given).difference(*records.weather.values())):
             notes += (
-                f"The store has no weather for {len(unknown)} of the register's stations, such as {unknown[0]!r}.",
+                f"No weather is stored for {len(unknown)} of the register's stations, such as {unknown[0]!r}.",
             )
         comparable = [known.comparable for known in weather.values() if known.comparable is not None]
         return replace(
@@ -131,6 +134,9 @@ class Exogenous:
 
     def _read(self) -> Records:
         return Records.of(read_weather(self._store), read_inputs(self._store))
+
+
+Conditions = Exogenous
 
 
 def _records(rows: pl.DataFrame, key: str) -> dict[str, Record]:

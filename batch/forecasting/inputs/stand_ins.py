@@ -39,7 +39,7 @@ def from_recent_days(
     lasting = variable.persistence ** np.abs(rows - sources[newest]).clip(1, 30)
     weights *= ((1 - lasting) / weights.sum(axis=1))[:, None]
     weights[np.arange(len(rows)), newest] += lasting
-    return weights.astype(np.float32) @ values[:, sources]
+    return np.asarray(weights.astype(np.float32) @ values[:, sources])
 
 
 def with_typical_error(name: str, values: Float32s, days: Int64s, ahead: int, seed: int = 0) -> Float32s:
