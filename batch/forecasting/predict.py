@@ -17,7 +17,7 @@ from loadkin.batch.forecasting.experts.interface import Expert, check_expert
 from loadkin.batch.forecasting.history import History
 from loadkin.settings.forecasting import Model
 
-__all__ = ["CAUSES", "FEWEST_DAYS", "HINDCAST_DAYS", "Prediction", "predict", "one_thread", "quick_hindcast"]
+__all__ = ["CAUSES", "FEWEST_DAYS", "HINDCAST_DAYS", "Prediction", "one_thread", "predict", "quick_hindcast"]
 
 HINDCAST_DAYS = 64
 """Recent days that are forecast again, to weigh the experts and to size the intervals."""

@@ -45,7 +45,9 @@ def test_ridge_learns_named_coefficients_for_each_series_and_starts_from_the_pri
     whole = Ridge(100, 1, PRIORS).fit(regressors(inputs), target, weights, 45)
     np.testing.assert_allclose(whole.hindcast[:, 0], 0.5 * inputs[1, :, 0], atol=1e-6)
     by_part = Ridge(100, 1, PRIORS, parts=8, part_hours=1).fit(regressors(inputs), target, weights, 10)
-    np.testing.assert_allclose(by_part.coefficients["first"][:, [0, 7]], [[1, 2], [-2, -4], [3, 6]], atol=0.02)
+    np.testing.assert_allclose(
+        by_part.coefficients["first"][:, [0, 7]], [[1, 2], [-2, -4], [3, 6]], atol=0.02
+    )
     np.testing.assert_allclose(by_part.hindcast[..., [0, 7]], target[:, -10:, [0, 7]], atol=0.05)
     assert np.abs(whole.hindcast[:, -10:] - target[:, -10:]).mean() > 0.3
 
@@ -55,7 +57,8 @@ def test_ridge_does_not_predict_a_day_from_itself_or_later_days():
     changed = target.copy()
     changed[:, 30:] *= -1
     before, after = (
-        Ridge(100, 1, PRIORS).fit(regressors(inputs), each, weights, 45).hindcast for each in (target, changed)
+        Ridge(100, 1, PRIORS).fit(regressors(inputs), each, weights, 45).hindcast
+        for each in (target, changed)
     )
     # Later days bear only on how much each earlier one weighs.
     assert np.corrcoef(after[:, 20:31].ravel(), before[:, 20:31].ravel())[0, 1] > 0.99

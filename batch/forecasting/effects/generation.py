@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from loadkin.arrays import Float32s, Float64s
 from loadkin.batch.forecasting.effects.anomalies import Anomalies
@@ -32,7 +33,7 @@ SOLAR, TURBINES = "solar", "turbines"
 
 @dataclass(frozen=True)
 class Capacities:
-    """Series x days x 1, in mean loads: at 1 kW/m2 of sun, and in a strong wind. None if no series has any."""
+    """Series x days x 1, in mean loads: at 1 kW/m2 of sun and in a strong wind. None if no series has any."""
 
     solar: Float32s | None = None
     wind: Float32s | None = None
@@ -42,7 +43,7 @@ class Capacities:
 
 def capacities(history: History, anomalies: Anomalies) -> Capacities:
     weather = {name: each.observed for name, each in history.weather.items()}
-    shapes = {}
+    shapes: dict[str, NDArray[np.floating]] = {}
     if "ghi" in weather:
         shapes["solar"] = weather["ghi"] / 1000
         shapes["slope"] = np.gradient(shapes["solar"], 24 / history.slots, axis=2)
@@ -58,7 +59,7 @@ def capacities(history: History, anomalies: Anomalies) -> Capacities:
     columns = np.stack(
         [
             np.broadcast_to(each, history.load.shape)[..., hourly]
-            for each in (*shapes.values(), -history.load)
+            for each in [*shapes.values(), np.negative(history.load)]
         ],
         axis=1,
     )
@@ -114,7 +115,7 @@ def generation_regressors(
         shapes = {
             "solar": ghi,
             "solar_tilt": tilt,
-            "solar_saturation": ghi * ghi,
+            "solar_saturation": np.square(ghi),
             "solar_when_clear": ghi * step((clearness - 0.7) * 10),
             "solar_clear_sky": np.broadcast_to(clear, ghi.shape),
             "solar_whole_day": np.minimum(of_day, 1.1) * clear,

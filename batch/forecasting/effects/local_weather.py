@@ -23,7 +23,7 @@ def _thermal(celsius: Float32s) -> list[Float32s]:
 
 _SHAPES: dict[str, Callable[[Float32s], list[Float32s]]] = {
     "celsius": _thermal,
-    "ghi": lambda ghi: [ghi / 1000],
+    "ghi": lambda ghi: [np.asarray(ghi / 1000, np.float32)],
     "wind_100m_ms": lambda wind: [power_curve(wind / (wind.mean(axis=(1, 2), keepdims=True) + 1e-3))],
 }
 _SHAPES["wind_ms"] = _SHAPES["wind_100m_ms"]
@@ -79,9 +79,8 @@ def _best_mixes(
     roots = np.sqrt(weights, dtype=np.float32)[:, None]
 
     def samples(values: Float32s) -> Float32s:
-        return (anomalies.of(np.ascontiguousarray(values[..., hourly])) * roots).reshape(
-            *values.shape[:-2], -1
-        )
+        weighted: Float32s = anomalies.of(np.ascontiguousarray(values[..., hourly])) * roots
+        return weighted.reshape(*values.shape[:-2], -1)
 
     load = samples(history.load)
     # Each is shapes x stations x samples.

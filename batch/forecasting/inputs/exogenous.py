@@ -107,7 +107,7 @@ class Exogenous:
             notes += (NO_WEATHER,)
         if unknown := sorted(set().union(*given).difference(*records.weather.values())):
             notes += (
-                f"No weather is stored for {len(unknown)} of the register's stations, such as {unknown[0]!r}.",
+                f"No weather is stored for {len(unknown)} registered stations, such as {unknown[0]!r}.",
             )
         comparable = [known.comparable for known in weather.values() if known.comparable is not None]
         return replace(

@@ -27,7 +27,8 @@ class Stations:
             for name in own.keys() & places.keys():
                 row[places[name]] = own[name]
         sums = weights.sum(axis=1, keepdims=True)
-        return cls(names, outlook, weights / np.where(sums > 0, sums, np.float32(1)))
+        weights /= np.where(sums > 0, sums, 1)
+        return cls(names, outlook, weights)
 
     def take(self, series: Int64s | slice, days: slice) -> "Stations":
         given = None if self.given is None else self.given[series]
