@@ -191,7 +191,7 @@ def test_the_command_names_what_may_be_a_mistake(cli, store, tmp_path):
     assert outcome.code == 0
     for words in (
         "1 new",
-        "Attributes: feeder, end_date",
+        "Attributes: end_date, feeder",
         "'end_date' looks like a date",
         "such as '7'",
         "'007'",

@@ -1,14 +1,18 @@
 """Adding to the register of meters."""
 
 import dataclasses
+import json
 import re
 from collections.abc import Iterator
 
+import polars as pl
+
 from loadkin.meters.files.frames import read_register_files
 from loadkin.meters.files.inputs import Inputs
-from loadkin.meters.portfolio.amend import Changes, add_entries
-from loadkin.meters.portfolio.periods import OWN_COLUMNS, Entry
-from loadkin.meters.portfolio.records import entries_of
+from loadkin.meters.portfolio.amend import Changes, add_rows
+from loadkin.meters.portfolio.periods import NO_END
+from loadkin.meters.portfolio.records import checked_rows
+from loadkin.meters.portfolio.rows import ROW
 from loadkin.meters.store import Location, Store
 from loadkin.settings.checks import given_or_default
 from loadkin.settings.reading import ListSettings
@@ -34,32 +38,34 @@ def register_meters(
     # Files are read one by one, because an empty valid_to says something that an absent column does not.
     listed = inputs if isinstance(inputs, list | tuple) else [inputs]
     files = [read_register_files(each, settings) for each in listed]
-    entries = [entry for file in files for entry in entries_of(file.frame)]
-    changes = add_entries(opened, entries, replace=replace, dry_run=dry_run)
-    notes = [*_attribute_notes(entries), *_matching_notes(entries, opened)]
+    rows = pl.concat([pl.DataFrame(schema=ROW), *(checked_rows(file.frame) for file in files)])
+    changes = add_rows(opened, rows, replace=replace, dry_run=dry_run)
+    notes = [*_attribute_notes(rows), *_matching_notes(rows, opened)]
     if dry_run:
         notes += [*(file.account.report(dry_run=True) for file in files), "Nothing was stored."]
     return dataclasses.replace(changes, notes=tuple(notes))
 
 
-def _attribute_notes(entries: list[Entry]) -> Iterator[str]:
+def _attribute_notes(rows: pl.DataFrame) -> Iterator[str]:
     """A misspelt `valid_to` would be an attribute, and leave the meter on supply."""
-    examples = {name: value for entry in entries for name, value in entry.values.items()}
-    if attributes := [name for name in examples if name not in OWN_COLUMNS]:
-        yield f"Attributes: {', '.join(attributes)}."
-    for name in attributes:
-        if _DATE.match(str(examples[name])):
+    examples = {
+        name: value for text in rows["attributes"].unique() for name, value in json.loads(text).items()
+    }
+    if examples:
+        yield f"Attributes: {', '.join(sorted(examples))}."
+    for name, value in examples.items():
+        if _DATE.match(value):
             yield f"{name!r} looks like a date, but only valid_from and valid_to set the days on supply."
 
 
-def _matching_notes(entries: list[Entry], store: Store) -> Iterator[str]:
+def _matching_notes(rows: pl.DataFrame, store: Store) -> Iterator[str]:
     """IDs that are spelt in another way than the readings' would count their homes twice."""
     readings = store.readings.snapshot()
     since = readings.span.stop - _RECENT_DAYS * store.clock.slots_per_day
     if not (read := readings.latest(since).meters):
         return
     today = store.clock.day_of(readings.span.stop - 1)
-    listed = {entry.meter for entry in entries if entry.stop is None or entry.stop > today}
+    listed = set(rows.filter(pl.col("stop_day").fill_null(NO_END) > today)["meter_id"])
     if unread := listed.difference(read):
         yield (
             f"Meters with no readings in the store's last {_RECENT_DAYS} days: {len(unread):,}, such as "

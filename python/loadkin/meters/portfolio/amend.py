@@ -1,18 +1,19 @@
 """Adding entries to the stored register."""
 
-import json
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 
 import polars as pl
 
-from loadkin.meters.portfolio.periods import NO_END, NO_START, OWN_COLUMNS, Entry, Period, amended
+from loadkin.meters.portfolio.periods import NO_END, NO_START, Entry, Period, amended
 from loadkin.meters.portfolio.register import read_periods
+from loadkin.meters.portfolio.rows import ROW, entries_in, rows_of
 from loadkin.meters.runs import now_micros
 from loadkin.meters.store import Store
 from loadkin.meters.store.schemas.register import REGISTER
+
+_METER = pl.col("meter_id")
 
 
 @dataclass(frozen=True)
@@ -39,73 +40,71 @@ class Changes:
         return "\n".join([text, *self.notes])
 
 
-def add_entries(
-    store: Store, entries: Sequence[Entry], *, replace: bool = False, dry_run: bool = False
-) -> Changes:
-    """Apply `entries` in order. With `replace`, they are all that is known of their meters."""
-    wanted: dict[str, list[Entry]] = defaultdict(list)
-    for entry in entries:
-        wanted[entry.meter].append(entry)
-    count, new, changed, shortened, erased = len(wanted), 0, 0, 0, 0
-    while wanted:
-        held, revisions = _held(store, list(wanted))
-        amendments = {}
-        for meter, own in wanted.items():
-            periods = [] if replace else held.get(meter, [])
-            for entry in own:
-                periods = amended(periods, entry)
-            if periods != held.get(meter):
-                amendments[meter] = periods
-        rows = _rows(amendments, revisions)
-        if not dry_run:
-            rows = store.table(REGISTER).append_new(rows, ["revision", "meter_id"])
-        for meter in rows["meter_id"].unique():
-            periods = amendments.pop(meter)
-            new += meter not in held
-            changed += meter in held
-            shortened += _days(periods) < _days(held.get(meter, []))
-        # Where another writer took the revision, start again from what it wrote.
-        now = _held(store, list(amendments))[1] if amendments else {}
-        wanted = {meter: wanted[meter] for meter in amendments if now.get(meter) != revisions.get(meter)}
-        erased += len(amendments) - len(wanted)
-    return Changes(new, changed, count - new - changed - erased, shortened, erased)
+def add_entries(store: Store, entries: Sequence[Entry]) -> Changes:
+    return add_rows(store, rows_of(entries))
 
 
-def _days(periods: list[Period]) -> int:
-    return sum(period.stop - period.first for period in periods)
-
-
-def _held(store: Store, meters: list[str]) -> tuple[dict[str, list[Period]], dict[str, int]]:
-    """Those meters' stored periods, and their revisions."""
-    rows = read_periods(store, meters)
-    decoded = {text: json.loads(text) for text in rows["attributes"].unique()}
-    periods: dict[str, list[Period]] = {}
-    columns = rows.select("meter_id", "first_day", "stop_day", "attributes", *OWN_COLUMNS)
-    for meter, first, stop, attributes, *own in columns.iter_rows():
-        values = {name: value for name, value in zip(OWN_COLUMNS, own, strict=True) if value is not None}
-        periods.setdefault(meter, []).append(Period(first, stop, values | decoded[attributes]))
-    return periods, dict(rows.select("meter_id", "revision").iter_rows())
-
-
-def _rows(amendments: Mapping[str, list[Period]], revisions: Mapping[str, int]) -> pl.DataFrame:
-    rows = [
-        (
-            meter,
-            revisions.get(meter, 0) + 1,
-            None if first == NO_START else first,
-            None if stop == NO_END else stop - 1,
-            values.get("annual_kwh"),
-            values.get("station"),
-            _encoded(tuple(item for item in values.items() if item[0] not in OWN_COLUMNS)),
+def add_rows(store: Store, rows: pl.DataFrame, *, replace: bool = False, dry_run: bool = False) -> Changes:
+    """Apply `ROW`s in order. With `replace`, they are all that is known of their meters."""
+    meters, counts = rows["meter_id"].n_unique(), Counter[str]()
+    while len(rows):
+        held = read_periods(store, rows["meter_id"]).with_columns(continues=False)
+        wanted = _amendments(rows, held, replace)
+        before = _extent(held)
+        wanted = wanted.join(before, "meter_id", "left").with_columns(pl.col("revision").fill_null(0) + 1)
+        stored = (
+            wanted if dry_run else store.table(REGISTER).append_new(_stored(wanted), ["revision", "meter_id"])
         )
-        for meter, periods in amendments.items()
-        for first, stop, values in periods
-    ]
-    schema = {name: kind for name, kind in REGISTER.schema.items() if name != "received_at"}
-    frame = pl.DataFrame(rows, schema | {"valid_from": pl.Int32, "valid_to": pl.Int32}, orient="row")
-    return frame.with_columns(received_at=now_micros()).cast(pl.Schema(REGISTER.schema))
+        taken = _METER.is_in(stored["meter_id"].implode())
+        after = _extent(wanted.filter(taken)).join(before, "meter_id", "left", suffix="_before")
+        counts["new"] += after["days_before"].null_count()
+        counts["changed"] += after["days_before"].count()
+        counts["shortened"] += int((after["days"] < after["days_before"]).sum())
+
+        # Where another writer took the revision, start again from what it wrote. The rest were erased.
+        left = wanted.filter(~taken).select("meter_id", "revision").unique()
+        now = read_periods(store, left["meter_id"]) if len(left) else held
+        raced = left.join(now, "meter_id").filter(pl.col("revision_right") >= pl.col("revision"))
+        rows = rows.join(raced, "meter_id", "semi", maintain_order="left")
+        counts["erased"] += len(left) - rows["meter_id"].n_unique()
+    unchanged = meters - counts["new"] - counts["changed"] - counts["erased"]
+    return Changes(counts["new"], counts["changed"], unchanged, counts["shortened"], counts["erased"])
 
 
-@lru_cache(maxsize=1 << 15)
-def _encoded(attributes: tuple[tuple[str, str | float], ...]) -> str:
-    return json.dumps(dict(attributes), sort_keys=True, ensure_ascii=False)
+def _amendments(rows: pl.DataFrame, held: pl.DataFrame, replace: bool) -> pl.DataFrame:
+    """All the periods of each meter that changes."""
+    # Most meters have one row, which is either new or the very period that is stored.
+    only = rows.filter(_METER.is_unique()).with_columns(pl.col("stop_day").fill_null(NO_END))
+    new = only.join(held, "meter_id", "anti")
+    same = only.join(held.filter(_METER.is_unique()), ROW.names(), "semi", nulls_equal=True)
+    rows = rows.join(pl.concat([new, same]), "meter_id", "anti", maintain_order="left")
+
+    before: dict[str, list[Period]] = {}
+    for meter, first, stop, values, _ in entries_in(
+        held.join(rows, "meter_id", "semi", maintain_order="left")
+    ):
+        before.setdefault(meter, []).append(Period(first, NO_END if stop is None else stop, values))
+    after: dict[str, list[Period]] = {}
+    for entry in entries_in(rows):
+        known = after.get(entry.meter) or ([] if replace else before.get(entry.meter, []))
+        after[entry.meter] = amended(known, entry)
+    changed = (
+        Entry(meter, *period) for meter, own in after.items() if own != before.get(meter) for period in own
+    )
+    return pl.concat([new, rows_of(changed)])
+
+
+def _extent(periods: pl.DataFrame) -> pl.DataFrame:
+    """Each meter's revision, and its days on supply."""
+    days = pl.col("stop_day").cast(pl.Int64) - pl.col("first_day")
+    return periods.group_by("meter_id").agg(pl.first("revision"), days=days.sum())
+
+
+def _stored(periods: pl.DataFrame) -> pl.DataFrame:
+    first, stop = pl.col("first_day"), pl.col("stop_day")
+    dated = periods.with_columns(
+        valid_from=pl.when(first != NO_START).then(first),
+        valid_to=pl.when(stop != NO_END).then(stop - 1),
+        received_at=now_micros(),
+    )
+    return dated.select(pl.col(name).cast(kind) for name, kind in REGISTER.schema.items())

@@ -2,14 +2,14 @@
 
 import re
 from datetime import date
-from functools import lru_cache
 
 import polars as pl
 
 from loadkin.errors import InputError
 from loadkin.meters.clock import day_date, day_number
 from loadkin.meters.meter_ids import id_problem, normal_id
-from loadkin.meters.portfolio.periods import NO_END, NO_START, Entry
+from loadkin.meters.portfolio.periods import NO_END, NO_START, OWN_COLUMNS, Entry
+from loadkin.meters.portfolio.rows import ROW, encoded
 
 MOST_ATTRIBUTES = 100
 LONGEST_TEXT = 256
@@ -34,33 +34,61 @@ def parse_record(record: object) -> Entry:
         raise InputError("A register entry needs a meter_id, as text or a whole number.")
     if problem := id_problem(meter := normal_id(str(given))):
         raise InputError(f"A register entry is refused: {problem}.")
-    ends = "valid_to" in fields
+    stop = NO_END if "valid_to" in fields else None
     first, last = (_day(name, fields.pop(name, None)) for name in ("valid_from", "valid_to"))
-    return _entry(meter, first, last, ends, fields)
+    _check_order(meter, first, last)
+    values = {name: value for name, cell in fields.items() if (value := _value(name, cell)) is not None}
+    return Entry(meter, NO_START if first is None else first, stop if last is None else last + 1, values)
 
 
-def entries_of(rows: pl.DataFrame) -> list[Entry]:
-    """From one file's rows, in any order. Each meter's entries come out in order of their start."""
-    rows = rows.rename(dict(zip(rows.columns, _names(rows.columns), strict=True)))
-    ends = "valid_to" in rows.columns
-    rows = rows.with_columns(
-        pl.col(name).cast(pl.Int32) if name in rows.columns else pl.lit(None, pl.Int32).alias(name)
-        for name in _KEYS[1:]
+def checked_rows(table: pl.DataFrame) -> pl.DataFrame:
+    """One file's table as `ROW`s, with each meter's in order of their start."""
+    table = table.rename(dict(zip(table.columns, _names(table.columns), strict=True)))
+    no_end = NO_END if "valid_to" in table.columns else None
+    attributes = [name for name in table.columns if name not in (*_KEYS, *OWN_COLUMNS)]
+    absent = [name for name in (*_KEYS, *OWN_COLUMNS) if name not in table.columns]
+    table = table.with_columns(pl.lit(None, ROW.get(name, pl.Date())).alias(name) for name in absent)
+    table = table.with_columns(
+        pl.col(_KEYS[1:]).cast(pl.Int32), *(_texts(table[name]) for name in ["station", *attributes])
     )
-    rows = _merged(rows).sort(_KEYS[:2])
-    names = [name for name in rows.columns if name not in _KEYS]
-    entries: list[Entry] = []
-    for meter, first, last, *cells in rows[[*_KEYS, *names]].iter_rows():
-        entry = _entry(meter, first, last, ends, dict(zip(names, cells, strict=True)))
-        if entries and entries[-1].meter == meter:
-            if entry.first < (entries[-1].stop or NO_END) < NO_END:
-                raise InputError(
-                    f"The meter {meter!r} has two rows for {day_date(first)}. "
-                    "valid_to is a period's last day, so the next period starts on the day after it."
-                )
-            entry = entry._replace(continues=True)
-        entries.append(entry)
-    return entries
+    for extreme in (table["annual_kwh"].min(), table["annual_kwh"].nan_max()):
+        _value("annual_kwh", extreme)
+    for backwards in table.filter(pl.col("valid_to") < pl.col("valid_from")).select(_KEYS).head(1).rows():
+        _check_order(*backwards)
+
+    table = _merged(table).sort(_KEYS[:2])
+    meter = pl.col("meter_id")
+    rows = table.select(
+        meter,
+        pl.col("valid_from").fill_null(NO_START).alias("first_day"),
+        pl.coalesce(pl.col("valid_to") + 1, pl.lit(no_end, pl.Int32)).alias("stop_day"),
+        *OWN_COLUMNS,
+        attributes=_encoded_rows(table.select(attributes)) if attributes else pl.lit(encoded({})),
+        continues=meter.eq_missing(meter.shift()),
+    ).cast(ROW)
+    earlier_stop = pl.col("stop_day").shift()
+    if len(twice := rows.filter("continues", pl.col("first_day") < earlier_stop, earlier_stop < NO_END)):
+        raise InputError(
+            f"The meter {twice['meter_id'][0]!r} has two rows for {day_date(twice['first_day'][0])}. "
+            "valid_to is a period's last day, so the next period starts on the day after it."
+        )
+    return rows
+
+
+def _texts(cells: pl.Series) -> pl.Series:
+    distinct = cells.unique()
+    checked = pl.Series([_value(cells.name, cell) for cell in distinct], dtype=pl.String)
+    return cells.replace_strict(distinct, checked, return_dtype=pl.String)
+
+
+def _encoded_rows(attributes: pl.DataFrame) -> pl.Series:
+    distinct = attributes.unique()
+    texts = [
+        encoded({name: cell for name, cell in row.items() if cell}) for row in distinct.iter_rows(named=True)
+    ]
+    # No attribute's name holds "=".
+    distinct = distinct.with_columns(pl.Series("=", texts, pl.String))
+    return attributes.join(distinct, attributes.columns, "left", nulls_equal=True, maintain_order="left")["="]
 
 
 def _merged(rows: pl.DataFrame) -> pl.DataFrame:
@@ -90,31 +118,26 @@ def _names(given: list[str]) -> list[str]:
     return names
 
 
-def _entry(meter: str, first: int | None, last: int | None, ends: bool, cells: dict[str, object]) -> Entry:
+def _check_order(meter: str, first: int | None, last: int | None) -> None:
     if first is not None and last is not None and last < first:
         raise InputError(
             f"The meter {meter!r} has its valid_to ({day_date(last)}) "
             f"before its valid_from ({day_date(first)})."
         )
-    values: dict[str, str | float] = {}
-    for name, cell in cells.items():
-        if cell is None or cell == "":
-            continue
-        if name == "annual_kwh":
-            if isinstance(cell, bool) or not isinstance(cell, int | float) or not abs(cell) < _MOST_KWH:
-                raise InputError(
-                    f"The annual_kwh of the meter {meter!r} is not a number of kWh: {cell!r:.40}."
-                )
-            values[name] = float(cell)
-        elif not isinstance(cell, str | int | float):
-            raise InputError(f"The {name} of the meter {meter!r} must be a text or a number.")
-        elif text := _text(name, str(cell).lower() if isinstance(cell, bool) else str(cell)):
-            values[name] = text
-    stop = last + 1 if last is not None else NO_END if ends else None
-    return Entry(meter, NO_START if first is None else first, stop, values)
 
 
-@lru_cache(maxsize=1 << 15)
+def _value(name: str, cell: object) -> str | float | None:
+    if cell is None or cell == "":
+        return None
+    if name == "annual_kwh":
+        if isinstance(cell, bool) or not isinstance(cell, int | float) or not abs(cell) < _MOST_KWH:
+            raise InputError(f"annual_kwh must be a number of kWh, not {cell!r:.40}.")
+        return float(cell)
+    if not isinstance(cell, str | int | float):
+        raise InputError(f"A meter's {name} must be a text or a number.")
+    return _text(name, str(cell).lower() if isinstance(cell, bool) else str(cell)) or None
+
+
 def _text(name: str, text: str) -> str:
     if len(text := normal_id(text)) > LONGEST_TEXT:
         raise InputError(f"A {name} is longer than {LONGEST_TEXT} characters: {text[:40]!r}...")

@@ -13,11 +13,9 @@ from loadkin.meters.store import Store
 from loadkin.meters.store.schemas.register import REGISTER
 
 
-def read_periods(store: Store, meters: Sequence[str] | None = None) -> pl.DataFrame:
+def read_periods(store: Store, meters: pl.Series | None = None) -> pl.DataFrame:
     """The periods that hold, in order, with `first_day` and `stop_day` in place of their dates."""
-    chosen = (
-        None if meters is None else pl.col("meter_id").is_in(pl.Series(meters, dtype=pl.String).implode())
-    )
+    chosen = None if meters is None else pl.col("meter_id").is_in(meters.implode())
     rows = store.table(REGISTER).read(chosen, [name for name in REGISTER.schema if name != "received_at"])
     if rows["revision"].n_unique() > 1:
         rows = rows.filter(pl.col("revision") == pl.col("revision").max().over("meter_id"))
