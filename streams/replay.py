@@ -17,7 +17,7 @@ from loadkin.settings.streaming import StreamSettings
 from loadkin.streams.app import Agents, embedded_app, running
 from loadkin.streams.jobs.runner import Done, Job, Jobs
 from loadkin.streams.jobs.triggers import Triggers
-from loadkin.streams.state.writer import Keeper
+from loadkin.streams.state.writer import StateWriter
 
 log = logging.getLogger(__name__)
 
@@ -46,7 +46,7 @@ class Replay:
         forecasting: ForecastSettings,
     ) -> None:
         self._store, self._streaming = store, streaming
-        self._keeper, self._jobs = Keeper(store, clustering), Jobs(store, clustering, forecasting)
+        self._writer, self._jobs = StateWriter(store, clustering), Jobs(store, clustering, forecasting)
         self._schedule = Schedule(store.clock, forecasting)
         self._triggers: Triggers | None = None
         self._result = Replayed()
@@ -54,7 +54,7 @@ class Replay:
     async def run(self, periods: Iterator[Runs], advance: Callable[[float], None]) -> Replayed:
         """Deliver `periods`, which are in time order. One period's jobs run while the next is committed."""
         app = embedded_app()
-        agents = Agents(app, self._keeper, lambda jobs: asyncio.to_thread(self._jobs.run, jobs))
+        agents = Agents(app, self._writer, lambda jobs: asyncio.to_thread(self._jobs.run, jobs))
         working: asyncio.Task[Done] | None = None
         async with running(app):
             runs = await asyncio.to_thread(next, periods, None)
@@ -85,10 +85,10 @@ class Replay:
             self._triggers = self._first_triggers(runs.span.start)
         jobs = []
         for due in self._triggers.due(reached):
-            kept = self._keeper.kept(due.origin) if due.recluster else None
+            kept = self._writer.kept(due.origin) if due.recluster else None
             jobs.append(Job(due, kept.readings, kept.features) if kept else Job(due, readings))
         origin = self._schedule.origin(self._triggers.day)
-        self._keeper.roll(self._store.clock.day_of(origin))
+        self._writer.roll(self._store.clock.day_of(origin))
         return jobs
 
     def _first_triggers(self, first: int) -> Triggers:

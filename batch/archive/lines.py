@@ -20,6 +20,7 @@ _WORDING = {
     "issue_time": "at {}",
     "data_delay": "delay {}",
     "grouping": "{}",
+    "min_size": "at least {} meters",
     "quantiles": "quantiles {}",
     "training_days": "training {} days",
     "location": "location {}",
@@ -86,8 +87,8 @@ def choose_default_line(store: Store, line: str) -> None:
 def default_line(store: Store, as_of: datetime | None = None) -> str | None:
     """The line that the service, or the user, chose last.
 
-    Until then it is the oldest line still in use, so that a trial does not displace it. A line of another
-    model or of a file's groups comes after the others, and so does one day's try of some other option.
+    Until then it is the oldest line still in use, so that a trial does not displace it. A line of other
+    models or of a file's groups comes after the rest, and so does one day's try of some other option.
     """
     if chosen := _chosen(store, as_of):
         return chosen
@@ -99,7 +100,8 @@ def default_line(store: Store, as_of: datetime | None = None) -> str | None:
     line, day = pl.col("line"), pl.col("day")
     ranked = lines.sort(
         "intraday",
-        (pl.col("settings").str.json_path_match("$.model") != "auto") | line.str.contains(", (own )?groups"),
+        (pl.col("settings").str.json_path_match("$.model") != "auto")
+        | line.str.contains(", (own groups|groups |with )"),
         day.max() - day > pl.duration(days=_GIVEN_UP_DAYS),
         (line != "auto") & (pl.col("days") == 1),
         "run",

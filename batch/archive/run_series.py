@@ -13,7 +13,7 @@ from loadkin.meters.clock import day_date
 from loadkin.meters.store import Store
 from loadkin.meters.store.schemas.runs import RUN_SERIES, SUMMARY_COLUMNS
 
-_OF_RATINGS = ("limit_kw", "overload_chance", "risk_rank")
+_OF_RATINGS = ("overload_chance", "limit_kw", "export_limit_kw", "export_peak_kw", "risk_rank")
 
 
 def series_rows(forecast: Forecast, members: Members, content: str) -> pl.DataFrame:
@@ -94,6 +94,10 @@ def _summary(rows: pl.DataFrame) -> pl.DataFrame | None:
     days = rows.select("series", "summary").drop_nulls()
     if days.is_empty():
         return None
-    days = days.explode("summary").unnest("summary").sort("day", maintain_order=True)
+    days = (
+        days.explode("summary")
+        .unnest("summary")
+        .sort("day", "risk_rank", nulls_last=True, maintain_order=True)
+    )
     days = days.select("day", "series", pl.exclude("day", "series"))
     return days if days["limit_kw"].is_not_null().any() else days.drop(_OF_RATINGS)

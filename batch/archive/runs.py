@@ -28,6 +28,8 @@ class Versions:
     register: int | None = None
     exclusions: int | None = None
     clustering: int | None = None
+    calendar: str | None = None
+    """The store's holidays and location, in words."""
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,7 @@ class Run:
     @property
     def data_age(self) -> timedelta:
         """How old the newest readings were when it was made."""
-        return max(self.made_at - self.clock.time(self.trust.data_until), timedelta(0))
+        return self.trust.age(self.clock, self.made_at)
 
     def row(self) -> dict[str, Any]:
         """As the table holds it."""

@@ -52,7 +52,7 @@ def differs(store: Store, run: Run, draft: Draft) -> bool:
     old = read_forecast(store, run)
     if (old.series, old.slots, old.trust.data_until) != (new.series, new.slots, new.trust.data_until):
         return True
-    tolerance = 1e-5 * np.abs(new.quantiles).max(axis=(0, 2))[:, None]
+    tolerance = 1e-5 * np.nanmax(np.abs(new.quantiles), axis=(0, 2))[:, None]
     moved = (np.abs(old.load - new.load) > tolerance) | (np.abs(old.quantiles - new.quantiles) > tolerance)
     return bool(moved.any()) or not _limits(new) <= _limits(old)
 
@@ -68,9 +68,8 @@ def differs_materially(store: Store, run: Run, draft: Draft) -> bool:
         return bool(moved)
     if old.series != new.series:
         return True
-    return bool(
-        (np.abs(new.load - old.load).sum(axis=1) > _MATERIAL_FOR_PART * np.abs(old.load).sum(axis=1)).any()
-    )
+    moves, sizes = (np.nansum(np.abs(kwh), axis=1) for kwh in (new.load - old.load, old.load))
+    return bool((moves > _MATERIAL_FOR_PART * sizes).any())
 
 
 def never(store: Store, run: Run, draft: Draft) -> bool:
@@ -109,7 +108,9 @@ def _limits(forecast: Forecast) -> set[tuple[object, ...]]:
     """The ratings that its summary was given."""
     if forecast.summary is None or "limit_kw" not in forecast.summary.columns:
         return set()
-    return set(forecast.summary.select("series", "limit_kw").drop_nulls().iter_rows())
+    return set(
+        forecast.summary.select("series", "limit_kw", "export_limit_kw").drop_nulls("limit_kw").iter_rows()
+    )
 
 
 def _run(draft: Draft, number: int, content: str) -> Run:

@@ -17,9 +17,11 @@ from loadkin.batch.population.completeness import reported_until
 from loadkin.batch.population.groups import Groups
 from loadkin.batch.population.kept_sums import KeptSums
 from loadkin.batch.population.recent import read_recent
+from loadkin.batch.population.screening import screened
 from loadkin.meters.buckets import overlap
 from loadkin.meters.clock import day_date
 from loadkin.meters.panel import Readings
+from loadkin.meters.portfolio.register import Register
 from loadkin.meters.store import Store
 from loadkin.meters.store.schemas.runs import LINES, RUN_SERIES, RUNS
 from loadkin.meters.store.spec import TIME
@@ -121,7 +123,8 @@ class _Measurer:
 
     def __init__(self, store: Store) -> None:
         self._store, self._clock = store, store.clock
-        self._readings: Readings = store.readings.snapshot()
+        self._readings: Readings = screened(store)
+        self._register = Register.of(store)
         self._reached, self._parts = reported_until(self._readings) or 0, self._readings.parts
 
     def stamp(self, run: Run) -> str:
@@ -129,7 +132,9 @@ class _Measurer:
             self._clock.midnight(run.day - 7), min(self._clock.midnight(run.day + 1), self._reached)
         )
         sources = sorted(name for name, part in self._parts.items() if overlap(part, slots))
-        return blake2b(repr((run.content, slots, sources)).encode(), digest_size=16).hexdigest()
+        return blake2b(
+            repr((run.content, slots, sources, self._register.version)).encode(), digest_size=16
+        ).hexdigest()
 
     def has_kept(self, run: Run) -> bool:
         return self._kept(run) is not None
@@ -152,7 +157,9 @@ class _Measurer:
             rows.with_columns(
                 run=pl.lit(run.number, pl.Int64),
                 day=day_date(run.day),
-                meters=pl.Series(np.repeat(forecast.meters, len(forecast.slots)), dtype=pl.Int64),
+                meters=pl.col("series").replace_strict(
+                    forecast.series, forecast.meters, return_dtype=pl.Int64
+                ),
             )
             .filter(pl.col("timestamp") < self._clock.time(self._clock.midnight(run.day + 1)))
             .select(list(_SCHEMA))
@@ -168,7 +175,7 @@ class _Measurer:
         first, stop = clock.midnight(run.day - 7), clock.midnight(run.day + 1)
         measured = np.full((len(_MEASURED), run.series, stop - run.start), np.nan)
         readings = self._readings.until(min(stop, self._reached))
-        if run.grouping is None or not (recent := read_recent(readings, run.origin)).meters:
+        if run.grouping is None or not (recent := read_recent(readings, run.origin, run.day)).meters:
             return measured
         members = read_grouping(self._store, run.grouping)
         labels, rows = np.full(len(recent.meters), -1, np.int32), recent.rows_of(members.meters)
@@ -182,8 +189,16 @@ class _Measurer:
         today, week_ago = slice(run.start - first, None), wall[clock.time_of_day(run.start, stop)] - first
         row_of = {name: row for row, name in enumerate(groups.series)}
         found = groups.sum_up(groups.sizes)
+        # Meters that turn out to have left by that day are no part of the load, and are not made up for.
+        left = pl.Series(members.meters).is_in(
+            self._register.on(run.day).filter(~pl.col("on_supply"))["meter_id"].implode()
+        )
+        gone = groups.sum_up(np.bincount(members.groups.labels[left.to_numpy()], minlength=len(groups.names)))
         for position, name, meters in listed.iter_rows():
-            if (row := row_of.get(name)) is not None and abs(found[row] - meters) <= _MOST_LACKING * meters:
-                load = actual.load[row] * meters / found[row]
+            if (row := row_of.get(name)) is None or not found[row]:
+                continue
+            on_supply = meters - gone[row]
+            if abs(found[row] - on_supply) <= _MOST_LACKING * on_supply:
+                load = actual.load[row] * on_supply / found[row]
                 measured[:, position] = load[today], actual.estimated_share[row, today], load[week_ago]
         return measured

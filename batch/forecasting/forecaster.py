@@ -1,38 +1,61 @@
-"""From readings to a forecast. The command, the service and the backtest all go through here."""
+"""From readings to one day's forecast: sum the active meters, predict, and check the result."""
 
-from dataclasses import dataclass
-from itertools import pairwise
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from loadkin.arrays import Float64s
+from loadkin.batch.clustering.executor import executor
 from loadkin.batch.clustering.result import Clustering
 from loadkin.batch.forecasting.combining.reconcile import reconcile
+from loadkin.batch.forecasting.experts.interface import Expert
+from loadkin.batch.forecasting.history import History
 from loadkin.batch.forecasting.inputs.exogenous import Exogenous
-from loadkin.batch.forecasting.predict import FEWEST_DAYS, predict
-from loadkin.batch.forecasting.result import Forecast, Trust
+from loadkin.batch.forecasting.intraday import update
+from loadkin.batch.forecasting.predict import CAUSES, FEWEST_DAYS, Prediction, predict
+from loadkin.batch.forecasting.result import Forecast, Trust, joined
+from loadkin.batch.forecasting.scenarios import Scenarios
 from loadkin.batch.population.groupings.choice import Grouping
 from loadkin.batch.population.groups import Groups
+from loadkin.batch.population.guard import out_of_range
 from loadkin.batch.population.kept_sums import KeptSums
 from loadkin.batch.population.recent import ACTIVE_DAYS, Recent, read_recent
 from loadkin.errors import NotEnoughDataError
-from loadkin.meters.clock import day_date
 from loadkin.meters.panel import Readings
+from loadkin.meters.portfolio.register import Register
 from loadkin.meters.store import Store
-from loadkin.settings.forecasting import ForecastSettings
+from loadkin.settings.forecasting import ForecastSettings, Model
 
-_SIMPLE = f"This is the simple forecast, as the others need {FEWEST_DAYS + 1} days of readings."
+# To bound the memory, many series' history is cut to this many sums in all, but not below five weeks.
+_MOST_SUMS, _SHORTEST_TRAINING_DAYS = 25_000_000, 35
+_TOO_SHORT = f"This is the simple forecast, as the others need {FEWEST_DAYS + 1} days of readings."
+_FELL_BACK = "This is the simple forecast, as the model's total was far outside anything that it has done."
+
+
+@dataclass(frozen=True)
+class Basis:
+    """The meters that are forecast for a day, and their summed load up to the origin."""
+
+    recent: Recent
+    groups: Groups
+    first: int
+    load: Float64s
+    """`groups.series` x the slots from `first`."""
+    names: dict[str, str]
+    stations: list[dict[str, float]]
+    notes: tuple[str, ...]
 
 
 @dataclass(frozen=True)
 class Workings:
-    """A forecast, with what a backtest needs to judge it."""
+    """One day's forecast, with what a backtest needs to judge it."""
 
     forecast: Forecast
-    recent: Recent
-    groups: Groups
-    unclustered: Float64s
-    last_week: Float64s
+    basis: Basis
+    baselines: dict[str, Float64s]
+    """Plainer forecasts of the whole day, series x slots, with NaN where there is none."""
 
 
 class Forecaster:
@@ -44,72 +67,31 @@ class Forecaster:
         settings: ForecastSettings,
         kept: KeptSums | None = None,
         *,
+        experts: Sequence[Expert] = (),
         belated_weather: bool = False,
+        scheduler: str | None = None,
     ) -> None:
         """`belated_weather` suits a forecast of the present, for which all that is stored is known."""
-        self.settings, self.kept = settings, kept or KeptSums()
-        self.exogenous = self.conditions = Exogenous(store, settings, belated_weather=belated_weather)
-        self._clock = store.clock
+        self.settings = replace(settings, location=settings.location or store.settings.location)
+        self.kept, self.register = kept or KeptSums(), Register.of(store)
+        self.exogenous = self.conditions = Exogenous(store, self.settings, belated_weather=belated_weather)
+        self._store, self._clock, self._experts = store, store.clock, tuple(experts)
+        self._executor = executor(scheduler)
 
     def origin(self, day: int) -> int:
-        """The forecast of `day` uses the readings before this slot."""
+        """By the schedule, the forecast of `day` uses the readings before this slot."""
         return self.exogenous.schedule.origin(day)
 
     def forecast(self, readings: Readings, partition: Clustering | Grouping, day: int) -> Forecast:
-        return self.work_out(readings, partition, day).forecast
-
-    def work_out(self, readings: Readings, partition: Clustering | Grouping, day: int) -> Workings:
-        clock, settings = self._clock, self.settings
-        recent = self.active(readings, day)
-        groups = (
-            partition.groups(recent) if isinstance(partition, Clustering) else partition.groups(recent, day)
-        )
-        load, first = self._sums(readings, recent, groups)
-        self.exogenous.refresh()
-        # A lone group is the total.
-        series = load if len(load) == 1 else groups.sum_up(load)
-        rows = np.minimum(np.arange(len(groups.series)), len(series) - 1)
-        predictions, notes = [], []
-        for ahead in range(settings.horizon_days):
-            history = self.exogenous.lay_out(series, first, day, ahead, summed=groups.flat and len(load) > 1)
-            prediction = predict(history, settings.model, settings.levels)
-            predictions.append(reconcile(prediction, groups) if len(load) > 1 else prediction)
-            if prediction.model != settings.model:
-                notes.append(_SIMPLE)
-            elif prediction.model != "simple":
-                notes.append(" ".join(history.notes))
-            else:
-                notes.append("")
-
-        def on_slots(days: list[Float64s]) -> Float64s:
-            """A repeated time of day gets the same forecast twice."""
-            edges = [clock.midnight(day + ahead) for ahead in range(len(days) + 1)]
-            faces = (clock.time_of_day(*ends) for ends in pairwise(edges))
-            return np.concatenate(
-                [values[..., face] for values, face in zip(days, faces, strict=True)], axis=-1
-            )
-
-        forecast = Forecast(
-            clock=clock,
-            day=day,
-            model=predictions[0].model,
-            origin=recent.origin,
-            series=groups.series,
-            meters=groups.sum_up(groups.sizes).tolist(),
-            load=on_slots([each.load[rows] for each in predictions]),
-            levels=settings.levels,
-            quantiles=on_slots([each.quantiles[:, rows] for each in predictions]),
-            notes=(*_by_day(notes, day), *groups.notes),
-            trust=Trust(recent.origin),
-        )
-        unclustered = on_slots([each.unclustered for each in predictions])
-        return Workings(
-            forecast, recent, groups, unclustered, on_slots([each.last_week[rows] for each in predictions])
+        """The whole horizon, for the meters of its first day."""
+        basis = self.basis(readings, partition, day, self.origin(day))
+        return joined(
+            [self.work_out(basis, day, ahead).forecast for ahead in range(self.settings.horizon_days)]
         )
 
-    def active(self, readings: Readings, day: int) -> Recent:
-        """The meters whose load is forecast."""
-        recent = read_recent(readings, self.origin(day))
+    def active(self, readings: Readings, day: int, origin: int | None = None) -> Recent:
+        """The meters whose load on `day` is forecast."""
+        recent = read_recent(readings, self.origin(day) if origin is None else origin, day)
         if not recent.meters:
             raise NotEnoughDataError(
                 f"No meter reported in the {ACTIVE_DAYS} days before "
@@ -117,22 +99,125 @@ class Forecaster:
             )
         return recent
 
-    def _sums(self, readings: Readings, recent: Recent, groups: Groups) -> tuple[Float64s, int]:
-        """The groups' load up to the origin, and its first slot."""
-        clock, origin, readings = self._clock, recent.origin, readings.until(recent.origin)
+    def basis(self, readings: Readings, partition: Clustering | Grouping, day: int, origin: int) -> Basis:
+        self.exogenous.refresh()
+        self.register = self.register.refreshed(self._store)
+        clock, readings, recent = self._clock, readings.until(origin), self.active(readings, day, origin)
+        if isinstance(partition, Clustering):
+            groups = partition.groups(recent)
+            names = {series: partition.name_of(series) for series in groups.names}
+        else:
+            groups, names = partition.groups(recent, day), {}
+        notes = [*recent.notes, *groups.notes]
+
+        days = max(_MOST_SUMS // (len(groups.series) * clock.slots_per_day), _SHORTEST_TRAINING_DAYS)
         first = max(clock.midnight(clock.day_of(origin) - self.settings.training_days), readings.span.start)
+        if (earliest := clock.midnight(clock.day_of(origin) - days)) > first:
+            first = earliest
+            notes.append(f"With {len(groups.series):,} series, the models learn from the last {days} days.")
         load = self.kept.update(readings, recent, groups, first, origin).load
-        if np.isnan(load[0]).all():
+        if np.isnan(load[0, : max(clock.midnight(day) - first, 0)]).all():
             # Too few meters ever reported at the same time to make a sum, but each has a profile.
-            first = origin - clock.slots_per_day
-            usual = [recent.profiles[groups.labels == label].sum(axis=0) for label in range(len(load))]
-            load = np.array(usual, np.float64)[:, clock.time_of_day(first, origin)]
-        return load, first
+            first = min(origin, clock.midnight(day)) - clock.slots_per_day
+            usual = np.zeros((len(groups.names), clock.slots_per_day))
+            np.add.at(usual, groups.labels, recent.profiles)
+            load = usual[:, clock.time_of_day(first, origin)]
+
+        of_groups = self.register.stations(day, recent.meters, groups.labels, len(groups.names))
+        stations = [_added(each) for each in groups.series_of(of_groups)]
+        return Basis(recent, groups, first, groups.sum_up(load), names, stations, tuple(notes))
+
+    def work_out(
+        self, basis: Basis, day: int, ahead: int = 0, *, explain: bool = False, scenarios: bool = False
+    ) -> Workings:
+        """The day that lies `ahead` days after `day`.
+
+        If the basis reaches into that day, the forecast is updated by it, and starts with what was measured.
+        """
+        clock, groups, recent = self._clock, basis.groups, basis.recent
+        past = basis.load[:, : clock.midnight(day) - basis.first]
+        # A lone group is the total, and is forecast once.
+        count = 1 if len(groups.names) == 1 else len(past)
+        history = self.exogenous.lay_out(
+            past[:count],
+            basis.first,
+            day,
+            ahead,
+            summed=groups.flat and count > 1,
+            stations=basis.stations[:count],
+        )
+        prediction, notes = self._predict(history, past, groups, explain)
+        rows = np.minimum(np.arange(len(past)), count - 1)
+        # A time of day that the clocks repeat gets the same forecast twice.
+        face = clock.time_of_day(clock.midnight(day + ahead), clock.midnight(day + ahead + 1))
+
+        def on_slots(values: Float64s) -> Float64s:
+            return values[..., rows[:, None], face]
+
+        def scenarios_of(prediction: Prediction) -> Scenarios:
+            own = Scenarios.of([prediction], [face], self.settings.levels)
+            return own[rows] if count == 1 else own
+
+        load = on_slots(prediction.load)
+        unsound = frozenset(np.array(groups.series)[out_of_range(load, past, clock.slots_per_day)].tolist())
+        if unsound:
+            notes.append(
+                f"{len(unsound):,} of the series are forecast far outside anything that they have done."
+            )
+        generation = {"solar": prediction.solar, "wind": prediction.wind} if explain else {}
+        forecast = Forecast(
+            clock=clock,
+            day=day + ahead,
+            model=prediction.model,
+            origin=min(recent.origin, clock.midnight(day)),
+            series=groups.series,
+            meters=groups.sum_up(groups.sizes).tolist(),
+            load=load,
+            levels=self.settings.levels,
+            quantiles=on_slots(prediction.quantiles),
+            notes=(*notes, *basis.notes),
+            trust=Trust(
+                data_until=recent.origin - round(recent.age_hours * 60 / clock.minutes),
+                reported_share=recent.reported_share,
+                silent_share=recent.silent_share,
+                set_aside=recent.set_aside.shares(),
+                sound=groups.series[0] not in unsound,
+            ),
+            names=basis.names,
+            unsound=unsound,
+            generation={name: on_slots(kwh) for name, kwh in generation.items() if not np.isnan(kwh).all()},
+            scenarios=scenarios_of(prediction) if scenarios or self.settings.intraday else None,
+        )
+        baselines = {"last_week": on_slots(prediction.last_week), "unclustered": np.full_like(load, np.nan)}
+        baselines["unclustered"][0] = prediction.unclustered[face]
+        if self.settings.intraday:
+            baselines["day_ahead"] = load
+        if recent.origin > forecast.origin:
+            forecast = update(forecast, basis.load[:, past.shape[1] :], groups)
+        if prediction.causes is not None:
+            causes = dict(zip(CAUSES, on_slots(prediction.causes), strict=True))
+            # What the day's own readings and the other levels have changed is news of the level too.
+            causes["recent_level"] += forecast.load - sum(causes.values())
+            forecast = replace(forecast, causes=causes)
+        return Workings(forecast, basis, baselines)
+
+    def _predict(
+        self, history: History, past: Float64s, groups: Groups, explain: bool
+    ) -> tuple[Prediction, list[str]]:
+        def by(model: Model) -> Prediction:
+            prediction = predict(history, model, self.settings.levels, self._experts, explain, self._executor)
+            return reconcile(prediction, groups) if len(groups.names) > 1 else prediction
+
+        prediction = by(self.settings.model)
+        if prediction.model == "simple":
+            return prediction, [] if self.settings.model == "simple" else [_TOO_SHORT]
+        if out_of_range(prediction.load[:1], past[:1], history.slots)[0]:
+            return by("simple"), [_FELL_BACK]
+        return prediction, list(history.notes)
 
 
-def _by_day(notes: list[str], first_day: int) -> tuple[str, ...]:
-    """From a note or "" for each day. One that is not about every day names its days."""
-    if len(set(notes)) == 1:
-        return tuple(filter(None, notes[:1]))
-    days = {note: [day for day, own in enumerate(notes, first_day) if own == note] for note in notes if note}
-    return tuple(f"{', '.join(str(day_date(day)) for day in own)}: {note}" for note, own in days.items())
+def _added(weights: list[dict[str, float]]) -> dict[str, float]:
+    total: Counter[str] = Counter()
+    for each in filter(None, weights):
+        total.update(each)
+    return dict(total)

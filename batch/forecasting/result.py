@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import polars as pl
 
-from loadkin.arrays import Float32s, Float64s
-from loadkin.meters.clock import Clock
+from loadkin.arrays import Float64s
+from loadkin.batch.forecasting.scenarios import Scenarios
+from loadkin.meters.clock import Clock, day_date
 
 
 def quantile_name(level: float) -> str:
@@ -31,6 +33,10 @@ class Trust:
     sound: bool = True
     """False if the total is far outside anything that it has done."""
 
+    def age(self, clock: Clock, at: datetime | None = None) -> timedelta:
+        """Of the newest readings, now or at another time."""
+        return max((at or datetime.now(UTC)) - clock.time(self.data_until), timedelta(0))
+
 
 @dataclass(frozen=True, eq=False)
 class Forecast:
@@ -46,7 +52,7 @@ class Forecast:
     meters: list[int]
     """Active meters in each series."""
     load: Float64s
-    """Series x `slots`, in kWh."""
+    """Series x `slots`, in kWh. NaN on a later day of the horizon when a series does not exist."""
     levels: tuple[float, ...]
     quantiles: Float64s
     """Levels x series x slots."""
@@ -65,8 +71,8 @@ class Forecast:
     """Series x slots of the estimated `solar` and `wind` output behind the meters, where it is known."""
     summary: pl.DataFrame | None = None
     """Each day's energy and peak, a row for each series."""
-    scenarios: Float32s | None = None
-    """Series x past days x slots: errors that keep their dependence through the day. They are not stored."""
+    scenarios: Scenarios | None = None
+    """Past errors that keep their dependence through the day. They are not stored."""
 
     @property
     def slots(self) -> range:
@@ -82,13 +88,14 @@ class Forecast:
     def table(self, columns: Mapping[str, Float64s]) -> pl.DataFrame:
         """`timestamp`, `series`, and a column for each array of series x slots, with null for NaN."""
         count, times = len(self.series), self.clock.micros(np.array(self.slots))
-        return pl.DataFrame(
+        rows = pl.DataFrame(
             {
                 "timestamp": pl.Series(np.tile(times, count)).cast(pl.Datetime("us", "UTC")),
                 "series": pl.Series(self.series, dtype=pl.String).gather(np.arange(count).repeat(len(times))),
                 **{name: pl.Series(kwh.reshape(-1), nan_to_null=True) for name, kwh in columns.items()},
             }
         )
+        return rows.filter(~absent) if (absent := np.isnan(self.load).reshape(-1)).any() else rows
 
     def take(self, rows: Sequence[int]) -> "Forecast":
         """Only those series."""
@@ -117,3 +124,61 @@ class Forecast:
             generation={name: kwh[:, cut:] for name, kwh in self.generation.items()},
             scenarios=None if self.scenarios is None else self.scenarios[..., cut:],
         )
+
+
+def joined(days: Sequence[Forecast]) -> Forecast:
+    """One forecast from those of consecutive days. Their series differ if meters join, leave or move."""
+    if len(days) == 1:
+        return days[0]
+    series = list(dict.fromkeys(name for day in days for name in day.series))
+    row_of = {name: row for row, name in enumerate(series)}
+
+    def side_by_side(arrays: Sequence[Float64s]) -> Float64s:
+        spread = [np.full((*each.shape[:-2], len(series), each.shape[-1]), np.nan) for each in arrays]
+        for day, whole, each in zip(days, spread, arrays, strict=True):
+            whole[..., [row_of[name] for name in day.series], :] = each
+        return np.concatenate(spread, axis=-1)
+
+    def by_name(curves: Sequence[Mapping[str, Float64s]]) -> dict[str, Float64s]:
+        unknown = [np.full_like(day.load, np.nan) for day in days]
+        return {
+            name: side_by_side([each.get(name, gap) for each, gap in zip(curves, unknown, strict=True)])
+            for name in dict.fromkeys(name for each in curves for name in each)
+        }
+
+    meters = {
+        name: count for day in reversed(days) for name, count in zip(day.series, day.meters, strict=True)
+    }
+    summaries = [day.summary for day in days if day.summary is not None]
+    return replace(
+        days[0],
+        series=series,
+        meters=[meters[name] for name in series],
+        load=side_by_side([day.load for day in days]),
+        quantiles=side_by_side([day.quantiles for day in days]),
+        notes=_notes_by_day(days),
+        trust=replace(days[0].trust, sound=all(day.trust.sound for day in days)),
+        names={name: words for day in days for name, words in day.names.items()},
+        unsound=frozenset().union(*(day.unsound for day in days)),
+        causes=by_name([day.causes for day in days]),
+        generation=by_name([day.generation for day in days]),
+        summary=pl.concat(summaries) if summaries else None,
+        scenarios=None,
+    )
+
+
+def by_series(days: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    """The rows of consecutive days, by series and then by time."""
+    if len(days) == 1:
+        return days[0]
+    rows = pl.concat(days).with_row_index()
+    return rows.sort(pl.min("index").over("series"), "index").drop("index")
+
+
+def _notes_by_day(days: Sequence[Forecast]) -> tuple[str, ...]:
+    """A note that is not about every day names its days."""
+    notes = []
+    for note in dict.fromkeys(note for day in days for note in day.notes):
+        dates = [str(day_date(day.day)) for day in days if note in day.notes]
+        notes.append(note if len(dates) == len(days) else f"{', '.join(dates)}: {note}")
+    return tuple(notes)

@@ -1,5 +1,5 @@
 """Each job once, for the command, the service and the backtest.
 
-`cluster` and `segment` store a new version of theirs. `forecast` makes a day's forecast and drafts its run,
-`target` says which day that is and whether the readings are good enough, and `backtest` tries past days.
+`cluster` and `segment` store a new version of theirs. `forecast` carries out an `order` and drafts its run,
+`target` says which day that is for and whether the readings will do, and `backtest` tries past days.
 """

@@ -1,9 +1,8 @@
 """Each past day is clustered and forecast by the service's own jobs, on a view that ends at its origin."""
 
-from collections import Counter
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, field, replace
 
-import numpy as np
 import polars as pl
 
 from loadkin.batch.clustering.recluster import recluster, shortfall
@@ -13,55 +12,61 @@ from loadkin.batch.evaluation.actual import Actual, actual_load
 from loadkin.batch.evaluation.clustering_gain import NO_GAINS, error_by_clusters
 from loadkin.batch.evaluation.result import Backtest
 from loadkin.batch.evaluation.scores import backtest_scores
+from loadkin.batch.evaluation.summary import summary_scores, with_outcomes
 from loadkin.batch.forecasting.forecaster import Workings
-from loadkin.batch.jobs.forecast import ForecastJob, Order
+from loadkin.batch.forecasting.market import for_market
+from loadkin.batch.forecasting.result import by_series
+from loadkin.batch.jobs.forecast import ForecastJob
+from loadkin.batch.jobs.order import Order
 from loadkin.batch.population.kept_sums import KeptSums
-from loadkin.errors import NotEnoughDataError
+from loadkin.batch.population.screening import Screened
+from loadkin.errors import NotEnoughDataError, SettingError
 from loadkin.meters.clock import day_date
 from loadkin.meters.panel import Readings
 from loadkin.meters.store import Store
 from loadkin.progress import progress
 from loadkin.settings.clustering import ClusterSettings
 
+_UNSCORED = "The load was mostly estimated, so the day is not scored."
+
 
 def run_backtest(
     store: Store,
-    readings: Readings,
+    readings: Screened,
     days: range,
     order: Order,
     clustering: ClusterSettings,
     recluster_every: int,
+    *,
+    summary: bool = False,
 ) -> Backtest:
-    job, kept, clusters = ForecastJob(store, order), KeptSums(), _Clusters(clustering, recluster_every)
-    tested: dict[int, pl.DataFrame] = {}
-    notes: Counter[str] = Counter()
+    job, clusters = ForecastJob(store, order), _Clusters(clustering, recluster_every)
+    found, kept = _Findings(order), KeptSums()
+    made: list[int] = []
     with progress("Backtesting", len(days)) as advance:
         for day in days:
             advance(1)
             origin = job.schedule.origin(day)
             past = readings.until(origin)
             try:
-                workings = job.work_out(
-                    past, day, clusters.at(past, origin, day) if job.uses_clusters else None
-                )
+                in_force = clusters.at(past, origin, day) if job.uses_clusters else None
+                for workings in job.days(past, day, origin, in_force, summary=summary):
+                    basis, tested = workings.basis, workings.forecast.day
+                    first, stop = store.clock.midnight(tested), store.clock.midnight(tested + 1)
+                    sums = kept.update(readings, basis.recent, basis.groups, first, stop)
+                    found.add(day, workings, actual_load(sums, basis.groups, store.clock))
             except NotEnoughDataError:
-                if day == days[-1] and not tested:
+                if day == days[-1] and not made:
                     raise
-                notes["Too few meters had reported for a forecast."] += 1
+                found.note(day, "Too few meters had reported for a forecast.")
                 continue
-            slots = workings.forecast.slots
-            sums = kept.update(readings, workings.recent, workings.groups, slots.start, slots.stop)
-            tested[day] = _rows(workings, actual_load(sums, workings.groups, store.clock), order)
-            notes.update([*workings.forecast.notes, *clusters.notes])
-    rows, made = pl.concat(tested.values(), rechunk=True), range(min(tested), max(tested) + 1)
-    return Backtest(
-        forecasts=rows.drop("days_ahead"),
-        scores=backtest_scores(rows, order.settings.model, order.settings.levels),
-        by_clusters=error_by_clusters(job.forecaster, readings, made, clustering)
-        if job.uses_clusters
-        else NO_GAINS,
-        notes=tuple(f"On {count} of {len(days)} days: {note}" for note, count in notes.items()),
-    )
+            made.append(day)
+            if in_force and (note := shortfall(in_force, clustering)):
+                found.note(day, note)
+    gains = NO_GAINS
+    if job.uses_clusters and not order.settings.intraday:
+        gains = error_by_clusters(job.forecaster, readings, range(made[0], made[-1] + 1), clustering)
+    return found.result(gains, len(days))
 
 
 @dataclass
@@ -79,26 +84,69 @@ class _Clusters:
             self._day = day
         return self._last
 
-    @property
-    def notes(self) -> list[str]:
-        note = self._last and shortfall(self._last, self.settings)
-        return [note] if note else []
 
+@dataclass
+class _Findings:
+    order: Order
+    _scored: list[pl.DataFrame] = field(default_factory=list)
+    _shown: dict[int, list[pl.DataFrame]] = field(default_factory=dict)
+    _summaries: list[pl.DataFrame] = field(default_factory=list)
+    _series: list[pl.DataFrame] = field(default_factory=list)
+    _notes: dict[str, dict[int, str]] = field(default_factory=dict)
+    _refusal: SettingError | None = None
 
-def _rows(workings: Workings, actual: Actual, order: Order) -> pl.DataFrame:
-    """The forecast beside the load and the baselines."""
-    forecast, unclustered = workings.forecast, np.full_like(actual.load, np.nan)
-    unclustered[0] = workings.unclustered
-    beside = {
-        "actual": actual.load,
-        "estimated_share": actual.estimated_share,
-        "last_week": workings.last_week,
-        "unclustered": unclustered,
-    }
-    later = [forecast.clock.midnight(forecast.day + ahead) for ahead in range(1, order.settings.horizon_days)]
-    ahead = np.searchsorted(later, forecast.slots, "right") + (0 if order.settings.intraday else 1)
-    return (
-        forecast.frame()
-        .hstack(forecast.table(beside).select(list(beside)))
-        .with_columns(day=day_date(forecast.day), days_ahead=np.tile(ahead, len(forecast.series)))
-    )
+    def add(self, day: int, workings: Workings, actual: Actual) -> None:
+        """`day` is the first of the horizon, and `actual` covers all of the day of `workings`."""
+        forecast = workings.forecast
+        beside = {"actual": actual.load, "estimated_share": actual.estimated_share, **workings.baselines}
+        columns = forecast.table({name: kwh[:, forecast.elapsed :] for name, kwh in beside.items()})
+        rows = forecast.frame().hstack(columns.select(list(beside))).with_columns(day=day_date(day))
+        ahead = pl.lit(0 if self.order.settings.intraday else forecast.day - day + 1, pl.Int64)
+        self._scored.append(rows.with_columns(days_ahead=ahead))
+        try:
+            self._shown.setdefault(day, []).append(for_market(rows, forecast, self.order.market))
+        except SettingError as error:
+            # A series that was asked for may not exist on every day.
+            self._refusal = error
+            self.note(day, "A series of --series did not exist, so the day has no rows.")
+        if forecast.summary is not None:
+            self._summaries.append(
+                with_outcomes(forecast.summary, replace(forecast, elapsed=0, load=actual.load), actual.load)
+            )
+        if forecast.day == day:
+            names = pl.Series(map(forecast.names.get, forecast.series), dtype=pl.String)
+            about = {
+                "day": day_date(day),
+                "series": forecast.series,
+                "name": names,
+                "meters": forecast.meters,
+            }
+            self._series.append(pl.DataFrame(about))
+            if actual.mostly_estimated[0]:
+                self.note(day, _UNSCORED)
+        for note in forecast.notes:
+            self.note(day, note)
+
+    def note(self, day: int, note: str) -> None:
+        """Notes that differ only in their numbers count as one."""
+        self._notes.setdefault(re.sub(r"\d[\d.,:-]*", "0", note), {})[day] = note
+
+    def result(self, by_clusters: pl.DataFrame, days: int) -> Backtest:
+        shown = [by_series(rows) for rows in self._shown.values() if rows]
+        if self._refusal and not shown:
+            raise self._refusal
+        settings, notes = self.order.settings, []
+        for by_day in self._notes.values():
+            last = "" if len(set(by_day.values())) == 1 else f", last on {day_date(max(by_day))}"
+            notes.append(f"On {len(by_day)} of {days} days{last}: {by_day[max(by_day)]}")
+        summary = pl.concat(self._summaries) if self._summaries else None
+        return Backtest(
+            forecasts=pl.concat(shown, rechunk=True),
+            scores=backtest_scores(pl.concat(self._scored, rechunk=True), settings.model, settings.levels),
+            by_clusters=by_clusters,
+            notes=tuple(notes),
+            settings=settings,
+            series=pl.concat(self._series),
+            summary=summary,
+            summary_scores=None if summary is None else summary_scores(summary),
+        )

@@ -1,137 +1,155 @@
 """The forecast job. The command, the service, a replay and the backtest all go through here."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from functools import cached_property
+from hashlib import blake2b
 from importlib.metadata import version
-from typing import Any
 
 import numpy as np
+import polars as pl
 
 from loadkin.batch.archive.groupings import Members
-from loadkin.batch.archive.lines import Recipe
 from loadkin.batch.archive.runs import Versions
 from loadkin.batch.archive.saving import Draft
 from loadkin.batch.clustering.result import Clustering
 from loadkin.batch.forecasting.forecaster import Forecaster, Workings
-from loadkin.batch.population.groupings.choice import Grouping, GroupsInput, choose_grouping
+from loadkin.batch.forecasting.market import for_market
+from loadkin.batch.forecasting.result import by_series, joined
+from loadkin.batch.forecasting.summary import read_ratings, summarize
+from loadkin.batch.jobs.order import Order
+from loadkin.batch.jobs.target import origin_now, reached_by
 from loadkin.batch.population.groups import Groups
 from loadkin.batch.population.kept_sums import KeptSums
 from loadkin.batch.population.recent import Recent, require_enough
-from loadkin.meters.panel import Readings
+from loadkin.batch.population.screening import Screened, SetAside
 from loadkin.meters.store import Store
+from loadkin.meters.store.schemas.exclusions import EXCLUSIONS
 from loadkin.meters.store.schemas.register import REGISTER
 from loadkin.meters.store.schemas.weather import INPUTS, WEATHER
-from loadkin.meters.store.snapshot import Snapshot
-from loadkin.settings.clustering import ClusterSettings
-from loadkin.settings.forecasting import ForecastSettings
-
-UNCLUSTERED = "all"
-"""The one series besides the total, when there are no clusters to use."""
 
 
 @dataclass(frozen=True)
-class Order:
-    """What is to be forecast, and how."""
-
-    settings: ForecastSettings
-    groups: "GroupsInput | None" = None
-    """The user's own groups, in place of clusters."""
-    min_size: int = ClusterSettings.min_cluster_size
-    """The fewest meters in a series."""
-    encoding: str | None = None
-    """Of the user's files, if it is not UTF-8."""
+class Made:
+    draft: Draft
+    rows: pl.DataFrame
+    """As the order wants them shown."""
+    set_aside: SetAside
+    """It names meters, and so is not stored."""
 
 
 class ForecastJob:
     def __init__(self, store: Store, order: Order, *, present: bool = False) -> None:
-        """A forecast of the `present` may use all the weather that is stored, and the last job's sums."""
-        self._store, self.order, self._grouping = store, order, _grouping_of(store, order)
-        self._sums_file = "sums" if self._grouping is None else "group-sums"
+        """A job for the `present` goes by what has arrived: it may use all the weather that is stored, and
+        starts from the last job's sums. Any other keeps to the schedule, as if it were run then.
+        """
+        self._store, self.order, self._present = store, order, present
+        self._grouping = order.grouping(store)
+        self._recipe = order.recipe(self._grouping)
+        self._ratings = (
+            None if order.ratings is None else read_ratings(order.ratings, encoding=order.encoding)
+        )
+        sums_of = self._grouping.name if self._grouping else "clusters"
+        self._sums_file = f"sums-{blake2b(sums_of.encode(), digest_size=4).hexdigest()}"
         kept = KeptSums.restored(store.scratch.load(self._sums_file)) if present else None
-        self.forecaster = Forecaster(store, order.settings, kept, belated_weather=present)
+        self.forecaster = Forecaster(
+            store,
+            order.settings,
+            kept,
+            experts=order.experts,
+            belated_weather=present,
+            scheduler=order.scheduler,
+        )
         self.schedule = self.forecaster.exogenous.schedule
 
     @property
     def uses_clusters(self) -> bool:
         return self._grouping is None
 
-    def work_out(self, readings: Readings, day: int, clustering: Clustering | None) -> Workings:
-        """With neither a grouping nor a clustering, all meters are forecast as one."""
-        partition = self._grouping or clustering or _Everyone(self.order.min_size)
-        return self.forecaster.work_out(readings, partition, day)
+    @cached_property
+    def line(self) -> str:
+        return self._recipe.line(self._store, intraday=self.order.settings.intraday)
 
-    def draft(self, readings: Snapshot, day: int, clustering: Clustering | None) -> Draft:
+    def make(
+        self, readings: Screened, day: int, clustering: Clustering | None, reached: int | None = None
+    ) -> Made:
+        """A forecast to keep, with its summary and its causes. Give `reached` if it is known already."""
+        origin = self.schedule.origin(day)
+        if self._present:
+            origin = origin_now(self.schedule, day, reached or reached_by(readings))
         versions = replace(
             input_versions(self._store),
             loadkin=version("loadkin"),
             readings=readings.version,
+            exclusions=readings.exclusions_version,
             clustering=clustering.version if clustering and self.uses_clusters else None,
         )
-        workings = self.work_out(readings, day, clustering)
-        return Draft(
-            forecast=workings.forecast,
-            members=Members(workings.recent.meters, workings.groups),
+        days, rows, first = [], [], None
+        for workings in self.days(readings, day, origin, clustering, summary=True, explain=True):
+            first = first or workings.basis
+            rows.append(for_market(workings.forecast.frame(), workings.forecast, self.order.market))
+            days.append(replace(workings.forecast, scenarios=None))
+        assert first is not None
+        draft = Draft(
+            forecast=joined(days),
+            members=Members(first.recent.meters, first.groups),
             line=self.line,
-            recipe=self.recipe,
+            recipe=self._recipe,
             intraday=self.order.settings.intraday,
             issue_at=datetime.fromtimestamp(self.schedule.issue(day) // 10**6, UTC),
             versions=versions,
         )
+        if self._present:
+            self._store.scratch.save(self._sums_file, self.forecaster.kept.arrays())
+        return Made(draft, by_series(rows), first.recent.set_aside)
 
-    def keep_sums(self) -> None:
-        """Leave them in the store's scratch folder for the next job."""
-        self._store.scratch.save(self._sums_file, self.forecaster.kept.arrays())
+    def days(
+        self,
+        readings: Screened,
+        day: int,
+        origin: int,
+        clustering: Clustering | None,
+        *,
+        summary: bool,
+        explain: bool = False,
+    ) -> Iterator[Workings]:
+        """Each day of the horizon, for the meters on supply that day.
 
-    @cached_property
-    def line(self) -> str:
-        return self.recipe.line(self._store, intraday=self.order.settings.intraday)
-
-    @cached_property
-    def recipe(self) -> Recipe:
-        return _recipe(self.order, self._grouping)
-
-
-def line_of(store: Store, order: Order) -> str:
-    return _recipe(order, _grouping_of(store, order)).line(store, intraday=order.settings.intraday)
-
-
-def _grouping_of(store: Store, order: Order) -> Grouping | None:
-    by, groups = order.settings.by, order.groups
-    return choose_grouping(store, by=by, groups=groups, min_size=order.min_size, encoding=order.encoding)
-
-
-def _recipe(order: Order, grouping: Grouping | None) -> Recipe:
-    """Settings that mean the same, such as a delay of 60min or of 1h, give the same recipe."""
-    settings, plain = order.settings, ForecastSettings()
-    chosen: dict[str, Any] = {
-        "model": settings.model,
-        "horizon_days": settings.horizon_days > 1 and settings.horizon_days,
-        "issue_time": settings.issued_at is not None and f"{settings.issued_at:%H:%M}",
-        "data_delay": settings.delay and f"{settings.delay // timedelta(minutes=1)}min",
-        "grouping": grouping and grouping.name,
-        "quantiles": [level for level in settings.levels if level not in plain.levels],
-        "training_days": settings.training_days != plain.training_days and settings.training_days,
-        "location": [float(degrees) for degrees in settings.location or ()],
-        "extra_holidays": sorted({str(day) for day in settings.extra_holidays}),
-    }
-    return Recipe({name: value for name, value in chosen.items() if value}, settings.line)
+        With neither a grouping nor a clustering, all meters are forecast as one.
+        """
+        partition = self._grouping or clustering or _Everyone(self.order.min_size)
+        basis = self.forecaster.basis(readings, partition, day, origin)
+        for ahead in range(self.order.settings.horizon_days):
+            if ahead and readings.supply_changes(day + ahead - 1, day + ahead):
+                basis = self.forecaster.basis(readings, partition, day + ahead, origin)
+            workings = self.forecaster.work_out(
+                basis, day, ahead, explain=explain, scenarios=summary or self.order.market.hourly
+            )
+            forecast = workings.forecast
+            if summary:
+                forecast = replace(forecast, summary=summarize(forecast, basis.groups, self._ratings))
+            yield replace(workings, forecast=forecast.from_slot(origin))
 
 
 def input_versions(store: Store) -> Versions:
-    """Of the tables, besides the readings, that a forecast depends on."""
+    """Of all that a forecast depends on, besides the readings and the clusters."""
+    settings = store.settings
+    place = "the time zone's" if settings.location is None else " ".join(map(str, settings.location))
     return Versions(
         weather=store.table(WEATHER).version(),
         inputs=store.table(INPUTS).version(),
         register=store.table(REGISTER).version(),
+        exclusions=store.table(EXCLUSIONS).version(),
+        calendar=f"holidays {settings.holidays or 'none'}, location {place}",
     )
 
 
 @dataclass(frozen=True)
 class _Everyone:
     fewest: int
-    name: str = UNCLUSTERED
+    name: str = "all"
 
     def groups(self, recent: Recent, day: int) -> Groups:
         require_enough(len(recent.meters), int(recent.live.sum()), self.fewest)
-        return Groups([UNCLUSTERED], np.zeros(len(recent.meters), np.int32))
+        return Groups([self.name], np.zeros(len(recent.meters), np.int32))

@@ -1,10 +1,10 @@
 """Which day a forecast is for, and whether its readings are good enough."""
 
-from datetime import UTC, date, datetime, timedelta
+from datetime import date, datetime, timedelta
 
 from loadkin.batch.calendar.schedule import Schedule
 from loadkin.batch.forecasting.result import Forecast
-from loadkin.batch.population.completeness import next_day, reported_until
+from loadkin.batch.population.completeness import SLACK_MINUTES, reported_until
 from loadkin.errors import NotEnoughDataError, SettingError
 from loadkin.meters.clock import Clock, day_date, day_number
 from loadkin.meters.panel import Readings
@@ -31,30 +31,38 @@ def reached_by(readings: Readings) -> int:
     return reached
 
 
-def due_day(schedule: Schedule, readings: Readings) -> int:
+def due_day(schedule: Schedule, reached: int) -> int:
     """The last day whose origin the readings have reached. A day that is all but complete counts as whole."""
-    reached = reached_by(readings)
     if not schedule.settings.intraday:
-        reached = max(reached, readings.clock.midnight(next_day(readings)))
+        reached = max(reached, schedule.clock.midnight(_first_open_day(reached, schedule.clock)))
     return schedule.due_day(reached)
 
 
-def under_way(day: int, readings: Readings) -> bool:
+def under_way(day: int, reached: int, clock: Clock) -> bool:
     """Whether the readings end inside `day`, and before its last hours."""
-    return readings.clock.midnight(day) < reached_by(readings) and next_day(readings) == day
+    return clock.midnight(day) < reached and _first_open_day(reached, clock) == day
 
 
-def check_lead(day: int, reached: int, clock: Clock) -> None:
+def origin_now(schedule: Schedule, day: int, reached: int) -> int:
+    """The schedule's origin for `day`, or the end of the readings if they stop well short of that."""
+    clock = schedule.clock
     if day - clock.day_of(reached) > LONGEST_LEAD_DAYS:
         raise NotEnoughDataError(
             f"The readings end at {clock.time(reached):%Y-%m-%d %H:%M} UTC, over {LONGEST_LEAD_DAYS} days "
             f"before {day_date(day)}. Import newer ones, or leave out --day to forecast the day after them."
         )
+    if not schedule.rolling:
+        return schedule.origin(day) if day <= due_day(schedule, reached) else reached
+    if reached >= clock.midnight(day + 1):
+        raise NotEnoughDataError(
+            f"All of {day_date(day)} has been reported, so none of it is left to update."
+        )
+    return reached
 
 
 def check_limits(forecast: Forecast, limits: DataLimits) -> None:
     trust, hour = forecast.trust, timedelta(hours=1)
-    age = datetime.now(UTC) - forecast.clock.time(trust.data_until)
+    age = trust.age(forecast.clock)
     set_aside, reported = sum(trust.set_aside.values()), trust.reported_share or 0
     faults = []
     if limits.oldest is not None and age > limits.oldest:
@@ -74,3 +82,7 @@ def check_limits(forecast: Forecast, limits: DataLimits) -> None:
         )
     if faults:
         raise NotEnoughDataError(f"No forecast for {day_date(forecast.day)}. {' '.join(faults)}")
+
+
+def _first_open_day(reached: int, clock: Clock) -> int:
+    return clock.day_of(reached + SLACK_MINUTES // clock.minutes)

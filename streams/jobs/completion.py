@@ -3,10 +3,8 @@
 from collections import deque
 from dataclasses import dataclass
 
-from loadkin.arrays import Int64s
 from loadkin.batch.calendar.schedule import Schedule
-from loadkin.batch.population.completeness import SLACK_MINUTES, watermark
-from loadkin.batch.population.recent import ACTIVE_DAYS
+from loadkin.batch.population.completeness import ACTIVE_DAYS, SLACK_MINUTES, Roll
 from loadkin.settings.service import ServiceSettings
 
 _LONGEST_SETTLING_SECONDS = 900
@@ -23,7 +21,6 @@ class Complete:
     reported: int
     """How many meters have reported up to its origin."""
     active: int
-    """How many have reported in the 14 days before it, or since."""
 
 
 @dataclass
@@ -47,8 +44,8 @@ class Completion:
         self._settling: _Settling | None = None
         self._waiting_since: float | None = None
 
-    def observe(self, stops: Int64s, now: float) -> None:
-        if (reached := watermark(stops, self._clock)) != self.reached:
+    def observe(self, roll: Roll, now: float) -> None:
+        if (reached := roll.reached()) != self.reached:
             self.reached, self._moved = reached, now
         if reached is None:
             return
@@ -57,7 +54,7 @@ class Completion:
             day -= 1
         if self._closed_by_the_clock(day + 1, reached, now):
             day += 1
-        settling = self._follow(day, stops, now)
+        settling = self._follow(day, roll, now)
         if self._waiting_since is None:
             self._waiting_since = now
         quiet = now - settling.grew >= self._settings.settle_seconds
@@ -83,10 +80,9 @@ class Completion:
         # Old data is past every deadline, so there only a day that is all but complete is closed.
         return overdue < 86_400 or self.schedule.origin(day) <= reached + SLACK_MINUTES // self._clock.minutes
 
-    def _follow(self, day: int, stops: Int64s, now: float) -> _Settling:
+    def _follow(self, day: int, roll: Roll, now: float) -> _Settling:
         origin = self.schedule.origin(day)
-        active = stops > origin - ACTIVE_DAYS * self._clock.slots_per_day
-        counts = Complete(day, int((stops >= origin).sum()), int(active.sum()))
+        counts = Complete(day, int((roll.stops >= origin).sum()), int(roll.active(origin).sum()))
         if self._settling is None or self._settling.counts.day != day:
             self._settling = _Settling(counts, now, now)
         elif self._settling.counts != counts:

@@ -8,7 +8,7 @@ from functools import partial
 
 from loadkin.batch.archive.lines import choose_default_line
 from loadkin.batch.calendar.schedule import Schedule
-from loadkin.batch.jobs.forecast import Order, line_of
+from loadkin.batch.jobs.order import Order
 from loadkin.errors import SettingError
 from loadkin.meters.store import Store
 from loadkin.settings.clustering import ClusterSettings
@@ -16,7 +16,7 @@ from loadkin.settings.forecasting import ForecastSettings
 from loadkin.settings.service import ServiceSettings
 from loadkin.settings.streaming import StreamSettings
 from loadkin.streams.app import Agents
-from loadkin.streams.intake.source import Intake
+from loadkin.streams.intake.source import MessageSource
 from loadkin.streams.jobs.agenda import Agenda
 from loadkin.streams.jobs.child_process import run_in_child
 from loadkin.streams.jobs.completion import Completion
@@ -44,7 +44,8 @@ class Duties:
             raise SettingError(
                 "The service makes its intraday updates by --update-minutes, not --days-ahead 0."
             )
-        self.line = line_of(store, Order(forecasting, min_size=clustering.min_cluster_size))
+        order = Order(forecasting, min_size=clustering.min_cluster_size)
+        self.line = order.recipe(order.grouping(store)).line(store)
         self.forecasting = replace(forecasting, line=self.line)
         self._store, self._clustering, self._metrics = store, clustering, metrics
         self._schedule = Schedule(store.clock, forecasting)
@@ -74,5 +75,5 @@ class Duties:
                 partial(run_jobs, self._store, self._clustering, self.forecasting, jobs)
             )
 
-    def leader(self, source: Intake, agents: Agents, handover: Handover) -> Leader:
+    def leader(self, source: MessageSource, agents: Agents, handover: Handover) -> Leader:
         return Leader(self._store, self._schedule, self._agenda, source, agents, handover, self._metrics)

@@ -8,12 +8,13 @@ from datetime import date
 
 from loadkin.batch.archive.saving import Saved
 from loadkin.batch.calendar.schedule import Schedule
-from loadkin.batch.jobs.target import due_day, named_day
+from loadkin.batch.jobs.target import due_day, named_day, reached_by
+from loadkin.batch.population.screening import screened
 from loadkin.errors import NotEnoughDataError
 from loadkin.meters.clock import day_date
 from loadkin.meters.store import Store
 from loadkin.streams.app import Agents
-from loadkin.streams.intake.source import Intake
+from loadkin.streams.intake.source import MessageSource
 from loadkin.streams.jobs.agenda import Agenda, Task
 from loadkin.streams.jobs.changes import current_versions
 from loadkin.streams.jobs.runner import Done, Job
@@ -40,7 +41,7 @@ class Leader:
         store: Store,
         schedule: Schedule,
         agenda: Agenda,
-        source: Intake,
+        source: MessageSource,
         agents: Agents,
         handover: Handover,
         metrics: Metrics,
@@ -78,8 +79,8 @@ class Leader:
         async with self._requests:
             await self._catch_up()
             if day is None:
-                readings = await asyncio.to_thread(self._store.readings.snapshot)
-                target = await asyncio.to_thread(due_day, self._schedule, readings)
+                reached = await asyncio.to_thread(lambda: reached_by(screened(self._store)))
+                target = due_day(self._schedule, reached)
             else:
                 target = named_day(day, self._store.clock)
             origin = self._schedule.origin(target)

@@ -13,10 +13,11 @@ from loadkin.batch.evaluation.outcomes import Outcomes
 from loadkin.batch.evaluation.scores import scores
 from loadkin.meters.clock import day_date
 from loadkin.meters.store import Store
+from loadkin.meters.store.schemas.service import JOINERS
 from loadkin.settings.clustering import ClusterSettings
 from loadkin.settings.forecasting import ForecastSettings
 from loadkin.streams.jobs.runner import Done, Job, Jobs
-from loadkin.streams.tables import JOINERS
+from loadkin.streams.jobs.triggers import Repeat
 
 SCORES = "scores"
 """The scratch file from which every worker reads the accuracy that it reports."""
@@ -30,10 +31,9 @@ def run_jobs(
         forecasting = replace(forecasting, days_ahead=0, issue_time=None, data_delay="0h", horizon_days=1)
     runner = Jobs(store, clustering, forecasting, present=True)
     done = runner.run(jobs)
-    if runner.last:
-        runner.forecasting.keep_sums()
-        if not intraday:
-            _place_joiners(store, runner.last)
+    if runner.last and not intraday:
+        _place_joiners(store, runner.last)
+        if any(job.due.repeat is Repeat.NEVER for job in jobs):
             _score(store, runner.last.line)
     return done
 

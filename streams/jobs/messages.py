@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from loadkin.batch.archive.runs import Run
@@ -32,21 +33,23 @@ def forecast_messages(run: Run, forecast: Forecast, kind: str) -> Iterator[Messa
         "reported_share": trust.reported_share,
         "set_aside": dict(trust.set_aside),
         "minutes": clock.minutes,
-        "series_count": len(forecast.series),
     }
     few = len(forecast.series) <= _LISTED_SERIES
-    if few:
-        of_run["all_series"] = forecast.series
     prefix = "intraday/" if run.intraday else ""
     for day in range(run.day, clock.day_of(slots.stop - 1) + 1):
         first = max(clock.midnight(day), slots.start)
         columns = slice(first - slots.start, clock.midnight(day + 1) - slots.start)
-        of_day = {
+        of_day: dict[str, Any] = {
             "day": day_date(day).isoformat(),
             "days_ahead": 0 if run.intraday else day - run.day + 1,
             "timestamp": f"{clock.time(first):%FT%TZ}",
         }
-        for row, series in enumerate(forecast.series):
+        present = np.flatnonzero(~np.isnan(forecast.load[:, columns.start])).tolist()
+        of_day["series_count"] = len(present)
+        if few:
+            of_day["all_series"] = [forecast.series[row] for row in present]
+        for row in present:
+            series = forecast.series[row]
             bands = zip(forecast.levels, forecast.quantiles[:, row, columns], strict=True)
             fields = {
                 "series": series,

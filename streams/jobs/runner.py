@@ -9,7 +9,9 @@ from loadkin.batch.archive.saving import Draft, Saved, differs, differs_material
 from loadkin.batch.clustering.result import Clustering
 from loadkin.batch.features.rolling import Features
 from loadkin.batch.jobs.cluster import cluster_store
-from loadkin.batch.jobs.forecast import ForecastJob, Order
+from loadkin.batch.jobs.forecast import ForecastJob
+from loadkin.batch.jobs.order import Order
+from loadkin.batch.population.screening import Screened, screened
 from loadkin.errors import NotEnoughDataError
 from loadkin.meters.store import Store
 from loadkin.meters.store.snapshot import Snapshot
@@ -47,9 +49,10 @@ class Jobs:
         present: bool = False,
     ) -> None:
         self._store, self._clustering, self._present = store, clustering, present
-        self._order = Order(forecasting, min_size=clustering.min_cluster_size)
+        self._order = Order(forecasting, min_size=clustering.min_cluster_size, scheduler=clustering.scheduler)
         self.last: Draft | None = None
         """The last forecast that was made."""
+        self._view: Screened | None = None
 
     @cached_property
     def forecasting(self) -> ForecastJob:
@@ -65,13 +68,21 @@ class Jobs:
                 if lacking or (job.due.recluster and not self._store.settings.aggregates):
                     done.clusterings.append(clustering := self._recluster(job, clustering))
                 if job.due.forecast:
-                    self.last = self.forecasting.draft(job.readings, job.due.day, clustering)
+                    self.last = self.forecasting.make(
+                        self._screened(job.readings), job.due.day, clustering
+                    ).draft
                     drafts.setdefault(job.due.repeat, []).append(self.last)
             except NotEnoughDataError as error:
                 done.skipped.append(str(error))
         for repeat, made in drafts.items():
             done.runs += save_runs(self._store, made, _WORTH[repeat])
         return done
+
+    def _screened(self, readings: Snapshot) -> Screened:
+        """A replay's days share a view, which remembers its verdicts."""
+        if self._view is None or self._view.version != readings.version:
+            self._view = screened(self._store, readings)
+        return self._view
 
     def _recluster(self, job: Job, last: Clustering | None) -> Clustering:
         if job.due.repeat is not Repeat.NEVER and last and last.origin >= job.due.origin:

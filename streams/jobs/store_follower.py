@@ -4,10 +4,10 @@ import time
 
 import numpy as np
 
-from loadkin.arrays import Int64s
 from loadkin.batch.archive.clusterings import CLUSTERINGS, clustering_versions, read_clustering
 from loadkin.batch.archive.runs import current_run
-from loadkin.batch.population.recent import ACTIVE_DAYS
+from loadkin.batch.population.completeness import Roll
+from loadkin.batch.population.screening import Screened
 from loadkin.meters.store import Store, TableSpec
 from loadkin.meters.store.schemas.runs import RUNS
 from loadkin.streams.jobs.completion import Completion
@@ -22,7 +22,7 @@ class StoreFollower:
     def __init__(self, store: Store, completion: Completion, status: Status, line: str) -> None:
         self._store, self._completion, self._status, self._line = store, completion, status, line
         self._versions: dict[str, int] = {}
-        self._stops: Int64s = np.empty(0, np.int64)
+        self._roll: Roll | None = None
         self._rested = 0.0
 
     def look(self) -> None:
@@ -33,7 +33,7 @@ class StoreFollower:
             self._status.churn = float(clustering.moved.sum() / max((clustering.previous >= 0).sum(), 1))
             self._status.clustered_at = clustering_versions(self._store)["created_at"][-1].timestamp()
         if self._changed(RUNS) and (run := current_run(self._store, line=self._line)):
-            self._status.forecast_at = run.made_at.timestamp()
+            self._status.run, self._status.forecast_at = run, run.made_at.timestamp()
         self._status.scores = {name: float(x) for name, x in (self._store.scratch.load(SCORES) or {}).items()}
 
     def _look_at_readings(self) -> None:
@@ -42,14 +42,13 @@ class StoreFollower:
             # Until the new readings have been seen, no day may count as settled.
             if (began := time.monotonic()) < self._rested:
                 return
-            self._stops, self._versions["readings"] = readings.latest().stop, readings.version
+            self._roll, self._versions["readings"] = Roll.of(Screened(readings)), readings.version
             self._rested = began + min((time.monotonic() - began) / _DUTY, 60)
-        self._completion.observe(self._stops, now)
+        assert self._roll is not None
+        self._completion.observe(self._roll, now)
         if (reached := self._completion.reached) is not None:
             self._status.reported_until = clock.micros(reached) / 1e6
-            self._status.active_meters = int(
-                (self._stops > reached - ACTIVE_DAYS * clock.slots_per_day).sum()
-            )
+            self._status.active_meters = int(self._roll.active(reached).sum())
 
     def _changed(self, spec: TableSpec) -> bool:
         before, self._versions[spec.name] = self._versions.get(spec.name), self._store.table(spec).version()

@@ -6,17 +6,16 @@ A crash in between sends a message again, and never loses it.
 
 import polars as pl
 
-from loadkin.batch.archive.clusterings import CLUSTERINGS, cluster_names, clustering_versions, read_clustering
+from loadkin.batch.archive.clusterings import CLUSTERINGS, cluster_names, clustering_versions
 from loadkin.batch.archive.lines import intraday_line
 from loadkin.batch.archive.run_series import read_forecast
 from loadkin.batch.archive.runs import find_run
-from loadkin.meters.clock import day_date
 from loadkin.meters.store import Store
 from loadkin.meters.store.schemas.runs import PUBLISHED, RUNS
+from loadkin.meters.store.schemas.service import JOINERS
 from loadkin.settings.forecasting import ForecastSettings
 from loadkin.streams.jobs.messages import Message, assignment_messages, forecast_messages
 from loadkin.streams.kafka.connection import Connection
-from loadkin.streams.tables import JOINERS
 
 
 class Publisher:
@@ -46,7 +45,8 @@ class Publisher:
         return sorted(set(stored) - self._published("forecasts", "run"))
 
     def _versions(self) -> list[int]:
-        return [self._store.table(spec).version() for spec in (RUNS, CLUSTERINGS, JOINERS)]
+        tables = (self._store.table(spec) for spec in (RUNS, CLUSTERINGS, JOINERS))
+        return [self._store.erasures.version(), *(table.version() for table in tables)]
 
     def _publish_clusters(self) -> None:
         versions = clustering_versions(self._store)["version"]
@@ -56,26 +56,34 @@ class Publisher:
         names = cluster_names(self._store, version)
         if version not in sent:
             members = self._members(version)
-            gone = set(self._members(max(sent))["meter_id"]) if sent else set()
-            gone |= set(
-                self._store.table(JOINERS).read(pl.col("version") == max(sent, default=0))["meter_id"]
-            )
-            tombstones: list[Message] = [(meter.encode(), None) for meter in gone - set(members["meter_id"])]
+            gone = self._assigned(max(sent)) - set(members["meter_id"]) if sent else set()
             self._send(
                 "clusters",
                 "clustering",
                 version,
-                [*assignment_messages(members, names, joined=False), *tombstones],
+                [*assignment_messages(members, names, joined=False), *_tombstones(gone)],
             )
         joiners, kind = self._store.table(JOINERS).read(pl.col("version") == version), f"joiners {version}"
-        for day in sorted(set(joiners["day"].to_physical()) - self._published("clusters", kind)):
-            rows = joiners.filter(day=day_date(day))
-            self._send("clusters", kind, day, list(assignment_messages(rows, names, joined=True)))
+        # Format 1 kept only the day on which a meter was placed.
+        batch = pl.coalesce(pl.col("placed_at").dt.epoch("us"), pl.col("day").cast(pl.Int64))
+        for number in sorted(set(joiners.select(batch).to_series()) - self._published("clusters", kind)):
+            messages = assignment_messages(joiners.filter(batch == number), names, joined=True)
+            self._send("clusters", kind, number, list(messages))
+        erasures = self._store.erasures.version()
+        if erasures and erasures not in self._published("clusters", "erasures"):
+            # The store no longer knows the erased IDs, but it can recognise them among the topic's keys.
+            erased = self._store.erasures.among(self._connection.keys("clusters")).keys()
+            self._send("clusters", "erasures", erasures, _tombstones(erased - self._assigned(version)))
 
     def _members(self, version: int) -> pl.DataFrame:
-        clustering = read_clustering(self._store, version)
-        assert clustering is not None
-        return clustering.frame().with_columns(version=version)
+        rows = self._store.table(CLUSTERINGS).read(
+            pl.col("version") == version, ["version", "cluster", "meter_ids"]
+        )
+        return rows.rename({"meter_ids": "meter_id"}).explode("meter_id").drop_nulls()
+
+    def _assigned(self, version: int) -> set[str]:
+        joiners = self._store.table(JOINERS).read(pl.col("version") == version, ["meter_id"])
+        return {*self._members(version)["meter_id"], *joiners["meter_id"]}
 
     def _published(self, name: str, kind: str) -> set[int]:
         rows = (pl.col("topic") == self._connection.topic(name)) & (pl.col("kind") == kind)
@@ -86,3 +94,7 @@ class Publisher:
             producer.send(messages)
         row = {"topic": self._connection.topic(name), "kind": kind, "number": number}
         self._store.table(PUBLISHED).append(pl.DataFrame([row]))
+
+
+def _tombstones(meters: set[str]) -> list[Message]:
+    return [(meter.encode(), None) for meter in sorted(meters)]

@@ -1,13 +1,19 @@
 """Short ways to fill and read the archive of runs, for tests of any area."""
 
+from contextlib import contextmanager
+from datetime import datetime
+
 import polars as pl
+import pytest
 
 from loadkin.batch.archive.run_series import read_forecast
 from loadkin.batch.archive.runs import current_run, list_runs
 from loadkin.batch.archive.saving import save_runs
 from loadkin.batch.jobs.cluster import cluster_store
-from loadkin.batch.jobs.forecast import ForecastJob, Order
+from loadkin.batch.jobs.forecast import ForecastJob
+from loadkin.batch.jobs.order import Order
 from loadkin.batch.population.groupings.choice import ListedGroups
+from loadkin.batch.population.screening import screened
 from loadkin.settings.clustering import ClusterSettings
 from loadkin.settings.forecasting import ForecastSettings
 
@@ -29,7 +35,7 @@ def drafts(store, days, clustering=THREE, groups=None, **settings):
     clusters = (
         cluster_store(store, clustering, origin=store.clock.midnight(days[0])) if groups is None else None
     )
-    return [job.draft(store.readings.snapshot(), day, clusters) for day in days]
+    return [job.make(screened(store), day, clusters).draft for day in days]
 
 
 def forecast_days(store, days, clustering=THREE, groups=None, **settings):
@@ -40,3 +46,18 @@ def listed(group_of, fewest=5):
     return ListedGroups.of(
         pl.DataFrame({"meter_id": list(group_of), "group": list(group_of.values())}), fewest
     )
+
+
+@contextmanager
+def clock_at(time):
+    """The time at which days are named, readings are aged and runs are made."""
+
+    class Stopped(datetime):
+        @classmethod
+        def now(cls, tz=None):
+            return time.astimezone(tz)
+
+    with pytest.MonkeyPatch.context() as patch:
+        for module in ("jobs.target", "forecasting.result", "archive.saving"):
+            patch.setattr(f"loadkin.batch.{module}.datetime", Stopped)
+        yield

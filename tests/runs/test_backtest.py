@@ -151,8 +151,10 @@ def test_the_commands(cli, make_store, tmp_path):
 
 def test_a_stored_clustering_does_not_publish_its_last_few_meters(make_store):
     place = town(40)
-    place.kwh[4:, place.columns(FIRST_DAY + 20, 20)] = np.nan
     store = place.store(make_store, readings=True)
-    result = loadkin.backtest(store, day_date(FIRST_DAY + 19), recluster_every=0)
+    loadkin.register_meters(
+        pl.DataFrame({"meter_id": place.meters[4:], "valid_to": day_date(FIRST_DAY + 33)}), store
+    )
+    result = loadkin.backtest(store, day_date(FIRST_DAY + 31), recluster_every=0)
     assert result.forecasts["day"].max() == day_date(FIRST_DAY + 33)
-    assert "On 6 of 21 days: Too few meters had reported for a forecast." in result.notes
+    assert "On 6 of 9 days: Too few meters had reported for a forecast." in result.notes

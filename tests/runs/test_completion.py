@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from loadkin.batch.calendar.schedule import Schedule
+from loadkin.batch.population.completeness import Roll
 from loadkin.settings.forecasting import ForecastSettings
 from loadkin.settings.service import ServiceSettings
 from loadkin.streams.jobs.completion import Completion
@@ -17,15 +18,16 @@ class Observer:
 
     def day(self, stops, hours, lasting=6):
         """The complete day, counted from Monday, once `stops` have stood for some seconds from that hour."""
+        ends = MIDNIGHT + np.array(stops)
         for seconds in np.linspace(0, lasting, 20):
             now = LONDON.micros(MIDNIGHT) / 1e6 + 3600 * hours + seconds
-            self._completion.observe(MIDNIGHT + np.array(stops), now)
+            self._completion.observe(Roll(LONDON, [], ends - 96, ends, np.full_like(ends, 96)), now)
         return self._completion.complete and self._completion.complete.day - MONDAY
 
 
-def test_a_day_is_complete_when_most_have_reported_it_and_no_more_are_coming():
+def test_a_day_is_complete_when_enough_have_reported_it_and_no_more_are_coming():
     seen = Observer()
-    assert seen.day([47] * 60 + [48] * 40, 24) == 0
+    assert seen.day([47] * 70 + [48] * 30, 24) == 0
     for reported in range(51, 90):
         assert seen.day([47] * (100 - reported) + [48] * reported, 24 + reported / 3600, lasting=0.5) == 0
     assert seen.day([47] * 11 + [48] * 89, 24.1) == 1

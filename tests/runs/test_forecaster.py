@@ -5,6 +5,7 @@ import pytest
 
 from loadkin.batch.forecasting.forecaster import Forecaster
 from loadkin.batch.jobs.target import due_day
+from loadkin.batch.population.screening import Screened
 from loadkin.errors import NotEnoughDataError, SettingError
 from loadkin.meters.clock import day_date, day_number
 from loadkin.settings.forecasting import ForecastSettings
@@ -19,7 +20,7 @@ models = pytest.mark.parametrize("model", ["auto", "kwf", "simple"])
 def forecast(make_store):
     def run(place, day=DAY, holidays=None, **settings):
         forecaster = Forecaster(place.store(make_store, holidays=holidays), ForecastSettings(**settings))
-        result = forecaster.forecast(place.readings, place.halves, day)
+        result = forecaster.forecast(Screened(place.readings), place.halves, day)
         assert_sound(result)
         return result
 
@@ -178,9 +179,12 @@ def test_the_due_day_follows_the_schedule(make_store):
     place = town(83)
     store, stop = place.store(make_store), place.first_day + 83
     assert day_date(stop) == date(2024, 3, 31)
-    assert due_day(Forecaster(store, ForecastSettings()).exogenous.schedule, place.readings) == stop
+    assert (
+        due_day(Forecaster(store, ForecastSettings()).exogenous.schedule, place.readings.span.stop - 1)
+        == stop
+    )
     morning = Forecaster(store, ForecastSettings(issue_time="10:00", data_delay="10h"))
-    assert due_day(morning.exogenous.schedule, place.readings) == stop + 1
+    assert due_day(morning.exogenous.schedule, place.readings.span.stop - 1) == stop + 1
     assert morning.origin(stop + 1) == place.clock.midnight(stop)
 
 

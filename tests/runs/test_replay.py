@@ -13,6 +13,7 @@ from loadkin.batch.archive.runs import list_runs
 from loadkin.batch.clustering import chunks
 from loadkin.batch.clustering.recluster import recluster
 from loadkin.batch.forecasting.forecaster import Forecaster
+from loadkin.batch.population.screening import screened
 from loadkin.errors import StoreError
 from loadkin.meters.clock import Clock, day_number
 from loadkin.meters.panel import PanelReadings, long_frame
@@ -47,7 +48,7 @@ def test_a_replay_forecasts_each_day_and_reclusters_each_week_from_kept_features
     forecasts = [read_forecast(store, run) for run in list_runs(store)]
     assert [forecast.load.shape[1] for forecast in forecasts] == [48] * 26 + [46] + [48] * 3
     np.testing.assert_allclose(
-        forecasts[-1].load, Forecaster(store, KWF).forecast(readings, last, MONDAY + 30).load
+        forecasts[-1].load, Forecaster(store, KWF).forecast(screened(store), last, MONDAY + 30).load
     )
 
 

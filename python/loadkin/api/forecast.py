@@ -1,20 +1,31 @@
-"""Forecasting the next day of a store."""
+"""Forecasting a store's next day."""
 
 import logging
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import date, timedelta
 
 import polars as pl
 
+from loadkin.api.forecasts import ForecastRun
 from loadkin.batch.archive.clusterings import read_clustering
-from loadkin.batch.archive.saving import save_runs
-from loadkin.batch.jobs.forecast import ForecastJob, Order
-from loadkin.batch.jobs.target import due_day
+from loadkin.batch.archive.lines import default_line
+from loadkin.batch.archive.saving import Saved, save_runs
+from loadkin.batch.clustering.result import Clustering
+from loadkin.batch.forecasting.experts.interface import Expert
+from loadkin.batch.forecasting.result import Forecast
+from loadkin.batch.jobs.forecast import ForecastJob
+from loadkin.batch.jobs.order import Order
+from loadkin.batch.jobs.target import check_limits, due_day, named_day, reached_by, under_way
 from loadkin.batch.population.completeness import left_behind
 from loadkin.batch.population.groupings.choice import GroupsInput
+from loadkin.batch.population.screening import screened
 from loadkin.meters.clock import day_date
 from loadkin.meters.store import Location, Store
 from loadkin.settings.checks import given_or_default
 from loadkin.settings.clustering import ClusterSettings
-from loadkin.settings.forecasting import ForecastSettings
+from loadkin.settings.forecasting import DataLimits, ForecastSettings
+from loadkin.settings.market import MarketSettings
 
 log = logging.getLogger(__name__)
 
@@ -23,31 +34,116 @@ def forecast(
     store: Location,
     settings: ForecastSettings | None = None,
     *,
+    day: date | str | None = None,
     groups: "GroupsInput | None" = None,
     min_group_size: int = ClusterSettings.min_cluster_size,
+    experts: Sequence[Expert] = (),
+    limits: DataLimits | None = None,
+    market: MarketSettings | None = None,
 ) -> pl.DataFrame:
-    """Forecast the next local day, and archive it in place of any earlier one for that day.
+    """Forecast the next local day, or `day` (a date, `today` or `tomorrow`), and store the run.
 
     Returns `timestamp`, `series` (`total`, then each cluster), `forecast`, `q10`, `q90` and any other
     quantiles. A store that has no clustering is clustered first. `groups`, a file or frame with `meter_id`
-    and a group's name, takes the place of the clusters.
+    and a group's name, takes the place of the clusters. `forecast_run` gives more than the rows.
+    """
+    return forecast_run(
+        store,
+        settings,
+        day=day,
+        groups=groups,
+        min_group_size=min_group_size,
+        experts=experts,
+        limits=limits,
+        market=market,
+    ).rows
+
+
+def forecast_run(
+    store: Location,
+    settings: ForecastSettings | None = None,
+    *,
+    day: date | str | None = None,
+    groups: "GroupsInput | None" = None,
+    min_group_size: int = ClusterSettings.min_cluster_size,
+    experts: Sequence[Expert] = (),
+    limits: DataLimits | None = None,
+    market: MarketSettings | None = None,
+    ratings: "GroupsInput | None" = None,
+    encoding: str | None = None,
+    scheduler: str | None = None,
+) -> ForecastRun:
+    """As `forecast`, with the run's record, summary and explanation.
+
+    `ratings`, a file or frame with `series` and `limit_kw`, adds the chance of an overload to the summary.
     """
     store, settings = Store.open(store), given_or_default(settings, ForecastSettings)
-    job = ForecastJob(store, Order(settings, groups, min_group_size), present=True)
-    readings = store.readings.snapshot()
-    day = due_day(job.schedule, readings)
-    if note := left_behind(readings, job.schedule.origin(day)):
-        log.warning("%s", note)
-    clustering = read_clustering(store) if job.uses_clusters else None
-    if job.uses_clusters and clustering is None:
-        from loadkin.batch.jobs.cluster import cluster_store
+    limits, market = given_or_default(limits, DataLimits), given_or_default(market, MarketSettings)
+    readings, target = screened(store), None if day is None else named_day(day, store.clock)
+    reached = reached_by(readings)
+    if target is not None and settings.follows_the_readings and under_way(target, reached, store.clock):
+        settings = replace(settings, days_ahead=0)
+    job = ForecastJob(
+        store,
+        Order(settings, groups, min_group_size, experts, ratings, market, encoding, scheduler),
+        present=True,
+    )
+    if target is None:
+        target = due_day(job.schedule, reached)
+        if note := left_behind(readings, job.schedule.origin(target)):
+            log.warning("%s", note)
+    made = job.make(readings, target, _clusters(store, job.order) if job.uses_clusters else None, reached)
+    if made.set_aside:
+        log.log(logging.WARNING if made.set_aside.material else logging.INFO, "%s", made.set_aside.describe())
+    check_limits(made.draft.forecast, limits)
+    (saved,) = save_runs(store, [made.draft])
+    _report(store, saved, made.draft.forecast, said=str(made.set_aside))
+    return ForecastRun(saved.run, made.draft.forecast, made.rows)
 
-        log.info("The store has no clustering yet, so the meters are clustered first.")
-        clustering = cluster_store(store, ClusterSettings(min_cluster_size=min_group_size), readings=readings)
-    draft = job.draft(readings, day, clustering)
-    job.keep_sums()
-    (saved,) = save_runs(store, [draft])
-    log.info("Forecast from %s: run %d.", day_date(day), saved.run.number)
-    for note in draft.forecast.notes:
-        log.warning("%s", note)
-    return draft.forecast.frame()
+
+def _clusters(store: Store, order: Order) -> Clustering:
+    if (stored := read_clustering(store)) is not None:
+        return stored
+    from loadkin.batch.jobs.cluster import cluster_store
+
+    log.info("The store has no clustering yet, so the meters are clustered first.")
+    return cluster_store(
+        store,
+        ClusterSettings(min_cluster_size=order.min_size, scheduler=order.scheduler),
+    )
+
+
+def _report(store: Store, saved: Saved, forecast: Forecast, said: str) -> None:
+    run, trust, clock = saved.run, forecast.trust, store.clock
+    what = (
+        f"Update of the rest of {day_date(run.day)}" if run.intraday else f"Forecast from {day_date(run.day)}"
+    )
+    parts = "clusters" if forecast.names else "groups"
+    log.info(
+        "%s by %s: %s meters in %s %s.", what, run.model, f"{run.meters:,}", f"{run.series - 1:,}", parts
+    )
+    if forecast.names:
+        log.info(
+            "The clusters are %s.", "; ".join(f"{series}, {name}" for series, name in forecast.names.items())
+        )
+    hours = trust.age(clock) / timedelta(hours=1)
+    log.info(
+        "The readings end at %s UTC, %s ago, and %s of the meters have reported until then.",
+        f"{clock.time(trust.data_until):%Y-%m-%d %H:%M}",
+        f"{hours:.1f} hours" if hours < 72 else f"{hours / 24:,.0f} days",
+        f"{trust.reported_share:.1%}",
+    )
+    for source, kwh in forecast.generation.items():
+        if (energy := kwh[0].sum()) > 0:
+            log.info("An estimated %s kWh of %s output lies behind the total.", f"{energy:,.0f}", source)
+    for note in forecast.notes:
+        if note != said:
+            log.warning("%s", note)
+    if 0 < len(forecast.unsound) < len(forecast.series):
+        log.warning("Those series include %s.", ", ".join(map(repr, sorted(forecast.unsound)[:10])))
+    stored = "Stored as run %d of the line %r." if saved.new else "It is the same as run %d of the line %r."
+    log.info(stored, run.number, run.line)
+    if not run.intraday and (default := default_line(store)) != run.line:
+        log.info(
+            "The default line is still %r. `loadkin forecasts --make-default --line` changes that.", default
+        )

@@ -1,8 +1,10 @@
 """The archive of forecast runs."""
 
 import logging
+from dataclasses import dataclass
 from datetime import UTC, date, datetime
 
+import numpy as np
 import polars as pl
 
 from loadkin.batch.archive.lines import choose_default_line, line_names
@@ -10,10 +12,42 @@ from loadkin.batch.archive.run_series import read_forecast
 from loadkin.batch.archive.runs import Run, current_run, find_run, list_runs, runs_frame, scored_runs
 from loadkin.batch.forecasting.result import Forecast
 from loadkin.batch.jobs.target import named_day
-from loadkin.errors import SettingError
+from loadkin.errors import NotEnoughDataError, SettingError
 from loadkin.meters.store import Location, Store
 
 log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class ForecastRun:
+    run: Run
+    """Its number, its line, and what it was made from."""
+    forecast: Forecast
+    rows: pl.DataFrame
+
+    @property
+    def summary(self) -> pl.DataFrame:
+        """Each day's energy and peak with their bands, a row for each series."""
+        if self.forecast.summary is None:
+            raise NotEnoughDataError(f"Run {self.run.number} is from before summaries were kept.")
+        return self._shown(self.forecast.summary)
+
+    @property
+    def explanation(self) -> pl.DataFrame:
+        """`timestamp`, `series`, and a column of kWh for each cause. They sum to the forecast."""
+        if not self.forecast.causes:
+            raise NotEnoughDataError(f"Run {self.run.number} is from before explanations were kept.")
+        return self._shown(self.forecast.table(self.forecast.causes))
+
+    @property
+    def generation(self) -> pl.DataFrame:
+        """`timestamp`, `series`, and the kWh of `solar` and `wind` output: null without that weather."""
+        unknown = np.full_like(self.forecast.load, np.nan)
+        output = {name: self.forecast.generation.get(name, unknown) for name in ("solar", "wind")}
+        return self._shown(self.forecast.table(output))
+
+    def _shown(self, table: pl.DataFrame) -> pl.DataFrame:
+        return table.join(self.rows, "series", how="semi", maintain_order="left")
 
 
 def forecasts(
@@ -32,15 +66,17 @@ def forecasts(
     if run is not None:
         if (day, line, as_of) != (None, None, None):
             raise SettingError("--run names one run, so it does not go with --day, --line or --as-of.")
-        return stored_forecast(store, run).frame()
+        return read_run(store, run).rows
     return runs_frame(_chosen(Store.open(store), day, line, as_of))
 
 
-def stored_forecast(store: Location, run: int) -> Forecast:
+def read_run(store: Location, run: int) -> ForecastRun:
+    """A stored run, by its number."""
     store = Store.open(store)
     if (found := find_run(store, run)) is None:
         raise SettingError(f"The store has no run {run}. `loadkin forecasts` lists those that it has.")
-    return read_forecast(store, found)
+    forecast = read_forecast(store, found)
+    return ForecastRun(found, forecast, forecast.frame())
 
 
 def forecast_scores(

@@ -11,6 +11,7 @@ import polars as pl
 from loadkin.api.cluster import cluster
 from loadkin.api.forecast import forecast
 from loadkin.api.importing import import_readings
+from loadkin.api.store import init
 from loadkin.api.weather import weather as add_weather
 from loadkin.errors import SettingError
 from loadkin.meters.clock import zone_named
@@ -50,7 +51,7 @@ def run(
     check_folder(out)
     interval = interval or f"{natural_minutes(inputs, reading, timezone)}min"
     with TemporaryDirectory(prefix="loadkin-") as folder:
-        store = Store.create(folder, timezone, interval, holidays)
+        store = init(folder, timezone, interval, holidays)
         log.info("%s", import_readings(inputs, store, reading))
         if weather is not None:
             add_weather(weather, store)

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from loadkin.cli.forecast import MoreFiles, MoreFilesOptions
 from loadkin.cli.options import OutOption, StoreOption
 from loadkin.errors import SettingError
 
@@ -27,19 +28,27 @@ def forecasts(
     make_default: Annotated[
         bool, Parameter(negative=(), help="Show --line wherever no line is named, as on the dashboard.")
     ] = False,
+    files: MoreFilesOptions = None,
 ) -> None:
     """List forecast runs, oldest first, with what each was made from. Or give one, or their scores."""
     from loadkin.api import forecasts as api
-    from loadkin.meters.output import check_target, write_table
+    from loadkin.meters.output import write_table
 
-    check_target(out)
+    files = files or MoreFiles()
+    files.check(out)
+    if run is None and files != MoreFiles():
+        raise SettingError("--summary, --explain and --generation need --run.")
+    if run is not None and (scores or (day, line, as_of) != (None, None, None)):
+        raise SettingError("--run names one run, so it does not go with --day, --line, --as-of or --scores.")
+    if scores and as_of is not None:
+        raise SettingError("--scores takes each day's scored run, so it does not go with --as-of.")
     if make_default:
         if line is None:
             raise SettingError("--make-default needs --line.")
         api.make_default(store, line)
-    if not scores:
-        write_table(api.forecasts(store, day=day, line=line, run=run, as_of=as_of), out)
-    elif run is None and as_of is None:
+    if run is not None:
+        files.write(api.read_run(store, run), out)
+    elif scores:
         write_table(api.forecast_scores(store, day=day, line=line), out)
     else:
-        raise SettingError("--scores takes each day's scored run, so it does not go with --run or --as-of.")
+        write_table(api.forecasts(store, day=day, line=line, as_of=as_of), out)

@@ -23,7 +23,9 @@ def run(
         str | None, Parameter(help="The step to work at. By default, that of the files.")
     ] = None,
     holidays: HolidaysOption = None,
-    weather: Annotated[str | None, Parameter(help="A file of temperatures: timestamp, celsius.")] = None,
+    weather: Annotated[
+        str | None, Parameter(help="A file of weather, as `loadkin weather` takes it.")
+    ] = None,
     reading: ReadOptions = None,
     clustering: ClusterOptions = None,
     forecasting: ForecastOptions = None,

@@ -71,6 +71,13 @@ class ForecastSettings:
         return self.days_ahead == 0
 
     @property
+    def follows_the_readings(self) -> bool:
+        """Nothing fixes the origin, so a day that is under way may be updated from its own readings."""
+        return (
+            self.days_ahead is None and self.issued_at is None and not self.delay and self.horizon_days == 1
+        )
+
+    @property
     def levels(self) -> tuple[float, ...]:
         """Every quantile that a forecast has, rising."""
         return tuple(sorted({0.1, 0.9, *(round(level, 10) for level in self.quantiles)}))

@@ -13,7 +13,7 @@ class StreamSettings:
     """Days between forecasts, or 0 for none."""
     recluster_every: int = 7
     """Days between reclusterings, or 0 to keep the stored clusters."""
-    update_minutes: int = 0
+    update_minutes: int = 60
     """Minutes of new readings between a live service's intraday updates, or 0 for none."""
 
     def __post_init__(self) -> None:

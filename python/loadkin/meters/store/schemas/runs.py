@@ -40,6 +40,7 @@ RUNS = TableSpec(
             ],
             pl.Int64,
         ),
+        "calendar_version": pl.String,
         "data_until": TIME,
         "reported_share": pl.Float64,
         "silent_share": pl.Float64,
@@ -52,8 +53,7 @@ SUMMARY_COLUMNS: dict[str, pl.DataType | type[pl.DataType]] = {
     "day": pl.Date,
     **dict.fromkeys(["energy", "energy_q10", "energy_q90", "peak_kw", "peak_q10", "peak_q90"], pl.Float64),
     "peak_time": TIME,
-    "limit_kw": pl.Float64,
-    "overload_chance": pl.Float64,
+    **dict.fromkeys(["overload_chance", "limit_kw", "export_limit_kw", "export_peak_kw"], pl.Float64),
     "risk_rank": pl.Int64,
 }
 _NAMED_CURVES = pl.List(pl.Struct({"name": pl.String, "kwh": pl.List(pl.Float32)}))
@@ -99,7 +99,7 @@ LINES = TableSpec("lines", {"chosen_at": TIME, "line": pl.String})
 """Each choice of the default line. The newest holds."""
 
 PUBLISHED = TableSpec("published", {"topic": pl.String, "kind": pl.String, "number": pl.Int64})
-"""What has been sent to Kafka. `number` is that of a run or a clustering, or the time of some joiners."""
+"""What has been sent to Kafka. `number` counts runs, clusterings or erasures, or is the time of joiners."""
 
 FORMAT_1_FORECASTS = TableSpec(
     "forecasts",
