@@ -10,9 +10,12 @@ if TYPE_CHECKING:
     from loadkin.api.exclusions import exclude as exclude
     from loadkin.api.exclusions import include as include
     from loadkin.api.forecast import forecast as forecast
+    from loadkin.api.forecast import forecast_run as forecast_run
+    from loadkin.api.forecasts import ForecastRun as ForecastRun
     from loadkin.api.forecasts import forecast_scores as forecast_scores
     from loadkin.api.forecasts import forecasts as forecasts
     from loadkin.api.forecasts import make_default as make_default
+    from loadkin.api.forecasts import read_run as read_run
     from loadkin.api.importing import import_readings as import_readings
     from loadkin.api.importing import read as read
     from loadkin.api.meters import register_meters as register_meters
@@ -61,6 +64,7 @@ _HOMES = {
     "DataLimits": "settings.forecasting",
     "Expert": "batch.forecasting.experts.interface",
     "ExpertError": "errors",
+    "ForecastRun": "api.forecasts",
     "ForecastSettings": "settings.forecasting",
     "History": "batch.forecasting.history",
     "InputSettings": "settings.reading",
@@ -85,6 +89,7 @@ _HOMES = {
     "export": "api.store",
     "export_weather": "api.weather",
     "forecast": "api.forecast",
+    "forecast_run": "api.forecast",
     "forecast_scores": "api.forecasts",
     "forecasts": "api.forecasts",
     "import_readings": "api.importing",
@@ -94,6 +99,7 @@ _HOMES = {
     "make_default": "api.forecasts",
     "profiles": "api.profiles",
     "read": "api.importing",
+    "read_run": "api.forecasts",
     "register_meters": "api.meters",
     "replay": "api.replay",
     "run": "api.run",
