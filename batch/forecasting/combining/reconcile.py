@@ -1,21 +1,18 @@
 """Makes the forecasts of several levels add up."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from loadkin.arrays import Bools, Float64s
+from loadkin.batch.forecasting.predict import CAUSES, Prediction
 from loadkin.batch.population.groups import Groups
-
-if TYPE_CHECKING:
-    from loadkin.batch.forecasting.predict import Prediction
 
 # Levels that nest are settled by the first sweep. Levels that cross come closer with each.
 _SWEEPS = 4
 
 
-def reconcile(prediction: "Prediction", groups: Groups) -> "Prediction":
+def reconcile(prediction: Prediction, groups: Groups) -> Prediction:
     """`prediction` has each of `groups.series` forecast on its own. Bands move with their forecasts."""
     if groups.flat:
         return prediction
@@ -23,7 +20,23 @@ def reconcile(prediction: "Prediction", groups: Groups) -> "Prediction":
     load = coherent(prediction.load, prediction.quantiles[-1] - prediction.quantiles[0], exports, groups)
     change = load - prediction.load
     floor = np.where(exports | (load < 0).any(axis=1), -np.inf, 0)[:, None]
-    return replace(prediction, load=load, quantiles=np.maximum(prediction.quantiles + change, floor))
+
+    def added_up(kwh: Float64s, signed: bool) -> Float64s:
+        """A difference goes to the parts that have most of it already."""
+        return coherent(kwh, np.sqrt(np.abs(kwh)), np.full(len(kwh), signed), groups)
+
+    causes = prediction.causes
+    if causes is not None:
+        causes = np.array([added_up(cause, signed=True) for cause in causes])
+        causes[CAUSES.index("recent_level")] += load - causes.sum(axis=0)
+    return replace(
+        prediction,
+        load=load,
+        quantiles=np.maximum(prediction.quantiles + change, floor),
+        solar=added_up(prediction.solar, signed=False),
+        wind=added_up(prediction.wind, signed=False),
+        causes=causes,
+    )
 
 
 def exporting(load: Float64s, quantiles: Float64s) -> Bools:
