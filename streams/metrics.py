@@ -11,6 +11,7 @@ from prometheus_client.registry import Collector
 
 from loadkin.batch.archive.runs import Run
 from loadkin.batch.forecasting.result import Trust
+from loadkin.batch.population.screening import REASONS as SCREENING_REASONS
 from loadkin.errors import LoadkinError
 from loadkin.streams.health import Health
 from loadkin.streams.intake.messages import KINDS
@@ -73,7 +74,7 @@ def _trust_gauges(trust: Trust) -> Iterator[GaugeMetricFamily]:
             yield GaugeMetricFamily(f"loadkin_forecast_{name}", meaning, value)
     meaning = "Share of the last 14 days' energy that the newest forecast did not learn from."
     shares = GaugeMetricFamily("loadkin_set_aside_ratio", meaning, labels=["reason"])
-    for reason in trust.set_aside:
+    for reason in SCREENING_REASONS:
         shares.add_metric([reason], trust.set_aside.get(reason, 0.0))
     yield shares
 

@@ -1,6 +1,7 @@
 """Messages that came over HTTP, passed on to their topic."""
 
 import asyncio
+import time
 from collections import defaultdict
 from functools import lru_cache
 from typing import Any
@@ -15,6 +16,7 @@ from loadkin.streams.intake.decoding import Batch
 from loadkin.streams.intake.messages import MAX_MESSAGE_BYTES, Kind, Messages
 from loadkin.streams.kafka.connection import PATIENCE_SECONDS, BrokerError, Connection
 
+_LIMITS_SECONDS = 60
 _MAX_BATCH_BYTES = 900 << 10
 _FRAMING_BYTES = 400
 """Room for a batch's header, and for one record's own fields and key."""
@@ -27,14 +29,18 @@ class Forwarder:
         self._connection, self._lock = connection, asyncio.Lock()
         self._producer: Any = None
         self._batch_bytes: dict[Kind, int] = {}
+        self._limits_expire = 0.0
 
     def max_bytes(self, kind: Kind) -> int:
         """The size of the largest message that its topic took when that was last looked up."""
         return min(self._batch_bytes.get(kind, _MAX_BATCH_BYTES) - _FRAMING_BYTES, MAX_MESSAGE_BYTES)
 
     def look_up_limits(self) -> None:
-        for kind in self._connection.incoming.values():
-            self._batch_bytes[kind] = min(self._connection.batch_bytes(kind), _MAX_BATCH_BYTES)
+        """Asks the brokers only now and then, and after they have refused a batch."""
+        if time.monotonic() >= self._limits_expire:
+            for kind in self._connection.incoming.values():
+                self._batch_bytes[kind] = min(self._connection.batch_bytes(kind), _MAX_BATCH_BYTES)
+            self._limits_expire = time.monotonic() + _LIMITS_SECONDS
 
     async def forward(self, messages: Messages, batch: Batch) -> None:
         """Returns once the brokers have those of `messages` that `batch` accepted."""
@@ -52,6 +58,7 @@ class Forwarder:
 
                 await asyncio.gather(*map(send, filled))
         except (KafkaError, TimeoutError) as error:
+            self._limits_expire = 0.0
             raise BrokerError(f"Kafka did not take the messages: {error!r}") from error
 
     async def close(self) -> None:

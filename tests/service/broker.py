@@ -30,7 +30,7 @@ transaction.state.log.replication.factor=1
 transaction.state.log.min.isr=1
 transaction.state.log.num.partitions=1
 group.initial.rebalance.delay.ms=0
-group.min.session.timeout.ms=1000
+group.min.session.timeout.ms=2000
 broker.heartbeat.interval.ms=500
 broker.session.timeout.ms=4000
 log.cleaner.dedupe.buffer.size=2097152
@@ -95,6 +95,9 @@ class Broker:
     def kill(self):
         self._process.kill()
         self._process.wait()
+
+    def log_file(self, topic, partition=0):
+        return self._folder / f"logs/{topic}-{partition}/{0:020}.log"
 
     def _java(self, *words):
         options = [

@@ -4,6 +4,7 @@ import http.client
 import json
 import os
 import re
+import socket
 import subprocess
 import sys
 import threading
@@ -72,6 +73,9 @@ class Service:
             return Answer(response.status, response.headers, response.read())
         finally:
             connection.close()
+
+    def connect(self):
+        return socket.create_connection(("127.0.0.1", int(self.url.rpartition(":")[2])), timeout=60)
 
     def post(self, messages, path="/v1/readings", **headers):
         return self.ask(path, b"\n".join(map(encoded, messages)), headers)

@@ -2,16 +2,13 @@
 
 import gzip
 import json
-import resource
 import signal
-import socket
 import ssl
 import subprocess
 import sys
 import time
 from base64 import b64encode
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
 from urllib.request import HTTPSHandler, ProxyHandler, build_opener
 
@@ -21,11 +18,11 @@ import pytest
 import loadkin
 from loadkin.batch.archive.clusterings import CLUSTERINGS, read_clustering
 from loadkin.meters.panel import PanelReadings, long_frame
+from loadkin.meters.portfolio.register import Register
+from loadkin.meters.runs import now_micros
 from loadkin.meters.store import Store
 from loadkin.meters.store.schemas.service import FEED, JOINERS, REJECTED
-from loadkin.meters.weather import read_weather
-from loadkin.streams.intake.rejects import delete_old_rows
-from loadkin.web.intake import MAX_BYTES
+from loadkin.meters.weather import read_inputs, read_weather
 from tests.loads import LONDON, MONDAY, between, held, homes
 from tests.runs.archive import latest_forecast, run_days
 from tests.service.broker import certificate, wait_for
@@ -75,6 +72,60 @@ def test_what_was_acknowledged_survives_a_kill(make_store):
         ("http", 2, "<script>")
     ]
     assert read_weather(store)["celsius"].to_list() == [4.5]
+    assert store.table(FEED).read()["readings"].sum() == 5
+
+
+def test_weather_inputs_and_the_register_come_as_messages(service):
+    noon, store = "2024-03-05T12:00:00Z", service.store
+    soon = (datetime.now(UTC) + timedelta(days=2)).isoformat()
+    weather = [
+        {"timestamp": noon, "station": 3772, "celsius": 8, "ghi": 300},
+        {"timestamp": noon, "station": "3772", "ghi": 310, "wind_ms": None},
+        {"timestamp": noon, "station": "Kew", "cloud": 80, "issued_at": "2024-03-04T06:00:00Z"},
+        {"timestamp": soon, "station": "Ahead", "humidity": 70},
+    ]
+    assert service.post(weather, "/v1/weather").json["accepted"] == 4
+    rows = read_weather(store).select("station", "celsius", "ghi", "cloud", pl.col("issued_at").is_null())
+    assert rows.rows() == [
+        ("3772", 8, 310, None, True),
+        ("Ahead", None, None, None, False),
+        ("Kew", None, None, 80, False),
+    ]
+    assert (
+        service.post([{"timestamp": noon, "price": 0.3, "school": True}], "/v1/inputs").json["readings"] == 2
+    )
+    assert read_inputs(store).select("name", "value").rows() == [("price", 0.3), ("school", 1)]
+    entries = [{"meter_id": "A1", "feeder": "F1"}, {"meter_id": "A2", "valid_to": "soon"}]
+    (error,) = service.post(entries, "/v1/meters").json["errors"]
+    assert (error["line"], error["reason"], "valid_to must be a date" in error["detail"]) == (
+        2,
+        "bad_entry",
+        True,
+    )
+    assert Register.of(store).on(MONDAY, ["feeder"]).select("meter_id", "feeder").rows() == [("A1", "F1")]
+    assert service.metric("loadkin_readings_total", outcome="rejected") == 0
+    assert service.metric("loadkin_messages_total", kind="meters", outcome="rejected") == 1
+
+
+def test_a_named_line_by_levels_and_a_run_on_request(make_store):
+    store, panel = make_store(), homes(24, 9)
+    loadkin.import_readings(long_frame(panel, LONDON), store)
+    entries = [{"meter_id": meter, "feeder": f"F{row % 2}"} for row, meter in enumerate(panel.meters)]
+    with Service(
+        store, "--no-triggers", "--line", "trading", "--by", "feeder", "--model", "simple"
+    ) as service:
+        service.post(entries, "/v1/meters")
+        first, again = (service.ask("/v1/forecasts", b"") for _ in range(2))
+        wrong = [
+            service.ask(path, body) for path, body in (("/v1/forecasts?day=x", b""), ("/v1/forecasts", b"{}"))
+        ]
+    assert (first.status, again.status, [each.status for each in wrong]) == (201, 200, [400, 400])
+    assert (first.json["line"], first.json["day"], first.json["run"]) == (
+        "trading",
+        "2024-03-13",
+        again.json["run"],
+    )
+    assert latest_forecast(store).series == ["total", "feeder=F0", "feeder=F1"]
 
 
 def test_requests_at_once_and_compressed_are_all_stored(service):
@@ -85,40 +136,6 @@ def test_requests_at_once_and_compressed_are_all_stored(service):
     with ThreadPoolExecutor(16) as clients:
         assert sum(clients.map(post, range(64))) == 64
     assert {(f"many{number}", SLOT) for number in range(64)} <= held(service.store.readings.snapshot()).keys()
-
-
-def test_requests_past_the_limits_are_refused_whole(service):
-    line, zipped = encoded(GOOD | {"meter_id": "refused"}), {"Content-Encoding": "gzip"}
-    assert service.ask("/v1/readings", b"", {"Content-Length": MAX_BYTES + 1}).status == 413
-    assert service.ask("/v1/readings", gzip.compress(line + b" " * MAX_BYTES, 1), zipped).status == 413
-    assert service.ask("/v1/readings", line + b"\n" * 1_000_001).status == 413
-    assert service.ask("/v1/readings", line, zipped).status == 400
-    assert ("refused", SLOT) not in held(service.store.readings.snapshot())
-
-
-def test_a_full_queue_pushes_back_and_then_empties(service):
-    head = f"POST /v1/readings HTTP/1.1\r\nHost: localhost\r\nContent-Length: {MAX_BYTES}\r\n\r\n"
-    with ExitStack() as uploads:
-        for _ in range(4):
-            upload = uploads.enter_context(
-                socket.create_connection(("127.0.0.1", int(service.url.split(":")[2])))
-            )
-            upload.sendall(head.encode())
-            upload.sendall(b" " * (MAX_BYTES - 1))
-        wait_for(lambda: service.metric("loadkin_queued_bytes") == 4 * MAX_BYTES - 4, "a full queue")
-        answer = service.post([GOOD])
-        assert (answer.status, answer.headers["Retry-After"]) == (429, "1")
-    wait_for(lambda: service.metric("loadkin_queued_bytes") == 0, "an empty queue")
-    assert service.post([GOOD]).status == 200
-
-
-def test_an_unwritable_store_refuses_and_fails_the_health_check_until_it_is_back(service):
-    assert service.ask("/healthz").status == 200
-    resource.prlimit(service.process.pid, resource.RLIMIT_FSIZE, (0, resource.RLIM_INFINITY))
-    statuses = service.post([GOOD]).status, service.ask("/healthz").status, service.metric("loadkin_healthy")
-    resource.prlimit(service.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
-    assert statuses == (503, 503, 0)
-    wait_for(lambda: service.ask("/healthz").status == 200, "health")
 
 
 def test_other_pages_in_the_browser_can_neither_read_nor_send(service):
@@ -196,14 +213,6 @@ def test_a_failing_reclustering_is_retried_and_costs_no_forecast(make_store, tmp
         service.logged("Clustering 1 has 12 meters")
 
 
-def test_rejected_messages_are_forgotten_after_thirty_days(make_store):
-    table, now = (store := make_store()).table(REJECTED), datetime.now(UTC)
-    rows = pl.DataFrame({"received_at": [now - timedelta(days=31), now], "message": ["old", "new"]})
-    table.append(rows.with_columns(source=None, partition=None, offset=None, reason=None))
-    delete_old_rows(store)
-    assert table.read()["message"].to_list() == ["new"]
-
-
 def test_mistakes_get_one_clear_message(make_store, service, cli, tmp_path):
     store, file = make_store().location, tmp_path / "a.csv"
     file.write_text("meter_id,timestamp,kwh\nA,2024-03-04T00:00:00Z,1\nA,2024-03-04T00:30:00Z,1\n")
@@ -216,23 +225,28 @@ def test_mistakes_get_one_clear_message(make_store, service, cli, tmp_path):
     assert "hunter2" not in said
 
 
-def test_a_simulated_feed_goes_on_from_the_stores_readings(make_store):
-    store = make_store()
-    population = loadkin.simulate(20, 2, store=store)
-    stop = population.clock.midnight(population.stop_day + 2)
+def test_a_simulated_feed_goes_on_from_the_stores_readings_up_to_the_present(make_store):
+    store, start = make_store(), datetime.now(UTC).date() - timedelta(days=4)
+    population = loadkin.simulate(20, 2, settings=loadkin.SimulationSettings(start=start), store=store)
     script = (
-        "import sys, loadkin as k; "
-        "k.serve(sys.argv[1], k.ServiceSettings(port=0), feed=k.simulate(20, 2), pace=36_000)"
+        "import datetime, sys, loadkin as k; "
+        f"homes = k.simulate(20, 2, settings=k.SimulationSettings(start={start!r})); "
+        "quiet = k.StreamSettings(triggers=False); "
+        "k.serve(sys.argv[1], k.ServiceSettings(port=0), streaming=quiet, feed=homes)"
     )
+    now = LONDON.slot_at(now_micros())
     with subprocess.Popen([sys.executable, "-c", script, store.location]) as service:
         try:
-            wait_for(lambda: store.readings.snapshot().span.stop > stop, "two more days")
+            wait_for(lambda: store.readings.snapshot().span.stop >= now, "the present")
         finally:
             service.send_signal(signal.SIGINT)
     assert service.returncode == 0
-    (drawn,) = population.panels(population.first_day, population.stop_day + 2)
-    assert held(store.readings.snapshot().until(stop)) == held(PanelReadings(LONDON, drawn))
-    assert read_weather(store)["timestamp"].max() > LONDON.time(stop)
+    assert store.readings.snapshot().span.stop <= LONDON.slot_at(now_micros())
+    (drawn,) = population.panels(population.first_day, LONDON.day_of(now) + 1)
+    assert held(store.readings.snapshot().until(now)) == held(
+        PanelReadings(LONDON, between(drawn, drawn.first, now))
+    )
+    assert read_weather(store)["timestamp"].max() > LONDON.time(now + 48)
 
 
 def test_a_late_batch_of_meters_renews_the_clusters_and_the_forecast(make_store):

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from aiokafka import AIOKafkaProducer
 from aiokafka.record.default_records import _DefaultRecordBatchBuilderPy
-from kafka import KafkaAdminClient, KafkaProducer, TopicPartition
+from kafka import KafkaProducer, TopicPartition
 
 from loadkin.batch.archive.clusterings import read_clustering
 from loadkin.batch.archive.saving import save_runs
@@ -22,8 +22,8 @@ from loadkin.streams.kafka.connection import BrokerError, Connection
 from tests.loads import LONDON, MONDAY, between, held, homes
 from tests.runs.archive import drafts, latest_forecast
 from tests.service.broker import PASSWORD, USER, wait_for
-from tests.service.chaos import QUICK, drained, read_topic
 from tests.service.processes import Service, encoded
+from tests.service.topics import QUICK, drained, read_topic
 from tests.support import ROOT, program
 
 SLOT = LONDON.midnight(MONDAY)
@@ -31,12 +31,6 @@ SLOT = LONDON.midnight(MONDAY)
 
 def reading(meter, kwh=1):
     return encoded({"meter_id": meter, "timestamp": "2024-03-04T00:00:00Z", "kwh": kwh})
-
-
-@pytest.fixture
-def admin(broker):
-    with closing(KafkaAdminClient(bootstrap_servers=broker.address)) as client:
-        yield client
 
 
 def test_over_tls_and_sasl_from_files_and_http_to_published_results(

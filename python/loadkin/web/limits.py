@@ -25,9 +25,6 @@ class Connections:
     """At the limit, a new connection takes the place of the one that has kept the server waiting longest."""
 
     def __init__(self) -> None:
-        # Each connection takes a file descriptor, and the store must still find some for its commits.
-        descriptors = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
-        self._limit = _MAX_CONNECTIONS if descriptors < 0 else min(descriptors // 2, _MAX_CONNECTIONS)
         self._sockets: dict[web.RequestHandler, socket.socket] = {}
         """The one that was heard from last comes last."""
         self._served: set[web.RequestHandler] = set()
@@ -68,9 +65,12 @@ class Connections:
 
     def _make_room(self) -> bool:
         """False if the server is at work on every connection. New ones then wait in the system's queue."""
-        if len(self._sockets) >= self._limit:
+        # Each connection takes a file descriptor, and the store must still find some for its commits.
+        descriptors = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
+        limit = _MAX_CONNECTIONS if descriptors < 0 else min(descriptors // 2, _MAX_CONNECTIONS)
+        if len(self._sockets) >= limit:
             self._sockets = {handler: each for handler, each in self._sockets.items() if each.fileno() >= 0}
-        if len(self._sockets) < self._limit:
+        if len(self._sockets) < limit:
             return True
         for handler in self._sockets:
             if handler not in self._served or handler.writing_paused:
