@@ -20,6 +20,7 @@ from loadkin.streams.intake.rejects import REASONS
 log = logging.getLogger(__name__)
 
 _JOBS = ("recluster", "forecast", "publish", "compact", "expire")
+_CHORES = ("watch", "features", "memory", "lateness", "verify")
 _SECONDS = (0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100, 300, 1000)
 
 
@@ -114,7 +115,7 @@ class Metrics:
         for metric, values in (
             (self.readings, ("stored", "gap", "rejected")),
             (self.rejected, REASONS),
-            (self.job_failures, _JOBS),
+            (self.job_failures, (*_JOBS, *_CHORES)),
             (self.step_seconds, ("decode", "features", *_JOBS)),
         ):
             for value in values:

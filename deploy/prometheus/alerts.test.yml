@@ -15,9 +15,9 @@ tests:
         alertname: LoadkinWorkerDown
         exp_alerts:
           - exp_labels: {severity: critical, job: loadkin, instance: a}
-            exp_annotations: {summary: The worker a is not taking readings.}
+            exp_annotations: {summary: The worker a is unreachable or fails its health check.}
           - exp_labels: {severity: critical, job: loadkin, instance: c}
-            exp_annotations: {summary: The worker c is not taking readings.}
+            exp_annotations: {summary: The worker c is unreachable or fails its health check.}
 
   - name: messages are lost while running, or before the first scrape
     interval: 5m
@@ -126,3 +126,103 @@ tests:
           - exp_labels: {severity: warning, job: bad}
             exp_annotations: {summary: A reclustering failed. The last good clusters stay in use.}
       - {eval_time: 2h, alertname: LoadkinReclusteringFailed}
+
+  - name: a topic is reset while running, or before the first scrape
+    interval: 5m
+    input_series:
+      - {series: 'loadkin_topic_resets_total{instance="running"}', values: "0x23 1"}
+      - {series: 'loadkin_topic_resets_total{instance="started"}', values: "_x23 1 1"}
+      - {series: 'process_start_time_seconds{instance="started"}', values: "_x23 6900 6900"}
+      - {series: 'loadkin_topic_resets_total{instance="long ago"}', values: "1x24"}
+      - {series: 'process_start_time_seconds{instance="long ago"}', values: "0x24"}
+    alert_rule_test:
+      - eval_time: 2h
+        alertname: LoadkinTopicReset
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: running}
+            exp_annotations: {summary: running found a Kafka topic recreated or cut short. Readings may be lost.}
+          - exp_labels: {severity: critical, instance: started}
+            exp_annotations: {summary: started found a Kafka topic recreated or cut short. Readings may be lost.}
+
+  - name: the store is damaged, the forecast is unsound, or few meters reported
+    interval: 5m
+    input_series:
+      - {series: 'loadkin_damaged_files{job="bad"}', values: "1x24"}
+      - {series: 'loadkin_damaged_files{job="good"}', values: "0x24"}
+      - {series: 'loadkin_forecast_sound{job="bad"}', values: "0x24"}
+      - {series: 'loadkin_forecast_sound{job="good"}', values: "1x24"}
+      - {series: 'loadkin_forecast_reported_ratio{job="bad"}', values: "0.45x24"}
+      - {series: 'loadkin_forecast_reported_ratio{job="good"}', values: "0.45x5 0.98x18"}
+    alert_rule_test:
+      - eval_time: 2h
+        alertname: LoadkinStoreDamaged
+        exp_alerts:
+          - exp_labels: {severity: critical, job: bad}
+            exp_annotations: {summary: The store has damaged files. Run loadkin verify.}
+      - eval_time: 2h
+        alertname: LoadkinForecastUnsound
+        exp_alerts:
+          - exp_labels: {severity: critical, job: bad}
+            exp_annotations: {summary: The newest forecast is far outside anything that the total has done.}
+      - eval_time: 2h
+        alertname: LoadkinFewMetersReported
+        exp_alerts:
+          - exp_labels: {severity: warning, job: bad}
+            exp_annotations: {summary: Only 45% of the meters had reported for the newest forecast.}
+
+  - name: many messages of one kind are rejected
+    interval: 5m
+    input_series:
+      - {series: 'loadkin_messages_total{job="bad", kind="readings", outcome="accepted"}', values: "0+70x24"}
+      - {series: 'loadkin_messages_total{job="bad", kind="readings", outcome="rejected"}', values: "0+30x24"}
+      - {series: 'loadkin_messages_total{job="bad", kind="weather", outcome="accepted"}', values: "0+9999x24"}
+      - {series: 'loadkin_messages_total{job="bad", kind="weather", outcome="rejected"}', values: "0+1x24"}
+    alert_rule_test:
+      - eval_time: 2h
+        alertname: LoadkinManyRejectedMessages
+        exp_alerts:
+          - exp_labels: {severity: warning, job: bad, kind: readings}
+            exp_annotations: {summary: 30% of the messages of readings were rejected in the last hour.}
+
+  - name: screening sets readings aside, and the alert clears a day later
+    interval: 5m
+    input_series:
+      - {series: 'loadkin_set_aside_ratio{job="bad", reason="zeros"}', values: "0x300 0.01x600"}
+      - {series: 'loadkin_set_aside_ratio{job="bad", reason="excluded"}', values: "0x300 0.2x600"}
+      - {series: 'loadkin_set_aside_ratio{job="new", reason="scale"}', values: "_x300 0.02x600"}
+      - {series: 'loadkin_set_aside_ratio{job="good", reason="spike"}', values: "0x300 0.0002x600"}
+    alert_rule_test:
+      - eval_time: 26h
+        alertname: LoadkinReadingsSetAside
+        exp_alerts:
+          - exp_labels: {severity: warning, job: bad, reason: zeros}
+            exp_annotations: {summary: "Screening newly set aside 1% of two weeks' energy, as zeros."}
+          - exp_labels: {severity: warning, job: new, reason: scale}
+            exp_annotations: {summary: "Screening newly set aside 2% of two weeks' energy, as scale."}
+      - {eval_time: 51h, alertname: LoadkinReadingsSetAside}
+
+  - name: jobs keep failing, but one failure is no alarm
+    interval: 5m
+    input_series:
+      - {series: 'loadkin_job_failures_total{job="bad", step="forecast"}', values: "0+2x12"}
+      - {series: 'loadkin_job_failures_total{job="bad", step="publish"}', values: "0+2x12"}
+      - {series: 'loadkin_job_failures_total{job="bad", step="compact"}', values: "0+2x12"}
+      - {series: 'loadkin_job_failures_total{job="good", step="forecast"}', values: "0x9 1x2"}
+      - {series: 'loadkin_job_failures_total{job="good", step="publish"}', values: "0x9 1x2"}
+      - {series: 'loadkin_job_failures_total{job="good", step="expire"}', values: "0x9 1x2"}
+    alert_rule_test:
+      - eval_time: 55m
+        alertname: LoadkinForecastFailing
+        exp_alerts:
+          - exp_labels: {severity: critical, job: bad}
+            exp_annotations: {summary: The forecast job keeps failing.}
+      - eval_time: 55m
+        alertname: LoadkinPublishingFailing
+        exp_alerts:
+          - exp_labels: {severity: critical, job: bad}
+            exp_annotations: {summary: "Forecasts or clusters are stored, but cannot be published to Kafka."}
+      - eval_time: 55m
+        alertname: LoadkinUpkeepFailing
+        exp_alerts:
+          - exp_labels: {severity: warning, job: bad, step: compact}
+            exp_annotations: {summary: The chore compact keeps failing.}
