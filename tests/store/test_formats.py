@@ -7,11 +7,11 @@ import polars as pl
 import pytest
 
 import loadkin
+from loadkin.api.forecasts import forecasts
 from loadkin.batch.archive.clusterings import read_clustering
-from loadkin.batch.archive.runs import latest_forecast
 from loadkin.meters.store import Store
+from loadkin.meters.store.schemas.runs import PUBLISHED
 from loadkin.meters.weather import read_weather
-from loadkin.streams.kafka.publishing import PUBLISHED
 from loadkin.streams.tables import FEED, JOINERS, REJECTED
 
 
@@ -24,12 +24,15 @@ def test_a_released_store_opens_whole_and_goes_on(tmp_path, number):
         "readings": loadkin.export(store),
         "weather": read_weather(store),
         "clusters": read_clustering(store).frame(),
-        "forecast": latest_forecast(store).frame(),
+        "forecast": forecasts(store, run=1),
         "segments": loadkin.segment_history(store),
         **{spec.name: store.table(spec).read() for spec in (REJECTED, FEED, JOINERS, PUBLISHED)},
     }
     for name, table in tables.items():
-        assert table.equals(pl.read_parquet(tmp_path / f"{name}.parquet")), name
+        released = pl.read_parquet(tmp_path / f"{name}.parquet")
+        assert table.select(released.columns).equals(released), name
+    (run,) = forecasts(store).iter_rows(named=True)
+    assert run["grouping"] is not None
     assert store.readings.mark("offset") == 7
 
     loadkin.compact(store)

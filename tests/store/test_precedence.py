@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from loadkin.meters.merge import merge, period_slots
 from loadkin.meters.runs import Tally
 from loadkin.meters.store import Store, staging
+from loadkin.meters.store.upkeep import compact_readings
 from tests.loads import LONDON, held, runs_of
 
 EDGE = 700 * period_slots(LONDON)
@@ -73,7 +74,7 @@ def test_compaction_changes_no_later_read(steps):
         for rows, write, thorough in steps:
             getattr(table, write)([runs_of(rows)])
             if thorough is not None:
-                table.compact(thorough=thorough)
+                compact_readings(table, thorough=thorough)
             so_far += rows
             assert held(table.snapshot()) == naive(so_far)[0]
 
@@ -99,7 +100,7 @@ def test_an_older_correction_loses_after_compaction(make_store):
     table = make_store().readings
     table.commit([runs_of([("a", EDGE, [1], 10)])])
     table.commit([runs_of([("a", EDGE + 1, [2], 30)])])
-    assert table.compact(thorough=True) == 2
+    assert compact_readings(table, thorough=True) == 2
     assert table.append([runs_of([("a", EDGE, [5, 6], 20)])]) == Tally(corrected=1, outdated=1, kwh=11)
     assert held(table.snapshot()) == {("a", EDGE): 5, ("a", EDGE + 1): 2}
 
@@ -110,6 +111,23 @@ def test_a_late_register_completes_both_its_intervals(make_store):
     table.commit([runs_of([("a", EDGE, [101.25], 1)], registers=True)])
     expected = {("a", EDGE - 2): 0.5, ("a", EDGE - 1): 0.75, ("a", EDGE): 0.25, ("a", EDGE + 1): 0.25}
     assert held(table.snapshot()) == expected
-    table.compact(thorough=True)
+    compact_readings(table, thorough=True)
     assert held(table.snapshot()) == expected
     assert held(table.snapshot().until(EDGE)) == dict(list(expected.items())[:2])
+
+
+def test_a_limit_sent_once_holds_for_every_range_until_another_is_sent(make_store):
+    table = make_store().readings
+    for months, limit, totals in [
+        (0, None, [99, 1]),
+        (2, 100, [5, 6]),
+        (4, None, [99, 1]),
+        (6, 1000, [999, 0.5]),
+    ]:
+        runs = runs_of([("r", 950_000 + months * 1344, totals, 0)], registers=True)
+        runs.wraps_at[:] = limit
+        table.commit([runs])
+    view = table.snapshot()
+    assert list(held(view).values()) == [2, 1, 2, 1.5]
+    for (_, slot), kwh in held(view).items():
+        assert [panel.kwh.tolist() for panel in view.panels(slot, slot + 1)] == [[[kwh]]]

@@ -1,7 +1,6 @@
 import pickle
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
-from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -11,14 +10,9 @@ import loadkin
 from loadkin.errors import StoreError
 from loadkin.meters import store as store_module
 from loadkin.meters.panel import PanelReadings
-from loadkin.meters.store import Store, TableSpec, readings, segment_files, snapshot
+from loadkin.meters.store import Store, TableSpec, segment_files, snapshot, upkeep
 from tests.loads import LONDON, between, held, homes, runs_of, with_churn
-
-SLOT = 950_000
-
-
-def files_of(store):
-    return sorted(Path(store.location, "readings").glob("*.parquet"))
+from tests.store.helpers import SLOT, files_of
 
 
 def test_blocks_and_buckets_give_each_meter_once_in_one_order(make_store, monkeypatch):
@@ -62,7 +56,7 @@ def test_writers_and_compactions_at_once_lose_nothing(make_store):
         table = Store.open(location).readings
         for step in range(8):
             table.commit([runs_of([(meter, SLOT + step, [step], 0)])])
-            table.compact(thorough=True)
+            upkeep.compact_readings(table, thorough=True)
 
     with ThreadPoolExecutor(3) as pool:
         list(pool.map(write, "abc"))
@@ -72,7 +66,7 @@ def test_writers_and_compactions_at_once_lose_nothing(make_store):
 
 
 def test_a_commit_during_a_compaction_survives_it(make_store, monkeypatch):
-    store, rewrite = make_store(), readings.rewrite
+    store, rewrite = make_store(), upkeep.rewrite
     for value in (1, 2):
         store.readings.commit([runs_of([("a", SLOT, [value], 0)])])
 
@@ -80,19 +74,21 @@ def test_a_commit_during_a_compaction_survives_it(make_store, monkeypatch):
         Store.open(store.location).readings.commit([runs_of([("a", SLOT, [3], 0)])])
         return rewrite(*given)
 
-    monkeypatch.setattr(readings, "rewrite", interrupted)
-    assert store.readings.compact(thorough=True) == 2
+    monkeypatch.setattr(upkeep, "rewrite", interrupted)
+    assert store.compact(thorough=True) == 2
     assert held(store.readings.snapshot()) == {("a", SLOT): 3}
 
 
-def test_steady_commits_stay_a_few_files_and_old_ones_expire(make_store):
+def test_steady_commits_stay_a_few_files_and_old_ones_expire(make_store, later):
     store, panel = make_store(), homes(50, 2)
     for slot in range(panel.first, panel.first + 40):
         store.readings.commit([between(panel, slot, slot + 1).runs(slot)])
         store.compact()
         assert len(store.readings.snapshot().segments) < 8
     assert store.expire() == 0
-    assert store.expire(timedelta(0)) > 30
+    later(days=9)
+    store.compact()
+    assert store.expire(timedelta(0)) >= 40
     view = Store.open(store.location).readings.snapshot()
     assert len(files_of(store)) == len(view.segments)
     assert held(view) == held(PanelReadings(LONDON, panel).until(panel.first + 40))
@@ -110,17 +106,6 @@ def test_marks_commit_with_their_readings_or_not_at_all(make_store):
     assert (table.mark("offset"), held(table.snapshot())) == (7, {("a", SLOT): 1})
 
 
-def test_a_damaged_file_is_an_error_and_never_a_wrong_number(make_store):
-    store = make_store()
-    store.readings.append([homes(20, 2).runs(0)])
-    path = max(files_of(store), key=lambda file: file.stat().st_size)
-    data = bytearray(path.read_bytes())
-    data[len(data) // 4] ^= 0x10
-    path.write_bytes(data)
-    with pytest.raises(StoreError, match=path.name):
-        loadkin.export(store.location)
-
-
 def test_a_newer_format_is_refused(make_store, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(store_module, "FORMAT", store_module.FORMAT + 1)
@@ -129,36 +114,11 @@ def test_a_newer_format_is_refused(make_store, monkeypatch):
         Store.open(location)
 
 
-def test_other_tools_read_the_table(make_store):
-    store, panel = make_store(), homes(5, 3)
-    store.readings.append([panel.runs(0)])
-    rows = pl.scan_delta(f"{store.location}/readings").filter(pl.col("stop") > LONDON.time(panel.first))
-    assert rows.select(pl.col("kwh").list.sum().sum()).collect().item() == pytest.approx(panel.kwh.sum())
-
-
-def test_a_small_table_keeps_one_row_a_key_among_writers(make_store):
-    location, spec = make_store().location, TableSpec("feed", {"day": pl.Int64, "by": pl.Int64})
-
-    def write(writer):
-        table = Store.open(location).table(spec)
-        return sum(
-            len(table.append_new(pl.DataFrame({"day": [day], "by": [writer]}), ["day"])) for day in range(17)
-        )
-
-    with ThreadPoolExecutor(2) as pool:
-        assert sum(pool.map(write, range(2))) == 17
-    store = Store.open(location)
-    store.compact()
-    store.expire(timedelta(0))
-    assert len(list(Path(location, "feed").glob("*.parquet"))) == 1
-    assert sorted(store.table(spec).read()["day"]) == list(range(17))
-
-
 @pytest.mark.parametrize("name", ["with space", "100%25 é #1?"])
 def test_any_folder_name_works(tmp_path, name):
     store = Store.create(tmp_path / name, "UTC")
     store.readings.commit([runs_of([("a", SLOT, [1], 0)])])
-    store.table(spec := TableSpec("feed", {"day": pl.Int64})).append(pl.DataFrame({"day": [1]}))
+    store.table(spec := TableSpec("days", {"day": pl.Int64})).append(pl.DataFrame({"day": [1]}))
     again = Store.open(tmp_path / name)
     assert (held(again.readings.snapshot()), len(again.table(spec).read())) == ({("a", SLOT): 1}, 1)
     assert [path.name for path in tmp_path.iterdir()] == [name]

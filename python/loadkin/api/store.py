@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import date
 
 import numpy as np
@@ -12,7 +12,7 @@ import polars as pl
 from loadkin.meters.clock import day_number, zone_named
 from loadkin.meters.panel import Panel, long_frame
 from loadkin.meters.regions import NONE, ChosenRegion, default_region
-from loadkin.meters.store import Location, Store
+from loadkin.meters.store import Location, Store, Upkeep
 from loadkin.progress import progress
 from loadkin.settings.forecasting import parse_date
 from loadkin.settings.store import StoreSettings, parse_days, parse_location
@@ -105,7 +105,10 @@ def export_parts(
         meters = [meters] if isinstance(meters, str) else list(map(str, meters))
     unseen = set(meters or ())
     yield long_frame(Panel([], 0, np.empty((0, 0), np.float32)), clock)
-    with progress("Exporting", len(meters or readings.latest().meters)) as advance:
+    with progress(
+        "Exporting",
+        len(meters or readings.until(stop).latest(max(first, stop - 7 * clock.slots_per_day)).meters),
+    ) as advance:
         for panel in readings.panels(first, stop, meters):
             unseen.difference_update(panel.meters)
             order = np.argsort(np.array(panel.meters, object))
@@ -116,15 +119,6 @@ def export_parts(
         log.warning("There are no such readings of %s.", ", ".join(map(repr, sorted(unseen)[:10])))
 
 
-@dataclass(frozen=True)
-class Compacted:
-    merged: int
-    """Files of readings that were merged into others."""
-    deleted: int
-    """Files, replaced over a day ago, that were deleted."""
-
-
-def compact(store: Location) -> Compacted:
-    """Merge small files and delete old ones. The service does this by itself, and it is safe beside it."""
-    opened = Store.open(store)
-    return Compacted(opened.compact(thorough=True), opened.expire())
+def compact(store: Location) -> Upkeep:
+    """Delete old files and merge small ones. The service does this by itself, and it is safe beside it."""
+    return Store.open(store).upkeep(thorough=True)

@@ -34,7 +34,6 @@ class Merged:
 class Overlay:
     meters: list[str]
     values: NDArray[Any]
-    wraps_at: Float64s | None
     clash: bool
     """Whether different values met, in which case `values` ignored precedence."""
 
@@ -88,9 +87,8 @@ def overlay(parts: Sequence[Runs], slots: range) -> Overlay:
         len(paint(values, slots.start, part, rows[place]))
         for part, place in zip(parts, union.places, strict=True)
     ]
-    wraps_at = _wraps_at(parts, union)
     meters = list(compress(union.meters, present.tolist()))
-    return Overlay(meters, values, None if wraps_at is None else wraps_at[present], any(clashes))
+    return Overlay(meters, values, any(clashes))
 
 
 def paint(values: NDArray[Any], first: int, runs: Runs, place: Int32s) -> Int32s:

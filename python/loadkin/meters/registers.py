@@ -16,13 +16,14 @@ _AT_ONCE = 1 << 14
 def energy_between(registers: Float64s, wraps_at: Float64s, clock: Clock) -> Float32s:
     """Meters x T kWh, from meters x (T + 1) totals at the intervals' edges. NaN is unknown.
 
+    `wraps_at` has a limit for each meter, or for each meter and interval.
     A swap, a false zero or a stray total leaves the intervals that touch it unknown. An interval's result
     depends on the totals within a day of it, and on no others.
     """
     reach, hours = clock.slots_per_day // 2 - 1, clock.minutes / 60
     steps = np.diff(registers, axis=1)
     fell, from_zero = steps < 0, registers[:, :-1] == 0
-    steps = np.where(fell, steps + wraps_at[:, None], steps)
+    steps = np.where(fell, steps + wraps_at.reshape(len(steps), -1) if len(steps) else steps, steps)
     # A total that stays at exactly zero is what systems write when they have none.
     steps[(steps < 0) | (steps > absurd_kwh(clock)) | (from_zero & (steps == 0))] = np.nan
     uneven = np.flatnonzero((fell | np.isnan(steps)).any(axis=1))

@@ -59,16 +59,24 @@ class Runs:
 
     def take(self, chosen: Bools) -> "Runs":
         """The chosen runs, and only their meters."""
-        if chosen.all():
+        return self if chosen.all() else self.since(np.where(chosen, self.start, self.stop))
+
+    def since(self, first: int | Int64s) -> "Runs":
+        """What lies from a slot on, which may be one for each run. Runs and meters with nothing left go."""
+        skipped, lengths = np.maximum(first - self.start, 0), np.diff(self.offsets)
+        if not skipped.any():
             return self
-        lengths = np.diff(self.offsets)[chosen]
+        chosen = skipped < lengths
+        skipped, lengths = skipped[chosen], (lengths - skipped)[chosen]
         offsets = np.concatenate([[0], np.cumsum(lengths)])
-        values = np.repeat(self.offsets[:-1][chosen] - offsets[:-1], lengths) + np.arange(offsets[-1])
+        values = np.repeat(self.offsets[:-1][chosen] + skipped - offsets[:-1], lengths) + np.arange(
+            offsets[-1]
+        )
         used, meter = np.unique(self.meter[chosen], return_inverse=True)
         return Runs(
             meters=[self.meters[index] for index in used.tolist()],
             meter=meter.astype(np.int32),
-            start=self.start[chosen],
+            start=self.start[chosen] + skipped,
             offsets=offsets,
             values=self.values[values],
             precedence=self.precedence[chosen],

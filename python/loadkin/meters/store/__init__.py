@@ -1,19 +1,35 @@
-"""The store: a folder or object-store URL of Delta Lake tables. docs/store.md gives the format."""
+"""The store: a folder or object-store URL of Delta Lake tables. docs/store-format.md gives the format.
+
+readings     the readings table, with snapshot to read it and staging for long writes
+segments     its files; segment_files and segment_rows read and write them
+tables       the small tables, declared in schemas/ with the types of spec
+delta/       the log of either kind of table, on a folder or an object_store
+upkeep       compaction, with lineage for what undoing needs, and retention
+forgetting   erasure: what erasures remembers, admission and scrubbing keep out
+repairing    verify and repair, on top of verification
+migrations/  from older formats
+"""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import timedelta
+from datetime import datetime, timedelta
+from functools import partial
 from pathlib import Path
 
-from pyarrow.fs import FileSelector
+import polars as pl
 
 from loadkin.errors import StoreError
 from loadkin.meters.clock import Clock, parse_minutes
 from loadkin.meters.regions import check_region
-from loadkin.meters.store.erasures import Erasures
-from loadkin.meters.store.filesystem import file_system
-from loadkin.meters.store.log import KEEP_REPLACED, DamageError, Log, store_errors
+from loadkin.meters.store.admission import first_kept_slot
+from loadkin.meters.store.delta.cleanup import KEEP_REPLACED, expire
+from loadkin.meters.store.delta.log import Log
+from loadkin.meters.store.delta.state import Change
+from loadkin.meters.store.failures import DamageError, store_errors
+from loadkin.meters.store.folder import DRAFT, folder_at
+from loadkin.meters.store.imports import Imports
 from loadkin.meters.store.migrations import steps_after
 from loadkin.meters.store.properties import (
     clock_properties,
@@ -22,26 +38,21 @@ from loadkin.meters.store.properties import (
     stored_settings,
 )
 from loadkin.meters.store.readings import ReadingsTable
+from loadkin.meters.store.retention import remove_before
 from loadkin.meters.store.schemas import all_specs
+from loadkin.meters.store.schemas.imports import IMPORTS
 from loadkin.meters.store.scratch import Scratch
+from loadkin.meters.store.scrubbing import without_erased
 from loadkin.meters.store.segments import SCHEMA
 from loadkin.meters.store.spec import TableSpec
-from loadkin.meters.store.tables import Table, compact_table
+from loadkin.meters.store.tables import Table
+from loadkin.meters.store.upkeep import compact_readings, going_on
+from loadkin.meters.store.verification import Checker
 from loadkin.settings.store import StoreSettings
 
 __all__ = ["FORMAT", "DamageError", "Location", "Store", "Table", "TableSpec"]
 
 FORMAT = 2
-_SMALL_TABLES = (
-    "clusterings",
-    "feed",
-    "forecasts",
-    "joiners",
-    "published",
-    "rejected",
-    "segments",
-    "weather",
-)
 
 
 @dataclass(frozen=True)
@@ -49,42 +60,31 @@ class Upkeep:
     merged: int
     """Files of readings that were merged into others."""
     deleted: int
-    """Files that nothing needed any more."""
+    """Files that were replaced over a day ago, or whose readings had expired."""
 
 
 class Store:
-    def __init__(self, location: str, log: Log) -> None:
-        with log.latest() as table:
-            settings = table.metadata().configuration
-        if "loadkin.format" not in settings:
+    def __init__(self, location: str, log: Log, *, migrate: bool = True) -> None:
+        with log.latest() as state:
+            properties = state.properties
+        if "loadkin.format" not in properties:
             raise StoreError(f"{location} holds a Delta table, but it is not a loadkin store.")
-        if int(settings["loadkin.format"]) > FORMAT:
+        if (found := int(properties["loadkin.format"])) > FORMAT:
             raise StoreError(
-                f"The store {location} has format {settings['loadkin.format']}, "
+                f"The store {location} has format {found}, "
                 f"and this loadkin reads up to {FORMAT}: upgrade loadkin."
             )
-        self.location = location
-        self.clock = stored_clock(settings)
-        self.readings = ReadingsTable(log, self.clock)
-        self.scratch = Scratch(location)
+        self.location, self.clock = location, stored_clock(properties)
         self._tables: dict[str, Table] = {}
-        self.erasures = Erasures(log)
-        if (found := int(settings["loadkin.format"])) < FORMAT:
+        self._checkers: dict[str, Checker] = {}
+        self.imports = Imports(self.table(IMPORTS), log)
+        self.readings = ReadingsTable(log, self.clock, self.imports)
+        self.erasures = self.readings.erasures
+        self.scratch = Scratch(location, self.erasures)
+        if migrate and found < FORMAT:
             for step in steps_after(found):
                 step(self)
-            log.set_properties({"loadkin.format": str(FORMAT)})
-
-    @property
-    def settings(self) -> StoreSettings:
-        """As they are now: `configure` may change them under a running service."""
-        return stored_settings(self.readings.log.properties())
-
-    @property
-    def holidays(self) -> str | None:
-        return self.settings.holidays
-
-    def configure(self, settings: StoreSettings) -> None:
-        self.readings.log.set_properties(settings_properties(settings))
+            self._set_properties({"loadkin.format": str(FORMAT)})
 
     @classmethod
     def create(
@@ -98,17 +98,21 @@ class Store:
         aggregates: bool = False,
     ) -> "Store":
         """Make a store. If one with the very same settings is there, open it."""
-        clock = Clock(timezone, parse_minutes(interval))
+        clock, where = Clock(timezone, parse_minutes(interval)), absolute(location)
         wanted = StoreSettings(check_region(holidays) if holidays else None, place, aggregates=aggregates)
-        settings = {"loadkin.format": str(FORMAT), **clock_properties(clock), **settings_properties(wanted)}
-        where = _absolute(location)
         if (store := cls.find(where)) is None:
             # Another process may have made the store, and begun to fill it, since it was looked for.
-            if (other := _foreign_file(where)) and not cls.find(where):
+            if (other := any_file(where)) and not cls.find(where):
                 raise StoreError(
                     f"{location} holds other files, such as {other}. A store needs a new or empty folder."
                 )
-            store = cls(where, Log.create(f"{where}/readings", SCHEMA, settings))
+            properties = {
+                "loadkin.format": str(FORMAT),
+                **clock_properties(clock),
+                **settings_properties(wanted),
+            }
+            (log := Log(f"{where}/readings")).create(SCHEMA, properties)
+            store = cls(where, log)
         held = store.settings
         if (store.clock, replace(held, keep_days=None, location=place and held.location)) != (clock, wanted):
             raise StoreError(
@@ -120,9 +124,8 @@ class Store:
 
     @classmethod
     def find(cls, location: str | os.PathLike[str]) -> "Store | None":
-        where = _absolute(location)
-        log = Log.open(f"{where}/readings") if "://" in where or Path(where, "readings").is_dir() else None
-        return cls(where, log) if log else None
+        log = Log(f"{(where := absolute(location))}/readings")
+        return cls(where, log) if log.version() >= 0 else None
 
     @classmethod
     def open(cls, location: "Location") -> "Store":
@@ -137,52 +140,100 @@ class Store:
     def __repr__(self) -> str:
         return f"Store({self.location!r})"
 
+    @property
+    def settings(self) -> StoreSettings:
+        """As they are now: `configure` may change them under a running service."""
+        with self.readings.log.latest() as state:
+            return stored_settings(state.properties)
+
+    @property
+    def holidays(self) -> str | None:
+        return self.settings.holidays
+
+    def configure(self, settings: StoreSettings) -> None:
+        self._set_properties(settings_properties(settings))
+
     def table(self, spec: TableSpec) -> Table:
-        return self._tables.setdefault(spec.name, Table(f"{self.location}/{spec.name}", spec))
+        if spec.name not in self._tables:
+            table = Table(f"{self.location}/{spec.name}", spec, partial(self._without_erased, spec))
+            self._tables.setdefault(spec.name, table)
+        return self._tables[spec.name]
 
-    def compact(self, *, thorough: bool = False) -> int:
-        """Merge small files in every table, and return how many files of readings were replaced."""
-        for log in self._small_tables():
-            compact_table(log)
-        return self.readings.compact(thorough=thorough)
+    def tables(self, *, absent: bool = False) -> list[Table]:
+        """The small tables that loadkin has made here, and with `absent` those that it has yet to make."""
 
-    def expire(self, keep: timedelta = KEEP_REPLACED) -> int:
-        """Delete files that no table has needed for `keep`, and return how many."""
-        self.scratch.expire()
-        return sum(log.expire(keep) for log in [self.readings.log, *self._small_tables()])
+        def exists(table: Table) -> bool:
+            with suppress(DamageError):
+                return table.version() >= 0
+            return True
+
+        return [t for t in map(self.table, all_specs()) if (absent or exists(t)) and t.log.may_be_own()]
 
     def upkeep(self, *, thorough: bool = False) -> Upkeep:
         """Delete what is no longer needed, which frees a full disk, and then merge small files."""
         deleted = self.expire()
         return Upkeep(self.compact(thorough=thorough), deleted)
 
-    def damage(self) -> list[str]:
-        """A sentence for each damaged file."""
-        snapshot = self.readings.snapshot()
-        return [f"readings/{s.path} is missing." for s in snapshot.segments if not snapshot.files.exists(s)]
+    def compact(self, *, thorough: bool = False) -> int:
+        """Merge small files in every table, and return how many files of readings were replaced."""
+        for table in self.tables():
+            with going_on():
+                table.compact()
+        return compact_readings(self.readings, thorough=thorough)
 
-    def _small_tables(self) -> Iterator[Log]:
-        for name in sorted({*_SMALL_TABLES, *(spec.name for spec in all_specs())}):
-            if (log := Log.open(f"{self.location}/{name}")) and log.made_by_loadkin():
-                yield log
+    def expire(self, keep: timedelta = KEEP_REPLACED) -> int:
+        """Delete the files that were unused for `keep` or hold expired readings, and return how many."""
+        self.scratch.expire()
+        deleted = 0
+        for log in self._logs():
+            with going_on():
+                deleted += expire(log, keep)
+        if (settings := self.settings).keep_days is not None:
+            deleted += remove_before(self.readings, first_kept_slot(settings, self.clock))
+        return deleted
+
+    def damage(self) -> list[str]:
+        """A sentence for each damaged file that a quick look finds. Each call reads a few more whole."""
+        checkers = (self._checkers.setdefault(log.uri, Checker(log)) for log in self._logs())
+        return [
+            str(finding) for checker in checkers for finding in checker.health(self.readings.files.damage)
+        ]
+
+    def _logs(self) -> list[Log]:
+        return [self.readings.log, *(table.log for table in self.tables())]
+
+    def _set_properties(self, properties: Mapping[str, str]) -> None:
+        self.readings.log.commit(lambda state: Change(metadata=state.with_properties(properties)))
+
+    def _without_erased(self, spec: TableSpec, rows: pl.DataFrame) -> pl.DataFrame:
+        if not (spec.meter_ids and self.erasures.version()):
+            return rows
+        return without_erased(rows, spec, self.clock, self.erasures.among, self._reoccupied)
+
+    def _reoccupied(self, erased: Mapping[str, datetime]) -> list[str]:
+        """The erased meters that have readings from after their erasure."""
+        since = {meter: self.clock.slot_at(round(at.timestamp() * 10**6)) + 1 for meter, at in erased.items()}
+        latest = self.readings.snapshot().latest(min(since.values()))
+        return [
+            m for m, stop in zip(latest.meters, latest.stop, strict=True) if m in since and stop > since[m]
+        ]
 
 
 Location = Store | str | os.PathLike[str]
 
 
-def _foreign_file(where: str) -> str | None:
-    """Any file there, but for the log of a store that is being made."""
+def any_file(where: str) -> str | None:
+    """Any file or folder there, but for the beginnings of a store that is being made."""
     with store_errors(f"list {where}"):
-        folders = [""]
-        while folders:
-            for entry in file_system(where).get_file_info(FileSelector(folders.pop(), allow_not_found=True)):
-                if entry.path == "readings" and not entry.is_file:
-                    folders.append(entry.path)
-                elif entry.path not in ("readings/_delta_log", "lost+found"):
-                    return str(entry.path)
+        for folder in ("", "readings/", "readings/_delta_log/"):
+            for entry in folder_at(f"{where}/{folder}".rstrip("/")).list():
+                path = folder + entry.name
+                begun = entry.is_folder and path in ("readings", "readings/_delta_log", "lost+found")
+                if not (begun or DRAFT.fullmatch(entry.name)):
+                    return path
     return None
 
 
-def _absolute(location: str | os.PathLike[str]) -> str:
+def absolute(location: str | os.PathLike[str]) -> str:
     text = os.fspath(location)
     return text.rstrip("/") if "://" in text else str(Path(text).expanduser().absolute())

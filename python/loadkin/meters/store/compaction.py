@@ -1,15 +1,17 @@
 """Which segments to merge, and merging them in bounded memory."""
 
 import math
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing
 from itertools import groupby
 
 from loadkin.meters.buckets import ALL_BUCKETS, aligned_shares, overlap
+from loadkin.meters.clock import Clock
 from loadkin.meters.merge import merge, period_slots
-from loadkin.meters.store.segments import Arrival, Segment
+from loadkin.meters.store.segments import Arrival, Origin, Segment
 from loadkin.meters.store.snapshot import Snapshot
-from loadkin.threads import map_ahead
+from loadkin.threads import Item, map_ahead
 
 _MERGE_VALUES = 3 << 20
 _OPEN_GENERATIONS = 8
@@ -18,10 +20,14 @@ _OPEN_GENERATIONS = 8
 _OPEN_RATIO, _CLOSED_RATIO = 2, 20
 
 
-def by_period(snapshot: Snapshot) -> dict[tuple[bool, int], list[Segment]]:
+Period = tuple[bool, int]
+"""Whether it is of registers, and its number."""
+
+
+def by_period(segments: Iterable[Segment], clock: Clock) -> dict[Period, list[Segment]]:
     periods = defaultdict(list)
-    for segment in snapshot.segments:
-        periods[segment.registers, segment.slots.start // period_slots(snapshot.clock)].append(segment)
+    for segment in segments:
+        periods[segment.registers, segment.slots.start // period_slots(clock)].append(segment)
     return periods
 
 
@@ -30,9 +36,9 @@ def worth_merging(snapshot: Snapshot, *, thorough: bool) -> Iterator[list[Segmen
 
     Each is the newest part of a period, so that the result can stand at their place in the order of arrival.
     """
-    clock = snapshot.clock
-    for (_, period), segments in by_period(snapshot).items():
-        closed = (period + 1) * period_slots(clock) + clock.slots_per_day <= snapshot.span.stop
+    clock, end = snapshot.clock, snapshot.span.stop
+    for (_, period), segments in by_period(snapshot.segments, clock).items():
+        closed = (period + 1) * period_slots(clock) + clock.slots_per_day <= end
         generations = [list(same) for _, same in groupby(segments, lambda segment: segment.arrival.order)]
         if not (thorough or closed) and len(generations) < _OPEN_GENERATIONS:
             continue
@@ -46,20 +52,33 @@ def worth_merging(snapshot: Snapshot, *, thorough: bool) -> Iterator[list[Segmen
             yield chosen
 
 
-def rewrite(snapshot: Snapshot, segments: Sequence[Segment]) -> list[Segment]:
-    """Write the merger of some segments of one period, a share of the meters at a time."""
-    files = snapshot.files
+def rewrite(snapshot: Snapshot, segments: Sequence[Segment], origin: Origin = "merged") -> list[Segment]:
+    """Write the merger of some segments of one period, a share of the meters at a time.
+
+    If it fails, it leaves no file behind.
+    """
+    files, written = snapshot.files, []
     groups = [group for segment in segments for group in files.row_groups(segment)]
     arrival = Arrival(segments[-1].arrival.order, max(segment.arrival.received_at for segment in segments))
 
-    def rewrite_share(buckets: range) -> list[Segment]:
-        parts = snapshot.runs(
-            [g for g in groups if overlap(g.buckets, buckets)], buckets, None, precedences=True
-        )
-        return [files.write(runs, arrival) for runs in merge(parts, snapshot.clock).periods]
+    def rewrite_share(buckets: range) -> None:
+        chosen = [group for group in groups if overlap(group.buckets, buckets)]
+        for runs in merge(snapshot.runs(chosen, buckets, None, precedences=True), snapshot.clock).periods:
+            written.append(files.write(runs, arrival, origin))
 
     shares = aligned_shares(ALL_BUCKETS, sum(group.values for group in groups) / _MERGE_VALUES)
-    return [segment for written in map_ahead(rewrite_share, shares) for segment in written]
+    try:
+        for_each(rewrite_share, shares)
+    except BaseException:
+        files.delete(written)
+        raise
+    return written
+
+
+def for_each(work: Callable[[Item], object], items: Iterable[Item]) -> None:
+    """In threads, all of which have ended when this returns or raises."""
+    with closing(map_ahead(work, items)) as results:  # type: ignore[type-var]
+        deque(results, maxlen=0)
 
 
 def _size(segments: Sequence[Segment]) -> int:

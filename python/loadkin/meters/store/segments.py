@@ -1,20 +1,21 @@
 """The schema of the readings table, and what its log says of each file.
 
-A segment is a file of resolved runs of one kind in one period.
+A segment is a Parquet file of runs of one kind in one period.
 """
 
 import json
-from dataclasses import dataclass
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
+from typing import Literal, cast
+from uuid import uuid4
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.fs
-from deltalake.transaction import AddAction
 
 from loadkin.meters.clock import Clock
 from loadkin.meters.runs import now_micros
+from loadkin.meters.store.delta.state import DataFile, now_millis
 
 _TIME = pa.timestamp("us", "UTC")
 SCHEMA = pa.schema(
@@ -33,12 +34,16 @@ SCHEMA = pa.schema(
     ]
 )
 
+Origin = Literal["import", "live", "merged"]
+"""A merged segment no longer tells which commit brought each reading."""
+
 
 @dataclass(frozen=True, order=True)
 class Arrival:
     order: int
     """Settles equal precedence: the higher wins."""
     received_at: int
+    """Microseconds since the epoch. All the segments of an import have the same, and no other's do."""
 
     @classmethod
     def after(cls, version: int) -> "Arrival":
@@ -54,55 +59,64 @@ class Segment:
     slots: range
     buckets: range
     arrival: Arrival
+    """That of its latest row."""
+    origin: Origin
+    registers: bool
+    has_limits: bool
+    """Whether any row says where its register wraps."""
+    checksum: str
+    """Of the whole file. Empty for one that format 1 wrote."""
+    modified: int = field(default_factory=now_millis, compare=False)
 
-    @property
-    def registers(self) -> bool:
-        return self.path.startswith("register")
-
-    def action(self, clock: Clock, *, data_change: bool) -> AddAction:
-        received = np.datetime_as_string(np.datetime64(self.arrival.received_at, "us"), "ms", "UTC")
-        common = {"arrival": self.arrival.order, "received_at": received}
+    def file(self, clock: Clock) -> DataFile:
+        """loadkin reads the tags. The statistics let other tools skip files."""
         first, stop = (clock.time(slot).isoformat() for slot in (self.slots.start, self.slots.stop))
         stats = {
             "numRecords": self.rows,
-            "minValues": {"bucket": self.buckets[0], "start": first, "stop": first, **common},
-            "maxValues": {"bucket": self.buckets[-1], "start": stop, "stop": stop, **common},
+            "minValues": {"bucket": self.buckets[0], "start": first, "stop": first},
+            "maxValues": {"bucket": self.buckets[-1], "start": stop, "stop": stop},
         }
-        return AddAction(self.path, self.size, {}, now_micros() // 1000, data_change, json.dumps(stats))
+        tags = {
+            "loadkin.checksum": self.checksum,
+            "loadkin.kind": "register" if self.registers else "kwh",
+            "loadkin.limits": str(self.has_limits).lower(),
+            "loadkin.origin": self.origin,
+            "loadkin.rows": str(self.rows),
+            "loadkin.slots": f"{self.slots.start} {self.slots.stop}",
+            "loadkin.buckets": f"{self.buckets.start} {self.buckets.stop}",
+            "loadkin.arrival": f"{self.arrival.order} {self.arrival.received_at}",
+        }
+        return DataFile(self.path, self.size, tags, json.dumps(stats), self.modified)
 
-
-def listed_segments(actions: pa.Table, clock: Clock) -> list[Segment]:
-    """The segments that a table's flattened add actions describe, in order of arrival."""
-    names = "size_bytes num_records min.start max.stop min.bucket max.bucket max.arrival max.received_at"
-    numbers = (actions[name].cast(pa.int64()).to_pylist() for name in names.split())
-    segments = (
-        Segment(
-            path,
-            size,
-            rows,
-            range(*map(clock.slot_at, times)),
-            range(low, high + 1),
-            Arrival(order, received),
+    @classmethod
+    def of(cls, file: DataFile) -> "Segment":
+        tags = file.tags
+        return cls(
+            file.path,
+            file.size,
+            int(tags["loadkin.rows"]),
+            range(*map(int, tags["loadkin.slots"].split())),
+            range(*map(int, tags["loadkin.buckets"].split())),
+            Arrival(*map(int, tags["loadkin.arrival"].split())),
+            cast(Origin, tags["loadkin.origin"]),
+            tags["loadkin.kind"] == "register",
+            tags["loadkin.limits"] == "true",
+            tags["loadkin.checksum"],
+            file.modified,
         )
-        for path, size, rows, *times, low, high, order, received in zip(
-            actions["path"].to_pylist(), *numbers, strict=True
-        )
-    )
-    return sorted(segments, key=lambda segment: (segment.arrival.order, segment.path))
 
 
-def logged_segment(add: dict[str, Any], clock: Clock) -> Segment:
-    """The segment of an add action as the log's JSON has it."""
-    stats = json.loads(add["stats"])
-    low, high = stats["minValues"], stats["maxValues"]
-    first, stop, received = (
-        round(datetime.fromisoformat(time).timestamp() * 1000) * 1000
-        for time in (low["start"], high["stop"], high["received_at"])
+def in_order(segments: Iterable[Segment]) -> list[Segment]:
+    """By arrival. A merged segment stands at the place of its last part, and after that part itself."""
+    return sorted(
+        segments, key=lambda s: (s.arrival.order, s.origin == "merged", s.arrival.received_at, s.path)
     )
-    slots, buckets = (
-        range(clock.slot_at(first), clock.slot_at(stop)),
-        range(low["bucket"], high["bucket"] + 1),
-    )
-    return Segment(
-        add["path"], add["size"], stats["numRecords"], slots, buckets, Arrival(high["arrival"], received)
-    )
+
+
+def segment_name(first: datetime, *, registers: bool) -> str:
+    return f"{'register' if registers else 'kwh'}-{first.year:04}{first:%m%d}-{uuid4().hex}.parquet"
+
+
+def first_day(name: str) -> str:
+    """The UTC date of a file's first reading, as `YYYYMMDD`. Empty if another program named the file."""
+    return found[1] if (found := re.match(r"(?:kwh|register)-(\d{8})-", name)) else ""

@@ -4,14 +4,19 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 
+from loadkin.arrays import Float64s
 from loadkin.meters.buckets import ALL_BUCKETS, aligned_shares, buckets_of, inside, overlap
 from loadkin.meters.clock import Clock
 from loadkin.meters.merge import Overlay, merge, overlay, period_slots
+from loadkin.meters.meter_ids import normal_id
 from loadkin.meters.panel import Latest, Panel
 from loadkin.meters.runs import Runs, register_reach
+from loadkin.meters.store.extents import extents
+from loadkin.meters.store.failures import DamageError
 from loadkin.meters.store.segment_files import CACHE_BYTES, RowGroup, SegmentFiles
 from loadkin.meters.store.segments import Segment
 from loadkin.threads import map_ahead
@@ -63,7 +68,7 @@ class Snapshot:
 
     def latest(self, since: int | None = None) -> Latest:
         since = self._last_busy_periods() if since is None else since
-        ends = self.files.ends([s for s in self._begun if s.slots.stop > since], self.stop, self.buckets)
+        ends = extents(self.files, [s for s in self._begun if s.slots.stop > since], self.stop, self.buckets)
         return Latest(ends["meter_id"].to_list(), *(ends[n].to_numpy() for n in ("stop", "first", "count")))
 
     def _last_busy_periods(self) -> int:
@@ -79,13 +84,19 @@ class Snapshot:
         slots = range(first, stop)
         visible = range(first, min(stop, self.stop))
         segments = [s for s in self.segments if overlap(self.reach(s), visible)]
+        if meters is not None:
+            own = np.sort(buckets_of(list(map(normal_id, meters))))
+            segments = [
+                s for s in segments if np.diff(own.searchsorted([s.buckets.start, s.buckets.stop]))[0]
+            ]
         groups = [group for segment in segments for group in self.files.row_groups(segment)]
         if not groups:
             return
         share = len(self.buckets) / len(ALL_BUCKETS)
         count, wanted = _meters_in(groups) * share, None
         if meters is not None:
-            count, wanted, groups = min(count, len(meters)), frozenset(meters), holding(groups, meters)
+            wanted = frozenset(map(normal_id, meters))
+            count, groups = min(count, len(wanted)), holding(groups, list(wanted))
         blocks = aligned_shares(self.buckets, count * len(slots) / _PANEL_VALUES)
 
         # A scan too large to be kept would only push out what is kept.
@@ -117,7 +128,40 @@ class Snapshot:
         return register_reach(segment.slots, self.clock) if segment.registers else segment.slots
 
     def meters_in(self, segment: Segment) -> list[str]:
-        return self.files.ends([segment], self.stop, self.buckets)["meter_id"].to_list()
+        return extents(self.files, [segment], self.stop, self.buckets)["meter_id"].to_list()
+
+    def without_damage(self) -> "Snapshot":
+        """Without the segments that cannot be opened, for work that can do without them."""
+
+        def opens(segment: Segment) -> bool:
+            try:
+                return bool(self.files.row_groups(segment))
+            except DamageError:
+                return False
+
+        return replace(self, segments=list(filter(opens, self.segments)))
+
+    def wraps_at(self, meter: str, slot: int) -> float:
+        """Where a register wraps: as last said in the slot's period, else before it, else first after it."""
+        length = period_slots(self.clock)
+
+        def distance(segment: Segment) -> tuple[bool, int]:
+            ahead = segment.slots.start // length - slot // length
+            return ahead > 0, abs(ahead)
+
+        bucket = int(buckets_of([meter])[0])
+        telling = [s for s in reversed(self.segments) if s.has_limits and bucket in s.buckets]
+        said = (self.files.limits(segment).get(meter) for segment in sorted(telling, key=distance))
+        return next((limit for limit in said if limit is not None), np.nan)
+
+    def _limits_at_falls(self, totals: Overlay, first: int) -> Float64s:
+        """Meters x intervals. A limit may have been sent only once, far from the range that is read."""
+        limits = np.full((len(totals.meters), totals.values.shape[1] - 1), np.nan)
+        if any(segment.has_limits for segment in self.segments):
+            length, wraps_at = period_slots(self.clock), cache(self.wraps_at)
+            for row, column in np.argwhere(np.diff(totals.values, axis=1) < 0).tolist():
+                limits[row, column] = wraps_at(totals.meters[row], (first + column + 1) // length * length)
+        return limits
 
     def _panel(
         self, groups: list[RowGroup], slots: range, buckets: range, meters: frozenset[str] | None
@@ -140,8 +184,8 @@ class Snapshot:
 
             reach = register_reach(slots, self.clock)
             laid = resolve(registers, reach, self.stop + 1)
-            assert laid.wraps_at is not None
-            derived = Panel(laid.meters, reach.start, energy_between(laid.values, laid.wraps_at, self.clock))
+            limits = self._limits_at_falls(laid, reach.start)
+            derived = Panel(laid.meters, reach.start, energy_between(laid.values, limits, self.clock))
             # Energy that was reported as such wins over a difference of registers.
             laid = overlay([derived.runs(0), panel.runs(0)], slots)
             laid.values[:, max(self.stop - slots.start, 0) :] = np.nan

@@ -1,53 +1,54 @@
 """The store's small tables, such as weather, clusterings and forecasts, as data frames."""
 
-from collections.abc import Callable, Sequence
-from contextlib import suppress
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterable, Sequence
 
 import polars as pl
-from deltalake import DeltaTable, Schema, write_deltalake
-from deltalake.exceptions import CommitFailedError
 
-from loadkin.meters.store.log import Log, exclusive
+from loadkin.errors import StoreError
+from loadkin.meters.store.delta.cleanup import discard
+from loadkin.meters.store.delta.log import Log, UncertainCommitError
+from loadkin.meters.store.delta.state import Change, DataFile, State, removal
+from loadkin.meters.store.failures import DamageError
+from loadkin.meters.store.row_files import RowReader, may_hold, write_rows
 from loadkin.meters.store.spec import TableSpec
-
-Frame = TypeVar("Frame", pl.DataFrame, pl.LazyFrame)
 
 _SMALL_FILES = 16
 _TARGET_FILE_BYTES = 16 << 20
 
-
-def sql_text(value: str) -> str:
-    """`value` as a literal in an SQL condition."""
-    return "'" + value.replace("'", "''") + "'"
+Edit = tuple[Sequence[DataFile], Iterable[pl.DataFrame]]
+"""The files to remove, and the rows of each file to add."""
 
 
 class Table:
     """It comes into being with its first rows, and reads as empty until then."""
 
-    def __init__(self, uri: str, spec: TableSpec) -> None:
-        self._uri = uri
-        self._empty = pl.DataFrame(schema=spec.schema)
-        self._log: Log | None = None
+    def __init__(self, uri: str, spec: TableSpec, admit: Callable[[pl.DataFrame], pl.DataFrame]) -> None:
+        """`admit` takes erased households out of rows that are about to be committed."""
+        self.log, self.spec = Log(uri), spec
+        self.empty = pl.DataFrame(schema=spec.schema)
+        self.reader = RowReader(self.log.folder, self.empty.schema)
+        self._admit = admit
 
     def version(self) -> int:
         """A number that grows with every change; -1 before the first."""
-        self._log = self._log or Log.open(self._uri)
-        if self._log is None:
-            return -1
-        with self._log.latest() as table:
-            return table.version()
+        return self.log.version()
 
     def read(self, where: pl.Expr | None = None, columns: Sequence[str] | None = None) -> pl.DataFrame:
         """The rows that match, in no particular order."""
-        self._log = self._log or Log.open(self._uri)
-        if self._log is None:
-            return self._empty.select(columns or pl.all())
-        with self._log.latest() as table:
-            return self._read(table, where, columns)
+        while True:
+            with self.log.latest() as state:
+                files, version = self._files(state), state.version
+            try:
+                return self.reader.read(files, where, columns)
+            except DamageError:
+                # An erasure deletes the files that it replaces at once.
+                if self.version() == version:
+                    raise
 
     def append(self, rows: pl.DataFrame) -> None:
-        self._created().commit(lambda table: self._write(table, rows))
+        if not rows.is_empty():
+            self.create()
+            self.edit(lambda _: ([], [self._admit(self._complete(rows))]))
 
     def append_new(self, rows: pl.DataFrame, keys: Sequence[str]) -> pl.DataFrame:
         """Add and return the rows whose `keys` the table lacks, whatever other writers do meanwhile.
@@ -56,79 +57,118 @@ class Table:
         """
         fresh = rows
 
-        def attempt(table: DeltaTable) -> None:
+        def edit(files: list[DataFile]) -> Edit:
             nonlocal fresh
             key, given = pl.col(keys[0]), rows[keys[0]]
-            held = self._read(table, key.is_between(pl.lit(given.min()), pl.lit(given.max())), keys)
+            near = key.is_between(pl.lit(given.min()), pl.lit(given.max())) | (
+                key.is_null() & given.has_nulls()
+            )
+            held = self.reader.read([file for file in files if may_hold(file, given)], near, keys)
             fresh = rows.join(held.unique(), keys, how="anti", nulls_equal=True, maintain_order="left")
-            self._write(table, fresh)
+            return [], [self._admit(self._complete(fresh))]
 
         if not rows.is_empty():
-            rows = rows.cast(self._empty.select(keys).schema)
-            self._created().commit(attempt)
+            rows = rows.cast(self.empty.select(keys).schema)
+            self.create()
+            self.edit(edit)
         return fresh
 
-    def replace(self, rows: pl.DataFrame, predicate: str) -> None:
-        """In one commit, put `rows` in place of those that match an SQL condition, as all of them must."""
-        self._created().commit(lambda table: self._write(table, rows, predicate))
+    def delete(self, where: pl.Expr | str) -> None:
+        """Remove the rows that match."""
+        if isinstance(where, str):
+            self.change_rows(lambda rows: rows.sql(f"select * from self where ({where}) is not true"))
+        else:
+            self.change_rows(lambda rows: rows.remove(where))
 
-    def delete(self, predicate: str) -> None:
-        """Remove the rows that match an SQL condition."""
-        if self.version() >= 0:
-            self._created().commit(lambda table: table.delete(predicate, commit_properties=exclusive()))
+    def change_rows(self, change: Callable[[pl.DataFrame], pl.DataFrame]) -> None:
+        """In one commit, put what `change` makes of each file's rows in their place."""
+        unchanged: set[str] = set()
+
+        def edit(files: list[DataFile]) -> Edit:
+            changed = {}
+            for file in (file for file in files if file.path not in unchanged):
+                if (rows := change(before := self.reader.whole(file))).equals(before):
+                    unchanged.add(file.path)
+                else:
+                    changed[file.path] = rows
+            return [file for file in files if file.path in changed], changed.values()
+
+        self.edit(edit)
 
     def rewrite(self, change: Callable[[pl.DataFrame], pl.DataFrame]) -> None:
         """In one commit, put what `change` makes of all the rows in their place."""
 
-        def attempt(table: DeltaTable) -> None:
-            rows = self._read(table, None, None)
-            if not (changed := self._complete(change(rows))).equals(rows):
-                write_deltalake(table, changed.to_arrow(), mode="overwrite", commit_properties=exclusive())
+        def edit(files: list[DataFile]) -> Edit:
+            rows = self.reader.read(files, None, None)
+            changed = self._complete(change(rows))
+            return ([], []) if changed.equals(rows) else (files, [self._admit(changed)])
 
-        if self.version() >= 0:
-            self._created().commit(attempt)
+        self.edit(edit)
 
-    def _created(self) -> Log:
-        """The table's log, once the table exists and has every column of its spec."""
+    def compact(self) -> None:
+        """Merge the small files once there are many."""
 
-        def add_columns(table: DeltaTable) -> None:
-            held = {field.name for field in table.schema().fields}
-            if missing := [name for name in self._empty.columns if name not in held]:
-                fields = Schema.from_arrow(self._empty.select(missing).to_arrow().schema).fields
-                table.alter.add_columns(fields, commit_properties=exclusive())
-
-        self._log = self._log or Log.open(self._uri) or Log.create(self._uri, self._empty.to_arrow().schema)
-        self._log.commit(add_columns)
-        return self._log
-
-    def _complete(self, rows: Frame) -> Frame:
-        """The spec's columns, with nulls for those that `rows` lack."""
-        held = rows.collect_schema()
-        return rows.with_columns(
-            (pl.col(name) if name in held else pl.lit(None)).cast(kind).alias(name)
-            for name, kind in self._empty.schema.items()
-        ).select(self._empty.columns)
-
-    def _read(self, table: DeltaTable, where: pl.Expr | None, columns: Sequence[str] | None) -> pl.DataFrame:
-        rows = pl.scan_delta(table)
-        if rows.collect_schema() != self._empty.schema:
-            rows = self._complete(rows)
-        return (rows if where is None else rows.filter(where)).select(columns or pl.all()).collect()
-
-    def _write(self, table: DeltaTable, rows: pl.DataFrame, replacing: str | None = None) -> None:
-        if not rows.is_empty():
-            rows = self._complete(rows)
-            mode: Any = "overwrite" if replacing else "append"
-            write_deltalake(
-                table, rows.to_arrow(), mode=mode, predicate=replacing, commit_properties=exclusive()
+        def edit(files: list[DataFile]) -> Edit:
+            small = sorted(
+                (file for file in files if file.size < _TARGET_FILE_BYTES // 2), key=lambda f: f.size
             )
+            if len(small) < _SMALL_FILES:
+                return [], []
+            chosen, size = set[str](), 0
+            for file in small:
+                # A file much larger than all those before it would be rewritten for little gain.
+                if size > _TARGET_FILE_BYTES or (len(chosen) >= _SMALL_FILES // 2 and file.size > 4 * size):
+                    break
+                chosen.add(file.path)
+                size += file.size
+            merged = [file for file in files if file.path in chosen]
+            return merged, [pl.concat(map(self.reader.whole, merged))]
 
+        self.edit(edit)
 
-def compact_table(log: Log) -> None:
-    """Merge a small table's files once there are many."""
-    with log.latest() as table:
-        sizes = pl.DataFrame(table.get_add_actions(flatten=True))["size_bytes"]
-        if (sizes < _TARGET_FILE_BYTES // 2).sum() >= _SMALL_FILES:
-            # If another writer came first, the next round does it.
-            with suppress(CommitFailedError):
-                table.optimize.compact(target_size=_TARGET_FILE_BYTES)
+    def create(self) -> None:
+        self.log.create(self.empty.to_arrow().schema, {})
+
+    def edit(self, edit: Callable[[list[DataFile]], Edit]) -> None:
+        """Commit what `edit` makes of the newest version's files, if the table exists."""
+        written: list[DataFile] = []
+
+        def attempt(state: State) -> Change | None:
+            if state.version < 0:
+                return None
+            try:
+                old, parts = edit(self._files(state))
+            except DamageError:
+                if self.log.entry(state.version + 1) is None:
+                    raise
+                # The file may have been erased since. This commit cannot be the next, so all is tried again.
+                return Change()
+            new = len(written)
+            written.extend(write_rows(self.log.folder, rows) for rows in parts if not rows.is_empty())
+            if not (old or written[new:]):
+                return None
+            metadata = state.with_columns(self.empty.to_arrow().schema)
+            return Change(written[new:], removal([file.path for file in old]), metadata=metadata)
+
+        try:
+            self.log.commit(attempt)
+        except UncertainCommitError:
+            written.clear()
+            raise
+        finally:
+            if written:
+                discard(self.log, [file.path for file in written])
+
+    def _files(self, state: State) -> list[DataFile]:
+        if state.version >= 0 and not state.made_by_loadkin:
+            raise StoreError(
+                f"loadkin needs {self.log.uri} for a table of its own. Move the one that is there."
+            )
+        return list(state.files.values())
+
+    def _complete(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """The spec's columns, with nulls for those that `rows` lack."""
+        return rows.with_columns(
+            (pl.col(name) if name in rows else pl.lit(None)).cast(kind).alias(name)
+            for name, kind in self.empty.schema.items()
+        ).select(self.empty.columns)

@@ -1,0 +1,75 @@
+"""Runs as rows of the readings table, and back."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from loadkin.arrays import Int64s
+from loadkin.meters.buckets import buckets_of
+from loadkin.meters.clock import Clock
+from loadkin.meters.runs import Runs
+from loadkin.meters.store.segments import SCHEMA
+
+
+def numbers(rows: pa.Table, name: str) -> Int64s:
+    """A column of integers, or of times as microseconds."""
+    return np.asarray(rows[name].cast(pa.int64()).to_numpy())
+
+
+def rows_of(runs: Runs, clock: Clock, order: int | Int64s, received_at: int | Int64s) -> pa.Table:
+    def lists(name: str, values: NDArray[Any]) -> pa.Array:
+        return pa.ListArray.from_arrays(runs.offsets.astype(np.int32), values, SCHEMA.field(name).type)
+
+    columns = {
+        "meter_id": pa.array(runs.meters, pa.string()).take(runs.meter),
+        "bucket": buckets_of(runs.meters)[runs.meter],
+        "start": clock.micros(runs.start),
+        "stop": clock.micros(runs.stop),
+        "precedence": runs.precedence,
+        "received_at": np.full(len(runs), received_at),
+        "arrival": np.full(len(runs), order),
+    }
+    if runs.wraps_at is None:
+        columns["kwh"] = lists("kwh", runs.values)
+    else:
+        columns["register"] = lists("register", runs.values)
+        columns["wraps_at"] = pa.array(runs.wraps_at[runs.meter], from_pandas=True)
+    if runs.precedences is not None:
+        columns["precedences"] = lists("precedences", runs.precedences)
+    return pa.table([columns.get(f.name, pa.nulls(len(runs), f.type)) for f in SCHEMA], schema=SCHEMA)
+
+
+def runs_of(rows: pa.Table, clock: Clock, *, registers: bool) -> Runs:
+    """Of rows of one kind. Without the column `precedences`, each reading has its run's precedence."""
+    column = {name: _array(rows[name]) for name in rows.column_names}
+    ids, values = column["meter_id"].dictionary_encode(), column["register" if registers else "kwh"]
+    meter, offsets = ids.indices.to_numpy(), values.offsets.to_numpy().astype(np.int64)
+    precedence, wraps_at, precedences = column["precedence"].to_numpy().view(np.int64), None, None
+    if registers:
+        wraps_at, given = (
+            np.full(len(ids.dictionary), np.nan),
+            column["wraps_at"].to_numpy(zero_copy_only=False),
+        )
+        wraps_at[meter[~np.isnan(given)]] = given[~np.isnan(given)]
+    if (each := column.get("precedences")) is not None and each.null_count < len(each):
+        precedences = each.flatten().to_numpy()
+        if each.null_count:
+            lengths, own = np.diff(offsets), precedences
+            precedences = np.repeat(precedence, lengths)
+            precedences[np.repeat(each.is_valid().to_numpy(zero_copy_only=False), lengths)] = own
+    return Runs(
+        meters=ids.dictionary.to_pylist(),
+        meter=meter,
+        start=clock.slot_at(column["start"].to_numpy().view(np.int64)),
+        offsets=offsets - offsets[0],
+        values=values.flatten().to_numpy(zero_copy_only=False),
+        precedence=precedence,
+        wraps_at=wraps_at,
+        precedences=precedences,
+    )
+
+
+def _array(column: pa.ChunkedArray) -> pa.Array:
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
