@@ -1,0 +1,102 @@
+"""Correcting a store, erasing from it, checking it and copying it."""
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+import polars as pl
+
+from loadkin.errors import SettingError, StoreError
+from loadkin.meters.meter_ids import normal_id
+from loadkin.meters.store import FORMAT, Location, Store, absolute, any_file, forgetting
+from loadkin.meters.store.backup import copy_store
+from loadkin.meters.store.delta.log import Log
+from loadkin.meters.store.delta.mending import Finding
+from loadkin.meters.store.failures import DamageError
+from loadkin.meters.store.forgetting import Forgotten
+from loadkin.meters.store.repairing import check_store, mend_files, mend_logs
+from loadkin.meters.store.undoing import Undone, undo_import, undo_live
+
+
+def imports(store: Location) -> pl.DataFrame:
+    """A row an import, oldest first: its number, time and source, and what became of its readings."""
+    return Store.open(store).imports.frame()
+
+
+def undo(
+    store: Location,
+    number: int | str | None = None,
+    *,
+    start: datetime | str | None = None,
+    end: datetime | str | None = None,
+) -> Undone:
+    """Take back an import, or the live readings that were stored from `start` until just before `end`.
+
+    The values that they overwrote come back. A time without an offset is in UTC.
+    """
+    if number is not None and start is None and end is None:
+        if not str(number).isdecimal():
+            raise SettingError(
+                f"An import is given by its number, not {number!r}. `loadkin imports` lists them."
+            )
+        return undo_import(Store.open(store).readings, int(number))
+    if number is not None or start is None or end is None:
+        raise SettingError("Give either an import's number, or both --from and --to.")
+    if not (received := range(_micros(start), _micros(end))):
+        raise SettingError("--from must be before --to.")
+    return undo_live(Store.open(store).readings, received)
+
+
+def _micros(time: datetime | str) -> int:
+    try:
+        parsed = time if isinstance(time, datetime) else datetime.fromisoformat(str(time))
+    except ValueError:
+        raise SettingError(f"{time!r} is not a time such as 2024-12-24T17:00:00Z.") from None
+    return (parsed.replace(tzinfo=parsed.tzinfo or UTC) - datetime(1970, 1, 1, tzinfo=UTC)) // timedelta(
+        microseconds=1
+    )
+
+
+def forget(store: Location, meters: str | Sequence[str]) -> Forgotten:
+    """Erase households from every file of the store. This cannot be undone."""
+    ids = {normal_id(str(meter)) for meter in ([meters] if isinstance(meters, str | int) else meters)}
+    if not ids or "" in ids:
+        raise SettingError("Give the ID of each meter to erase.")
+    return forgetting.forget(Store.open(store), ids)
+
+
+@dataclass(frozen=True)
+class Verified:
+    findings: list[Finding]
+    """Each damaged file, with what a repair did about it."""
+
+    @property
+    def sound(self) -> bool:
+        """Whether no damage is left."""
+        return all(finding.repair for finding in self.findings)
+
+
+def verify(store: Location, *, repair: bool = False) -> Verified:
+    """Read every file and log entry of the store, and with `repair` mend what is damaged."""
+    where = store.location if isinstance(store, Store) else absolute(store)
+    with suppress(DamageError), Log(f"{where}/readings").latest() as state:
+        if not 1 <= int(state.properties.get("loadkin.format", 0)) <= FORMAT:
+            Store.open(where)
+    if not repair:
+        return Verified(check_store(where))
+    findings = mend_logs(where)
+    if Verified(findings).sound:
+        findings += mend_files(Store(where, Log(f"{where}/readings"), migrate=False))
+        Store.open(where)
+    return Verified(findings)
+
+
+def backup(store: Location, to: str | os.PathLike[str]) -> Store:
+    """Copy the store to a new folder or URL, also while it is in use. The copy is a store itself."""
+    opened, target = Store.open(store), absolute(to)
+    if other := any_file(target):
+        raise StoreError(f"{to} holds other files, such as {other}. A backup needs a new or empty folder.")
+    copy_store(opened, target)
+    return Store.open(target)
