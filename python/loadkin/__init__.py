@@ -28,8 +28,15 @@ if TYPE_CHECKING:
     from loadkin.api.serve import serve_dashboard as serve_dashboard
     from loadkin.api.simulate import simulate as simulate
     from loadkin.api.store import compact as compact
+    from loadkin.api.store import configure as configure
     from loadkin.api.store import export as export
     from loadkin.api.store import init as init
+    from loadkin.api.store import scan as scan
+    from loadkin.api.upkeep import backup as backup
+    from loadkin.api.upkeep import forget as forget
+    from loadkin.api.upkeep import imports as imports
+    from loadkin.api.upkeep import undo as undo
+    from loadkin.api.upkeep import verify as verify
     from loadkin.api.weather import export_weather as export_weather
     from loadkin.api.weather import inputs as inputs
     from loadkin.api.weather import weather as weather
@@ -82,8 +89,10 @@ _HOMES = {
     "WeatherSettings": "settings.reading",
     "WebSettings": "settings.service",
     "backtest": "api.backtest",
+    "backup": "api.upkeep",
     "cluster": "api.cluster",
     "compact": "api.store",
+    "configure": "api.store",
     "demo": "api.demo",
     "exclude": "api.exclusions",
     "export": "api.store",
@@ -92,7 +101,9 @@ _HOMES = {
     "forecast_run": "api.forecast",
     "forecast_scores": "api.forecasts",
     "forecasts": "api.forecasts",
+    "forget": "api.upkeep",
     "import_readings": "api.importing",
+    "imports": "api.upkeep",
     "include": "api.exclusions",
     "init": "api.store",
     "inputs": "api.weather",
@@ -103,11 +114,14 @@ _HOMES = {
     "register_meters": "api.meters",
     "replay": "api.replay",
     "run": "api.run",
+    "scan": "api.store",
     "segment_history": "api.profiles",
     "send": "api.send",
     "serve": "api.serve",
     "serve_dashboard": "api.serve",
     "simulate": "api.simulate",
+    "undo": "api.upkeep",
+    "verify": "api.upkeep",
     "wavelet_energies": "batch.features.energies",
     "weather": "api.weather",
     "wer_distances": "batch.clustering.wer",
