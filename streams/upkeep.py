@@ -47,9 +47,10 @@ class Caretaker:
         if due or (full and waited >= _EXPIRE_SECONDS_WHEN_FULL):
             with self._metrics.step_seconds.labels("expire").time():
                 if deleted := self._store.expire():
-                    log.info("Deleted %s files that the store no longer needed.", f"{deleted:,}")
+                    log.info(
+                        "Deleted %d files that were replaced, never committed or past --keep-days.", deleted
+                    )
                 if not full:
-                    self._store.upkeep()
                     delete_old_rows(self._store)
                     self._keep_days = keep_days
             self._expired_at = time.monotonic()

@@ -24,6 +24,3 @@ class MessageSource(Protocol):
         """Return once the store has what had lately been acknowledged, whichever worker's share it is."""
 
     async def run(self) -> None: ...
-
-
-Intake = MessageSource
