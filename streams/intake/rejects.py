@@ -86,4 +86,4 @@ def delete_old_rows(store: Store) -> None:
     oldest = datetime.now(UTC) - KEEP
     for spec, column in ((REJECTED, "received_at"), (FEED, "at")):
         if not store.table(spec).read(pl.col(column) < oldest, [column]).is_empty():
-            store.table(spec).delete(f"\"{column}\" < '{oldest.isoformat()}'")
+            store.table(spec).delete(pl.col(column) < oldest)

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from loadkin.batch.features.rolling import Features, Window
 from loadkin.meters.runs import Runs
 from loadkin.meters.store import DamageError, Store
+from loadkin.meters.store.failures import ReplacedError
 from loadkin.meters.store.readings import Commit, Marks
 from loadkin.meters.store.snapshot import Snapshot
 from loadkin.settings.clustering import ClusterSettings
@@ -105,7 +106,7 @@ class StateWriter:
             for segment in written or ():
                 if segment.path not in self._own_files:
                     self._households.invalidate(readings.reach(segment), readings.meters_in(segment))
-        except DamageError:
+        except (DamageError, ReplacedError):
             written = None
         if written is None:
             # Readings were taken away, as by an undo or an erasure, or it cannot be told what has changed.
