@@ -23,7 +23,8 @@ def test_changing_the_future_leaves_past_forecasts_unchanged(make_store):
     future = other.columns(DAY + 5, 7)
     other.kwh[:, future] = np.random.default_rng(1).random((36, 7 * 24))
     other.kwh[:4, future] = np.nan
-    other.celsius[other.columns(DAY + 6, 6)] += 10
+    # The temperature at the midnight that ends a day is part of that day's weather.
+    other.celsius[other.columns(DAY + 6).start + 1 :] += 10
     before, after = (
         loadkin.backtest(
             each.store(make_store, readings=True, weather=True), day_date(DAY), recluster_every=7
