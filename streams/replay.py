@@ -15,7 +15,7 @@ from loadkin.settings.clustering import ClusterSettings
 from loadkin.settings.forecasting import ForecastSettings
 from loadkin.settings.streaming import StreamSettings
 from loadkin.streams.app import Agents, embedded_app, running
-from loadkin.streams.jobs.runner import Done, Job, Jobs
+from loadkin.streams.jobs.runner import Done, Job, Jobs, order_of
 from loadkin.streams.jobs.triggers import Triggers
 from loadkin.streams.state.writer import StateWriter
 
@@ -46,8 +46,12 @@ class Replay:
         forecasting: ForecastSettings,
     ) -> None:
         self._store, self._streaming = store, streaming
-        self._writer, self._jobs = StateWriter(store, clustering), Jobs(store, clustering, forecasting)
+        self._writer, self._jobs = (
+            StateWriter(store, clustering),
+            Jobs(store, clustering, order_of(streaming, clustering, forecasting)),
+        )
         self._schedule = Schedule(store.clock, forecasting)
+        self._schedule.require_fixed()
         self._triggers: Triggers | None = None
         self._result = Replayed()
 

@@ -18,11 +18,13 @@ class Members:
     meters: list[str]
     groups: Groups
     """It has a label for each of `meters`."""
+    erasures: int = 0
+    """The store's count of them. Later runs must not share a grouping that an erasure has changed."""
 
     @cached_property
     def key(self) -> str:
         """Runs with the same members share one stored grouping."""
-        digest = blake2b(repr(self.groups.names).encode(), digest_size=8)
+        digest = blake2b(repr((self.erasures, self.groups.names)).encode(), digest_size=8)
         digest.update("\n".join(self.meters).encode())
         digest.update(self.groups.labels.tobytes())
         return digest.hexdigest()

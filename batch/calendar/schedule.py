@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime, time
 
+from loadkin.errors import SettingError
 from loadkin.meters.clock import Clock, day_date
 from loadkin.settings.forecasting import ForecastSettings
 
@@ -37,6 +38,11 @@ class Schedule:
     def rolling(self) -> bool:
         """Intraday updates with no set time, each of which uses all that has arrived of its day."""
         return self.settings.intraday and self.settings.issued_at is None
+
+    def require_fixed(self) -> None:
+        """Past days can only be forecast at set times."""
+        if self.rolling:
+            raise SettingError("--days-ahead 0 needs the --issue-time of the update, such as 12:00.")
 
     def _local_issue(self, day: int) -> datetime:
         at = self.settings.issued_at

@@ -6,8 +6,14 @@ import numpy as np
 
 from loadkin.arrays import Bools, Float64s
 from loadkin.batch.population.groups import Groups
+from loadkin.batch.population.kept_sums import KeptSums
+from loadkin.batch.population.recent import Recent
 from loadkin.batch.population.sums import MOSTLY_ESTIMATED, Sums
 from loadkin.meters.clock import Clock
+from loadkin.meters.panel import Panel, PanelReadings, Readings
+
+# A backtest holds this many readings, or this many days of them, ahead of the day that it scores.
+_HELD_READINGS, _HELD_DAYS = 10_000_000, 56
 
 
 @dataclass(frozen=True)
@@ -34,3 +40,28 @@ def actual_load(sums: Sums, groups: Groups, clock: Clock) -> Actual:
         load[mostly, columns] = np.nan
         left_out |= mostly
     return Actual(load, guessed / np.where(size == 0, 1, size), left_out)
+
+
+class ActualDays:
+    """The actual load of one day after another. Screening a day costs nearly as much as screening weeks."""
+
+    def __init__(self, readings: Readings) -> None:
+        self._readings, self._clock = readings, readings.clock
+        self._held, self._days = readings, range(0)
+
+    def of(self, day: int, recent: Recent, groups: Groups) -> Actual:
+        clock = self._clock
+        if day not in self._days:
+            count = min(_HELD_READINGS // (len(recent.meters) * clock.slots_per_day), _HELD_DAYS)
+            # A horizon of several days comes back to those of the week before.
+            self._days = range(day - 6, day + count) if count > 7 else range(day, day + 1)
+            self._held = self._in_memory(self._days) if count > 7 else self._readings
+        sums = KeptSums().update(self._held, recent, groups, clock.midnight(day), clock.midnight(day + 1))
+        return actual_load(sums, groups, clock)
+
+    def _in_memory(self, days: range) -> Readings:
+        first = self._clock.midnight(days.start)
+        if not (panels := list(self._readings.panels(first, self._clock.midnight(days.stop)))):
+            return self._readings
+        meters = [meter for panel in panels for meter in panel.meters]
+        return PanelReadings(self._clock, Panel(meters, first, np.vstack([panel.kwh for panel in panels])))

@@ -8,7 +8,7 @@ import polars as pl
 from loadkin.batch.clustering.recluster import recluster, shortfall
 from loadkin.batch.clustering.result import Clustering
 from loadkin.batch.clustering.schedule import recluster_due
-from loadkin.batch.evaluation.actual import Actual, actual_load
+from loadkin.batch.evaluation.actual import Actual, ActualDays
 from loadkin.batch.evaluation.clustering_gain import NO_GAINS, error_by_clusters
 from loadkin.batch.evaluation.result import Backtest
 from loadkin.batch.evaluation.scores import backtest_scores
@@ -18,7 +18,6 @@ from loadkin.batch.forecasting.market import for_market
 from loadkin.batch.forecasting.result import by_series
 from loadkin.batch.jobs.forecast import ForecastJob
 from loadkin.batch.jobs.order import Order
-from loadkin.batch.population.kept_sums import KeptSums
 from loadkin.batch.population.screening import Screened
 from loadkin.errors import NotEnoughDataError, SettingError
 from loadkin.meters.clock import day_date
@@ -41,7 +40,8 @@ def run_backtest(
     summary: bool = False,
 ) -> Backtest:
     job, clusters = ForecastJob(store, order), _Clusters(clustering, recluster_every)
-    found, kept = _Findings(order), KeptSums()
+    job.schedule.require_fixed()
+    found, actual = _Findings(order), ActualDays(readings)
     made: list[int] = []
     with progress("Backtesting", len(days)) as advance:
         for day in days:
@@ -51,10 +51,8 @@ def run_backtest(
             try:
                 in_force = clusters.at(past, origin, day) if job.uses_clusters else None
                 for workings in job.days(past, day, origin, in_force, summary=summary):
-                    basis, tested = workings.basis, workings.forecast.day
-                    first, stop = store.clock.midnight(tested), store.clock.midnight(tested + 1)
-                    sums = kept.update(readings, basis.recent, basis.groups, first, stop)
-                    found.add(day, workings, actual_load(sums, basis.groups, store.clock))
+                    basis = workings.basis
+                    found.add(day, workings, actual.of(workings.forecast.day, basis.recent, basis.groups))
             except NotEnoughDataError:
                 if day == days[-1] and not made:
                     raise

@@ -93,7 +93,7 @@ class ForecastJob:
         assert first is not None
         draft = Draft(
             forecast=joined(days),
-            members=Members(first.recent.meters, first.groups),
+            members=Members(first.recent.meters, first.groups, self._store.erasures.version()),
             line=self.line,
             recipe=self._recipe,
             intraday=self.order.settings.intraday,

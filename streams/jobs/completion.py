@@ -12,6 +12,8 @@ _LONGEST_SETTLING_SECONDS = 900
 _LONGEST_RUSH_SECONDS = 60
 # Before the clock closes a day, the feed must have stood still for this many times the settling time.
 _STANDSTILL = 6
+# This share of the meters shows that the feed has moved on, though it is too few to close a day at once.
+_LEADING_SHARE = 0.1
 
 
 @dataclass(frozen=True)
@@ -37,48 +39,66 @@ class Completion:
         self.schedule, self._settings, self._clock = schedule, settings, schedule.clock
         self.complete: Complete | None = None
         self.days: deque[int] = deque(maxlen=ACTIVE_DAYS)
-        """The last days that were `complete` in their turn."""
+        """The last days that the feed came to in their turn, and not in a rush of history."""
         self.reached: int | None = None
         """The slot up to which enough of the active meters have reported."""
         self._moved = 0.0
         self._settling: _Settling | None = None
         self._waiting_since: float | None = None
+        self._roll: Roll | None = None
+        self._leading, self._leading_moved = 0, 0.0
 
     def observe(self, roll: Roll, now: float) -> None:
-        if (reached := roll.reached()) != self.reached:
-            self.reached, self._moved = reached, now
-        if reached is None:
+        if fresh := roll is not self._roll:
+            self._measure(roll, now)
+        if (reached := self.reached) is None:
             return
+        if now - self._leading_moved >= self._settings.settle_seconds:
+            self._came_to(self.schedule.due_day(self._leading))
         day = self.schedule.due_day(reached)
         while self._issued_by_the_clock and now < self.schedule.issue(day) / 1e6:
             day -= 1
-        if self._closed_by_the_clock(day + 1, reached, now):
+        if self._closed_by_the_clock(day + 1, now):
             day += 1
-        settling = self._follow(day, roll, now)
+        settling = self._settling
+        if fresh or settling is None or settling.counts.day != day:
+            settling = self._follow(day, roll, now)
         if self._waiting_since is None:
             self._waiting_since = now
         quiet = now - settling.grew >= self._settings.settle_seconds
         rushed = settling.began > self._waiting_since and now - self._waiting_since >= _LONGEST_RUSH_SECONDS
         if quiet or rushed or now - settling.began >= _LONGEST_SETTLING_SECONDS:
-            if day not in self.days:
-                self.days.append(day)
+            self._came_to(day)
             self.complete, self._waiting_since = settling.counts, None
 
     def steady(self, now: float) -> bool:
         """Whether `reached` has stood for the settling time."""
         return now - self._moved >= self._settings.settle_seconds
 
+    def _measure(self, roll: Roll, now: float) -> None:
+        self._roll = roll
+        if (reached := roll.reached()) != self.reached:
+            self.reached, self._moved = reached, now
+        if (leading := roll.reached(_LEADING_SHARE) or 0) != self._leading:
+            self._leading, self._leading_moved = leading, now
+
+    def _came_to(self, day: int) -> None:
+        if day not in self.days:
+            self.days.append(day)
+
     @property
     def _issued_by_the_clock(self) -> bool:
         settings = self.schedule.settings
         return settings.issue_time is not None or bool(settings.delay)
 
-    def _closed_by_the_clock(self, day: int, reached: int, now: float) -> bool:
+    def _closed_by_the_clock(self, day: int, now: float) -> bool:
         overdue = now - self.schedule.issue(day) / 1e6 - 60 * self._settings.deadline_minutes
         if overdue < 0 or now - self._moved < _STANDSTILL * self._settings.settle_seconds:
             return False
-        # Old data is past every deadline, so there only a day that is all but complete is closed.
-        return overdue < 86_400 or self.schedule.origin(day) <= reached + SLACK_MINUTES // self._clock.minutes
+        # Old data is past every deadline, so there a day closes only when some meters have all but ended it.
+        nearly = self._leading + SLACK_MINUTES // self._clock.minutes
+        settled = now - self._leading_moved >= self._settings.settle_seconds
+        return overdue < 86_400 or (settled and self.schedule.origin(day) <= nearly)
 
     def _follow(self, day: int, roll: Roll, now: float) -> _Settling:
         origin = self.schedule.origin(day)

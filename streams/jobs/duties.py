@@ -8,7 +8,6 @@ from functools import partial
 
 from loadkin.batch.archive.lines import choose_default_line
 from loadkin.batch.calendar.schedule import Schedule
-from loadkin.batch.jobs.order import Order
 from loadkin.errors import SettingError
 from loadkin.meters.store import Store
 from loadkin.settings.clustering import ClusterSettings
@@ -22,7 +21,7 @@ from loadkin.streams.jobs.child_process import run_in_child
 from loadkin.streams.jobs.completion import Completion
 from loadkin.streams.jobs.leader import Leader
 from loadkin.streams.jobs.live import run_jobs
-from loadkin.streams.jobs.runner import Done, Job
+from loadkin.streams.jobs.runner import Done, Job, order_of
 from loadkin.streams.jobs.store_follower import StoreFollower
 from loadkin.streams.metrics import Metrics
 from loadkin.streams.state.handover import Handover
@@ -44,9 +43,10 @@ class Duties:
             raise SettingError(
                 "The service makes its intraday updates by --update-minutes, not --days-ahead 0."
             )
-        order = Order(forecasting, min_size=clustering.min_cluster_size)
+        order = order_of(streaming, clustering, forecasting)
         self.line = order.recipe(order.grouping(store)).line(store)
         self.forecasting = replace(forecasting, line=self.line)
+        self._order = replace(order, settings=self.forecasting)
         self._store, self._clustering, self._metrics = store, clustering, metrics
         self._schedule = Schedule(store.clock, forecasting)
         self._completion = Completion(self._schedule, service)
@@ -71,9 +71,7 @@ class Duties:
     async def run(self, jobs: Sequence[Job]) -> Done:
         """What the jobs' agent does."""
         async with asyncio.timeout(_LONGEST_JOB_SECONDS):
-            return await run_in_child(
-                partial(run_jobs, self._store, self._clustering, self.forecasting, jobs)
-            )
+            return await run_in_child(partial(run_jobs, self._store, self._clustering, self._order, jobs))
 
     def leader(self, source: MessageSource, agents: Agents, handover: Handover) -> Leader:
         return Leader(self._store, self._schedule, self._agenda, source, agents, handover, self._metrics)

@@ -11,11 +11,11 @@ from loadkin.batch.archive.clusterings import read_clustering
 from loadkin.batch.archive.saving import Draft
 from loadkin.batch.evaluation.outcomes import Outcomes
 from loadkin.batch.evaluation.scores import scores
+from loadkin.batch.jobs.order import Order
 from loadkin.meters.clock import day_date
 from loadkin.meters.store import Store
 from loadkin.meters.store.schemas.service import JOINERS
 from loadkin.settings.clustering import ClusterSettings
-from loadkin.settings.forecasting import ForecastSettings
 from loadkin.streams.jobs.runner import Done, Job, Jobs
 from loadkin.streams.jobs.triggers import Repeat
 
@@ -23,13 +23,12 @@ SCORES = "scores"
 """The scratch file from which every worker reads the accuracy that it reports."""
 
 
-def run_jobs(
-    store: Store, clustering: ClusterSettings, forecasting: ForecastSettings, jobs: Sequence[Job]
-) -> Done:
+def run_jobs(store: Store, clustering: ClusterSettings, order: Order, jobs: Sequence[Job]) -> Done:
     """The jobs are all intraday updates, or none is."""
     if intraday := any(job.due.intraday for job in jobs):
-        forecasting = replace(forecasting, days_ahead=0, issue_time=None, data_delay="0h", horizon_days=1)
-    runner = Jobs(store, clustering, forecasting, present=True)
+        rolling = replace(order.settings, days_ahead=0, issue_time=None, data_delay="0h", horizon_days=1)
+        order = replace(order, settings=rolling)
+    runner = Jobs(store, clustering, order, present=True)
     done = runner.run(jobs)
     if runner.last and not intraday:
         _place_joiners(store, runner.last)

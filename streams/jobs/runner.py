@@ -8,6 +8,7 @@ from loadkin.batch.archive.clusterings import read_clustering
 from loadkin.batch.archive.saving import Draft, Saved, differs, differs_materially, never, save_runs
 from loadkin.batch.clustering.result import Clustering
 from loadkin.batch.features.rolling import Features
+from loadkin.batch.forecasting.summary import read_ratings
 from loadkin.batch.jobs.cluster import cluster_store
 from loadkin.batch.jobs.forecast import ForecastJob
 from loadkin.batch.jobs.order import Order
@@ -17,6 +18,7 @@ from loadkin.meters.store import Store
 from loadkin.meters.store.snapshot import Snapshot
 from loadkin.settings.clustering import ClusterSettings
 from loadkin.settings.forecasting import ForecastSettings
+from loadkin.settings.streaming import StreamSettings
 from loadkin.streams.jobs.triggers import Due, Repeat
 
 _WORTH = {Repeat.NEVER: never, Repeat.IF_MATERIAL: differs_materially, Repeat.ALWAYS: differs}
@@ -39,17 +41,29 @@ class Done:
     """Why a day's jobs could not be done."""
 
 
+def order_of(streaming: StreamSettings, clustering: ClusterSettings, forecasting: ForecastSettings) -> Order:
+    """A file of ratings is read anew by each job. One that cannot be read is refused at the start."""
+    if streaming.ratings is not None:
+        read_ratings(streaming.ratings)
+    return Order(
+        forecasting,
+        min_size=clustering.min_cluster_size,
+        ratings=streaming.ratings,
+        scheduler=clustering.scheduler,
+    )
+
+
 class Jobs:
     def __init__(
         self,
         store: Store,
         clustering: ClusterSettings,
-        forecasting: ForecastSettings,
+        order: Order,
         *,
         present: bool = False,
     ) -> None:
         self._store, self._clustering, self._present = store, clustering, present
-        self._order = Order(forecasting, min_size=clustering.min_cluster_size, scheduler=clustering.scheduler)
+        self._order = order
         self.last: Draft | None = None
         """The last forecast that was made."""
         self._view: Screened | None = None

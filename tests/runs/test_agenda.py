@@ -13,6 +13,7 @@ import loadkin
 from loadkin.batch.archive.clusterings import read_clustering
 from loadkin.batch.archive.runs import list_runs
 from loadkin.batch.calendar.schedule import Schedule
+from loadkin.batch.jobs.order import Order
 from loadkin.batch.population.completeness import Roll
 from loadkin.meters.panel import Panel
 from loadkin.meters.runs import now_micros
@@ -55,7 +56,7 @@ class Live:
             while task := self.agenda.reclustering(self.now) or self.agenda.forecast(self.now):
                 job = Job(task.due, self.store.readings.snapshot(), needs_clusters=False)
                 with clock_at(datetime.fromtimestamp(self.now, UTC)):
-                    done = run_jobs(self.store, THREE, self.settings, [job])
+                    done = run_jobs(self.store, THREE, Order(self.settings), [job])
                 self.agenda.done(task, self.now, 0, stored=any(saved.new for saved in done.runs))
                 self.jobs += 1
 
@@ -78,15 +79,18 @@ def live(make_store):
     return live
 
 
-def test_no_day_is_skipped_and_the_total_stays_whole_while_most_homes_are_silent(make_store):
+@pytest.mark.parametrize(("by_the_clock", "days"), [(True, 3), (False, 16)])
+def test_no_day_is_skipped_and_the_total_stays_whole_while_most_homes_are_silent(
+    make_store, by_the_clock, days
+):
     live = Live(make_store, town(40, meters=50), model="simple")
     live.post(FIRST_DAY, DAY)
-    live.work(DAY)
-    for day in range(DAY + 1, DAY + 17):
+    live.work(DAY if by_the_clock else DAY + 1000)
+    for day in range(DAY + 1, DAY + days + 1):
         live.post(day - 1, day, meters=slice(10))
-        live.work(day, hours=4)
-    assert live.days() == list(range(17))
-    assert wape(latest_forecast(live.store).load[0], live.place.total(DAY + 16)) < 0.1
+        live.work(day if by_the_clock else None, hours=4)
+        assert live.days() == list(range(day - DAY + 1))
+    assert wape(latest_forecast(live.store).load[0], live.place.total(DAY + days)) < 0.1
     assert len(read_clustering(live.store).meters) == 50
 
 

@@ -14,15 +14,15 @@ YEARS_LATER = 20_000
 
 class Observer:
     def __init__(self, **forecasting):
-        self._completion = Completion(Schedule(LONDON, ForecastSettings(**forecasting)), ServiceSettings())
+        self.completion = Completion(Schedule(LONDON, ForecastSettings(**forecasting)), ServiceSettings())
 
     def day(self, stops, hours, lasting=6):
         """The complete day, counted from Monday, once `stops` have stood for some seconds from that hour."""
         ends = MIDNIGHT + np.array(stops)
         for seconds in np.linspace(0, lasting, 20):
             now = LONDON.micros(MIDNIGHT) / 1e6 + 3600 * hours + seconds
-            self._completion.observe(Roll(LONDON, [], ends - 96, ends, np.full_like(ends, 96)), now)
-        return self._completion.complete and self._completion.complete.day - MONDAY
+            self.completion.observe(Roll(LONDON, [], ends - 96, ends, np.full_like(ends, 96)), now)
+        return self.completion.complete and self.completion.complete.day - MONDAY
 
 
 def test_a_day_is_complete_when_enough_have_reported_it_and_no_more_are_coming():
@@ -64,3 +64,10 @@ def test_days_that_never_stop_racing_by_settle_now_and_then():
     seen = Observer()
     days = [seen.day([48 * day] * 9, YEARS_LATER + day / 3600, lasting=0) for day in range(150)]
     assert len(set(days)) == 3
+
+
+def test_a_day_that_only_some_meters_came_to_is_remembered():
+    seen = Observer()
+    for day in range(3):
+        seen.day([0] * 80 + [48 * day] * 20, YEARS_LATER + day / 360)
+    assert [day - MONDAY for day in seen.completion.days] == [0, 1, 2]

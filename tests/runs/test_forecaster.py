@@ -205,11 +205,9 @@ def test_no_active_meter_is_a_clear_error(forecast):
         forecast(town(10), FIRST_DAY + 30)
 
 
-def test_the_last_few_meters_are_not_published(forecast):
-    place = town()
-    place.kwh[4:, place.columns(DAY - 20, 30)] = np.nan
+def test_a_few_meters_are_not_published(forecast):
     with pytest.raises(NotEnoughDataError, match="4 meters reported"):
-        forecast(place)
+        forecast(town(meters=4))
 
 
 def test_many_groups_each_get_their_own_forecast(make_store):

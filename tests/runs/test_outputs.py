@@ -89,6 +89,15 @@ def test_meters_that_turn_out_to_have_left_show_as_an_error(make_store):
     assert forecast_scores(store).filter(series="total")["bias"].item() == pytest.approx(25, abs=4)
 
 
+def test_meters_that_turn_out_to_have_joined_show_as_an_error(make_store):
+    place = PLACE.copy()
+    place.kwh[:8, : place.columns(DAY).start] = np.nan
+    store = place.store(make_store, readings=True)
+    loadkin.forecast(store, day=day_date(DAY))
+    register_meters(register(valid_from=[day_date(DAY)] * 8 + [None] * 32), store)
+    assert forecast_scores(store).filter(series="total")["bias"].item() == pytest.approx(-20, abs=4)
+
+
 def test_erasure_takes_a_meter_from_the_grouping_and_leaves_the_forecast(make_store):
     store = PLACE.store(make_store, readings=True)
     given = loadkin.forecast(store, day=day_date(DAY), groups=PLACE.halves.table)

@@ -43,8 +43,6 @@ def backtest(
     check_range("--recluster-every", recluster_every, 0, 3660)
     store, clustering = Store.open(store), given_or_default(clustering, ClusterSettings)
     settings, market = given_or_default(settings, ForecastSettings), given_or_default(market, MarketSettings)
-    if settings.intraday and settings.issued_at is None:
-        raise SettingError("--days-ahead 0 needs the --issue-time of the update, such as 12:00.")
     readings = screened(store)
     last = next_day(readings) - 1
     earliest, first = store.clock.day_of(readings.span.start) + 1, day_number(parse_date(start))

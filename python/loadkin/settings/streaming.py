@@ -1,6 +1,7 @@
 """What the agents trigger as event time passes."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from loadkin.settings.checks import check_range
 
@@ -15,6 +16,8 @@ class StreamSettings:
     """Days between reclusterings, or 0 to keep the stored clusters."""
     update_minutes: int = 60
     """Minutes of new readings between a live service's intraday updates, or 0 for none."""
+    ratings: Path | None = None
+    """A file of series and limit_kw. Each run's summary then has the chance of an overload."""
 
     def __post_init__(self) -> None:
         check_range("--forecast-every", self.forecast_every, 0, 366)

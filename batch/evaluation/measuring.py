@@ -1,0 +1,140 @@
+"""A stored run beside the load of its own meters and groups."""
+
+from collections.abc import Sequence
+from hashlib import blake2b
+
+import numpy as np
+import polars as pl
+
+from loadkin.arrays import Float64s, Int64s
+from loadkin.batch.archive.groupings import Members, read_grouping
+from loadkin.batch.archive.run_series import read_forecast
+from loadkin.batch.archive.runs import Run
+from loadkin.batch.evaluation.actual import actual_load
+from loadkin.batch.population.completeness import reported_until
+from loadkin.batch.population.groups import BETWEEN_LEVELS, Groups
+from loadkin.batch.population.kept_sums import KeptSums
+from loadkin.batch.population.recent import Recent, read_recent
+from loadkin.batch.population.screening import screened
+from loadkin.meters.buckets import overlap
+from loadkin.meters.clock import day_date
+from loadkin.meters.panel import Readings
+from loadkin.meters.portfolio.register import Register
+from loadkin.meters.store import Store
+from loadkin.meters.store.schemas.runs import RUN_SERIES
+from loadkin.meters.store.spec import TIME
+from loadkin.settings.clustering import ClusterSettings
+
+# Some of a run's meters may have been erased since. A series that lacks up to this share is scaled up to its
+# count of meters. Beyond it, nothing is claimed.
+_MOST_LACKING = 0.05
+_MEASURED = ("actual", "estimated_share", "last_week")
+OUTCOME_SCHEMA: dict[str, pl.DataType | type[pl.DataType]] = {
+    "run": pl.Int64,
+    "day": pl.Date,
+    "timestamp": TIME,
+    "series": pl.String,
+    "meters": pl.Int64,
+    **dict.fromkeys(["forecast", "q10", "q90", *_MEASURED], pl.Float64),
+}
+
+Chosen = Sequence[str] | int
+"""Series by name, or how many from the first."""
+
+
+class Measurer:
+    """Sums the load of runs' meters from one view of the readings."""
+
+    def __init__(self, store: Store) -> None:
+        self._store, self._clock = store, store.clock
+        self._readings: Readings = screened(store)
+        self._register = Register.of(store)
+        self._reached, self._parts = reported_until(self._readings) or 0, self._readings.parts
+
+    def stamp(self, run: Run) -> str:
+        slots = range(
+            self._clock.midnight(run.day - 7), min(self._clock.midnight(run.day + 1), self._reached)
+        )
+        sources = sorted(name for name, part in self._parts.items() if overlap(part, slots))
+        return blake2b(
+            repr((run.content, slots, sources, self._register.version)).encode(), digest_size=16
+        ).hexdigest()
+
+    def has_kept(self, run: Run) -> bool:
+        return self._kept(run) is not None
+
+    def rows(self, run: Run, series: Chosen) -> pl.DataFrame:
+        of_run = (pl.col("day") == day_date(run.day)) & (pl.col("content") == run.content)
+        listed = self._store.table(RUN_SERIES).read(of_run, ["position", "series", "meters"]).sort("position")
+        if (measured := self._kept(run)) is None:
+            measured = self._measure(run, listed)
+            self._store.scratch.save(f"outcome-{run.number}", {"stamp": self.stamp(run), "load": measured})
+        forecast = read_forecast(self._store, run, series)
+        position = dict(listed.select("series", "position").iter_rows())
+        beside = np.full((len(_MEASURED), *forecast.load.shape), np.nan)
+        beside[..., : measured.shape[2]] = measured[:, [position[name] for name in forecast.series]]
+        bands = {f"q{level}0": forecast.quantiles[run.levels.index(level / 10)] for level in (1, 9)}
+        rows = forecast.table(
+            {"forecast": forecast.load, **bands, **dict(zip(_MEASURED, beside, strict=True))}
+        )
+        return (
+            rows.with_columns(
+                run=pl.lit(run.number, pl.Int64),
+                day=day_date(run.day),
+                meters=pl.col("series").replace_strict(
+                    forecast.series, forecast.meters, return_dtype=pl.Int64
+                ),
+            )
+            .filter(pl.col("timestamp") < self._clock.time(self._clock.midnight(run.day + 1)))
+            .select(list(OUTCOME_SCHEMA))
+        )
+
+    def _kept(self, run: Run) -> Float64s | None:
+        kept = self._store.scratch.load(f"outcome-{run.number}")
+        return kept["load"] if kept and str(kept["stamp"]) == self.stamp(run) else None
+
+    def _measure(self, run: Run, listed: pl.DataFrame) -> Float64s:
+        """`_MEASURED` x series x the slots of the run's first day."""
+        clock = self._clock
+        first, stop = clock.midnight(run.day - 7), clock.midnight(run.day + 1)
+        measured = np.full((len(_MEASURED), run.series, stop - run.start), np.nan)
+        readings = self._readings.until(min(stop, self._reached))
+        if run.grouping is None or not (recent := read_recent(readings, run.origin, run.day)).meters:
+            return measured
+        members = read_grouping(self._store, run.grouping)
+        groups, change = self._on_supply(run, members, recent)
+        if not groups.sizes.any():
+            return measured
+        actual = actual_load(KeptSums().update(readings, recent, groups, first, stop), groups, clock)
+        # A time that the clocks skipped last week takes the time before it.
+        wall = np.maximum.accumulate(clock.wall_slots(run.day - 7, run.day - 6)[0]).clip(first)
+        today, week_ago = slice(run.start - first, None), wall[clock.time_of_day(run.start, stop)] - first
+        row_of = {name: row for row, name in enumerate(groups.series)}
+        found = groups.sum_up(groups.sizes)
+        for position, name, meters in listed.iter_rows():
+            if (row := row_of.get(name)) is None or not found[row]:
+                continue
+            on_supply = meters + change[row]
+            if abs(found[row] - on_supply) <= _MOST_LACKING * on_supply:
+                load = actual.load[row] * on_supply / found[row]
+                measured[:, position] = load[today], actual.estimated_share[row, today], load[week_ago]
+        return measured
+
+    def _on_supply(self, run: Run, members: Members, recent: Recent) -> tuple[Groups, Int64s]:
+        """The run's groups among `recent.meters`, and how the register has since changed their sizes.
+
+        Those that turn out to have left are out. Those that turn out to have joined count in the total alone,
+        if they are enough to hide each other.
+        """
+        names, register = members.groups.names, self._register.on(run.day)
+        supplied, left = (set(register.filter(on_supply=state)["meter_id"]) for state in (True, False))
+        labels, rows = np.full(len(recent.meters), -1, np.int32), recent.rows_of(members.meters)
+        labels[rows[rows >= 0]] = members.groups.labels[rows >= 0]
+        leavers = np.array([meter in left for meter in members.meters], bool)
+        change = -np.bincount(members.groups.labels[leavers], minlength=len(names))
+        joiners = [row for row in np.flatnonzero(labels < 0).tolist() if recent.meters[row] in supplied]
+        if len(joiners) >= ClusterSettings.min_cluster_size:
+            labels[joiners], change = len(names), np.append(change, len(joiners))
+            names = [*names, BETWEEN_LEVELS.join("\0" for _ in members.groups.levels)]
+        groups = Groups(names, labels)
+        return groups, groups.sum_up(change)
