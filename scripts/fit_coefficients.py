@@ -10,8 +10,13 @@ from loadkin.batch.forecasting.priors import Prior
 from loadkin.batch.forecasting.ridge import Fit, Regressor, Ridge
 
 _ROUNDS = 30
-# What is assumed of a coefficient before any population is seen, and how many series that is worth.
-_VAGUE, _VAGUE_SERIES = Prior(0, 0.3), 1.0
+# What is assumed of a prior's mean before any population is seen, by how the regressor's name begins.
+# The many regressors on temperature are much alike, and would otherwise take large means that cancel.
+_VAGUE = {"cold": Prior(0.01, 0.05), "heat": Prior(0.01, 0.05), "": Prior(0, 0.2)}
+# Generation is in units of its capacity, and lowers the load.
+_GENERATION = {"solar": Prior(-1, 0.2), "wind": Prior(-1, 0.2)}
+# Damps the variances' updates, as if this many more series bore each out.
+_VAGUE_SERIES = 1.0
 _FIRST_SPREAD = 0.1
 
 
@@ -34,13 +39,18 @@ class Evidence:
         return cls(names, [regressors[place].family for place in places], gram, products)
 
 
+def _vague(name: str) -> Prior:
+    return _GENERATION.get(name) or next(prior for start, prior in _VAGUE.items() if name.startswith(start))
+
+
 def fitted_coefficients(
     names: list[str], series: Sequence[Evidence], family_spread: float
 ) -> dict[str, Prior]:
     """The means take damped Newton steps on the marginal likelihood, and the variances MacKay's updates."""
-    mean, variance = np.zeros(len(names)), np.full(len(names), _FIRST_SPREAD**2)
+    centre, vagueness = np.array([_vague(name) for name in names]).T
+    mean, variance = centre.copy(), np.full(len(names), _FIRST_SPREAD**2)
     for _ in range(_ROUNDS):
-        curvature, slope = np.eye(len(names)) / _VAGUE.spread**2, -mean / _VAGUE.spread**2
+        curvature, slope = np.diag(1 / vagueness**2), (centre - mean) / vagueness**2
         found, expected = np.zeros((2, len(names)))
         for each in series:
             own, families = [names.index(name) for name in each.fitted], np.array(each.families)

@@ -28,7 +28,7 @@ from loadkin.batch.forecasting.experts.kwf import Kwf
 from loadkin.batch.forecasting.experts.regression import Regression
 from loadkin.batch.forecasting.history import History
 from loadkin.batch.forecasting.predict import HINDCAST_DAYS
-from loadkin.batch.forecasting.priors import Prior, Priors, parse_priors
+from loadkin.batch.forecasting.priors import Coefficients, Constants, Prior, Priors, parse_priors
 from loadkin.batch.forecasting.ridge import Fit, Regressor, Ridge
 from scripts.fit_coefficients import Evidence, fitted_coefficients
 
@@ -39,11 +39,12 @@ _READS = {
     "regression": ("regression", "profile"),
     "kwf": ("kwf_correction", "kwf"),
 }
+_EXPERTS = {"regression": Regression(), "kwf": Kwf()}
 _BLEND = ("blend", "shares")
 # The bands are judged on forecasts, not hindcasts: see fit_bands.py.
 _NOT_HERE = ("bands",)
 # Constants are probed and moved by at most this factor, and held back by this much loss at that step.
-_STEP, _INERTIA = 1.4, 4e-5
+_STEP, _INERTIA = 1.6, 4e-5
 _SHARES_OF_ONE = ("carried", "outlier_trim", "persistence", "holiday_weight")
 
 
@@ -76,38 +77,46 @@ def windows() -> list[Window]:
 
 
 class Trial:
-    """The hindcasts of every window under some priors."""
+    """The hindcasts of every window under some constants, and coefficients' priors for each population."""
 
     def __init__(
-        self, over: Sequence[Window], priors: Priors, like: "Trial | None" = None, table: str = ""
+        self,
+        over: Sequence[Window],
+        constants: Constants,
+        coefficients: Mapping[str, Coefficients],
+        like: "Trial | None" = None,
+        table: str = "",
     ) -> None:
         """A trial `like` this one but for one `table` saves the work that the table has no part in."""
-        self.windows, self.parts = over, []
-        same_response = like and table in (*_BLEND, *(name for names in _READS.values() for name in names))
+        self.windows, self.constants, self.coefficients = over, constants, coefficients
+        self.parts: list[tuple[History, Float32s, dict[str, Float32s]]] = []
+        same_response = table in _BLEND or any(table in tables for tables in _READS.values())
         losses = []
         for place, window in enumerate(over):
-            history, days = replace(window.history, priors=priors), window.days
-            base, effect, hindcasts = (
-                like.parts[place] if like and same_response else (*Response.of(history, days).base(), {})
-            )
+            priors, days = Priors(constants, coefficients[window.population]), window.days
+            history = replace(window.history, priors=priors)
+            if like and same_response:
+                base, effect, hindcasts = like.parts[place]
+            else:
+                (base, effect), hindcasts = Response.of(history, days).base(), {}
             base, hindcasts = replace(base, priors=priors), dict(hindcasts)
             for name, tables in _READS.items():
                 if name not in hindcasts or table in tables:
-                    expert = (
-                        GaussianProcess(base, days)
-                        if name == "process"
-                        else Kwf()
-                        if name == "kwf"
-                        else Regression()
-                    )
+                    expert = GaussianProcess(base, days) if name == "process" else _EXPERTS[name]
                     hindcasts[name] = expert.hindcast(base, days) + effect
             self.parts.append((base, effect, hindcasts))
             forecast = blend(history, hindcasts)[0, -len(window.actual) :] * history.scale[0]
-            losses.append(
-                np.log(np.nansum(np.abs(forecast - window.actual)) / np.nansum(np.abs(window.actual)))
-            )
-        self.losses = np.array(losses)
+            losses.append(np.nansum(np.abs(forecast - window.actual)) / np.nansum(np.abs(window.actual)))
+        self.losses = np.log(losses)
         """The logarithm of each window's WAPE."""
+
+    def moved(self, table: str, key: str, factor: float) -> "Trial":
+        return Trial(self.windows, scaled(self.constants, table, key, factor), self.coefficients, self, table)
+
+    def probes(self, table: str, key: str) -> Float64s:
+        """3 x windows: the losses with the constant lower, as it is, and higher."""
+        lower, higher = (self.moved(table, key, factor).losses for factor in (1 / _STEP, _STEP))
+        return np.array([lower, self.losses, higher])
 
 
 def shares(over: Sequence[Window], without: str = "") -> Float64s:
@@ -133,7 +142,7 @@ def evidence(over: Sequence[Window], priors: Priors) -> dict[str, list[tuple[str
 
     with patch.object(Ridge, "fit", fit):
         for window in over:
-            Trial([window], priors)
+            Trial([window], priors.constants, {window.population: priors.coefficients})
     return {name: own for name, own in found.items() if own}
 
 
@@ -148,6 +157,18 @@ def with_coefficients(
     return replace(priors, coefficients=tables)
 
 
+def cross_validated(
+    over: Sequence[Window], priors: Priors, found: Mapping[str, list[tuple[str, Evidence]]]
+) -> Trial:
+    """Each population has the others' priors, so that the constants learn how far a prior can be trusted."""
+    populations = dict.fromkeys(each.population for each in over)
+    return Trial(
+        over,
+        priors.constants,
+        {name: with_coefficients(priors, found, name).coefficients for name in populations},
+    )
+
+
 def free_constants(text: str) -> Iterator[tuple[str, str]]:
     for table, body in re.findall(r"^\[(\w+)\]\n((?:\w.*\n)+)", text, re.M):
         for line in body.splitlines() if table not in _NOT_HERE else ():
@@ -155,25 +176,15 @@ def free_constants(text: str) -> Iterator[tuple[str, str]]:
                 yield table, line.split()[0]
 
 
-def scaled(priors: Priors, table: str, key: str, factor: float) -> Priors:
-    value = priors.constants[table][key] * factor
-    if key in _SHARES_OF_ONE:
-        value = min(value, 1)
-    return replace(priors, constants={**priors.constants, table: {**priors.constants[table], key: value}})
+def scaled(constants: Constants, table: str, key: str, factor: float) -> Constants:
+    value = min(constants[table][key] * factor, 1 if key in _SHARES_OF_ONE else np.inf)
+    return {**constants, table: {**constants[table], key: value}}
 
 
 def best_factor(lower: float, here: float, higher: float) -> float:
     """From the loss at a step to each side: the least of their parabola, within one step."""
     slope, curve = (higher - lower) / 2, max(higher + lower - 2 * here, 0) + 2 * _INERTIA
     return float(_STEP ** np.clip(-slope / curve, -1, 1))
-
-
-def probes(trial: Trial, priors: Priors, table: str, key: str) -> Float64s:
-    """3 x windows: the losses with the constant lower, as it is, and higher."""
-    lower, higher = (
-        Trial(trial.windows, scaled(priors, table, key, by), trial, table) for by in (1 / _STEP, _STEP)
-    )
-    return np.array([lower.losses, trial.losses, higher.losses])
 
 
 def rewritten(text: str, priors: Priors) -> str:
@@ -202,14 +213,16 @@ def fit(rounds: int, only: Sequence[str]) -> None:
     tables = {name: defaultdict(lambda: Prior(0, 0.1), table) for name, table in priors.coefficients.items()}
     priors = replace(priors, coefficients=tables)
     for _ in range(rounds):
-        priors = with_coefficients(priors, evidence(over, priors))
-        trial = Trial(over, priors)
+        found = evidence(over, priors)
+        trial = cross_validated(over, priors, found)
         for table, key in free_constants(text):
             if table in only or not only:
-                moved = scaled(priors, table, key, best_factor(*probes(trial, priors, table, key) @ weights))
-                after = Trial(over, moved, trial, table)
-                if after.losses @ weights < trial.losses @ weights - _INERTIA:
-                    priors, trial = moved, after
+                probed = trial.probes(table, key) @ weights
+                # A step that cannot gain enough is not tried.
+                if min(probed) < probed[1] - _INERTIA:
+                    after = trial.moved(table, key, best_factor(*probed))
+                    trial = min(trial, after, key=lambda each: each.losses @ weights)
+        priors = with_coefficients(replace(priors, constants=trial.constants), found)
         print(f"Geometric mean WAPE: {100 * np.exp(trial.losses @ weights):.4f}", flush=True)
         FILE.write_text(rewritten(text, priors))
     FILE.write_text(rewritten(text, with_coefficients(priors, evidence(over, priors))))
@@ -218,15 +231,16 @@ def fit(rounds: int, only: Sequence[str]) -> None:
 def leave_out(folder: Path) -> None:
     over, text = windows(), FILE.read_text()
     priors = parse_priors(text)
-    trial, found = Trial(over, priors), evidence(over, priors)
-    losses = {constant: probes(trial, priors, *constant) for constant in free_constants(text)}
+    found = evidence(over, priors)
+    trial = cross_validated(over, priors, found)
+    losses = {constant: trial.probes(*constant) for constant in free_constants(text)}
     folder.mkdir(parents=True, exist_ok=True)
     for population in dict.fromkeys(each.population for each in over):
         own = with_coefficients(priors, found, population)
         for constant, probed in losses.items():
             # Only the part of the step that comes of leaving the population out.
             with_all, without = (best_factor(*probed @ shares(over, name)) for name in ("", population))
-            own = scaled(own, *constant, without / with_all)
+            own = replace(own, constants=scaled(own.constants, *constant, without / with_all))
         (folder / f"{population}.toml").write_text(rewritten(text, own))
 
 

@@ -16,14 +16,18 @@ class Prior(NamedTuple):
     """The standard deviation of the coefficient across populations."""
 
 
+Constants = Mapping[str, Mapping[str, float]]
+"""By model, then by name."""
+Coefficients = Mapping[str, Mapping[str, Prior]]
+"""By regression, then by regressor."""
+
+
 @dataclass(frozen=True)
 class Priors:
     """priors.toml says what each number is."""
 
-    constants: Mapping[str, Mapping[str, float]]
-    """By model, then by name."""
-    coefficients: Mapping[str, Mapping[str, Prior]]
-    """By regression, then by regressor."""
+    constants: Constants
+    coefficients: Coefficients
 
 
 @cache

@@ -33,6 +33,8 @@ class Regressor(NamedTuple):
     """The coefficients of a family, such as those on cold, tend to be strong or weak together."""
     prior: Prior | None = None
     """By default, the fitted prior of that name."""
+    widening: float = 0.0
+    """A spread that is added to that prior's."""
 
 
 @dataclass(frozen=True)
@@ -110,8 +112,9 @@ class Ridge:
         mean, spread = np.array([each.prior or self.priors[each.name] for each in regressors]).T
         families = np.array([each.family for each in regressors])
         related = (families[:, None] == families) & (families != "")
-        spread = np.sqrt(spread**2 + self.least_spread**2 + (self.relative_spread * mean) ** 2)
-        covariance = np.diag(spread**2) + self.family_spread**2 * related * np.outer(mean, mean)
+        variance = spread**2 + self.least_spread**2 + (self.relative_spread * mean) ** 2
+        variance += np.square([each.widening for each in regressors])
+        covariance = np.diag(variance) + self.family_spread**2 * related * np.outer(mean, mean)
         return _Gaussian(mean.astype(np.float32), np.linalg.inv(covariance))
 
     def _memory(self, weeks: int, wanted: int) -> Float32s:

@@ -106,6 +106,7 @@ def generation_regressors(
 ) -> list[Regressor]:
     """`weather` is `history.weather`, either as observed or as foreseen."""
     regressors, slots, sun = [], history.slots, history.calendar.sun
+    constants = history.priors.constants["generation"]
     if found.solar is not None and found.lag is not None:
         clear, ghi = clear_sky(sun), _delayed(weather["ghi"].clip(0) / 1000, found.lag)
         clearness = np.minimum(ghi / (clear + np.float32(0.03)), np.float32(1.1))
@@ -126,7 +127,8 @@ def generation_regressors(
         if "cloud" in weather and "ghi" in history.stations:
             shapes["solar_cloud"] = clear * (weather["cloud"] / 100 - 0.5)
         regressors += [
-            Regressor(name, _CAPACITY, found.solar * values, SOLAR) for name, values in shapes.items()
+            Regressor(name, _CAPACITY, found.solar * values, SOLAR, widening=constants["solar_spread"])
+            for name, values in shapes.items()
         ]
     if found.wind is not None and (speed := _relative_wind(history, weather)) is not None:
         curve = power_curve(speed)
@@ -142,7 +144,13 @@ def generation_regressors(
             )
             shapes["wind_near_ground"] = power_curve(low) - curve
         regressors += [
-            Regressor(name.replace(".", "_"), _CAPACITY, found.wind * values, TURBINES)
+            Regressor(
+                name.replace(".", "_"),
+                _CAPACITY,
+                found.wind * values,
+                TURBINES,
+                widening=constants["wind_spread"],
+            )
             for name, values in shapes.items()
         ]
     return regressors

@@ -60,4 +60,5 @@ def special_days(history: History) -> list[Regressor]:
                 found.append(
                     Regressor(f"{name}_{part}_at_home", LOAD, shape * days[name][:, None], "calendar")
                 )
-    return found
+    widening = history.priors.constants["special_days"]["spread"]
+    return [each._replace(widening=widening) for each in found]
