@@ -15,7 +15,7 @@ from loadkin.batch.forecasting.effects.anomalies import Anomalies
 from loadkin.batch.forecasting.effects.regressors import clear_sky, hinge, power_curve, step
 from loadkin.batch.forecasting.history import History
 from loadkin.batch.forecasting.inputs.outlook import lagging
-from loadkin.batch.forecasting.lags import smoother
+from loadkin.batch.forecasting.lags import fading_mean, smoother
 from loadkin.batch.forecasting.ridge import Regressor
 
 # Sunshine also saves light and heat, so a smaller capacity than this, in mean loads, is not taken as panels.
@@ -76,6 +76,16 @@ def capacities(history: History, anomalies: Anomalies) -> Capacities:
     observations = history.priors.constants["generation"]["evidence"] * (anomalies.weights @ recency) + 1e-9
     noise = np.einsum("si,sij,sj->s", error, moments, error).clip(0) / observations + 1e-9
 
+    # Errors are larger in some seasons, as sunshine's are in summer, and capacity must not chase them.
+    daily = np.einsum("si,sdij,sj->sd", error, by_day, error, optimize=True)
+    near = fading_mean(days, _PERIOD).T
+    local = (daily @ near + 1e-9) / (anomalies.weights @ near + 1e-9)
+    steadiness = (
+        history.priors.constants["generation"]["course_evidence"]
+        * noise[:, None]
+        / np.maximum(local, 0.1 * noise[:, None])
+    )
+
     found = {}
     for name, least in (("solar", _LEAST_SOLAR), ("wind", _LEAST_WIND)):
         if name in shapes:
@@ -97,6 +107,7 @@ def capacities(history: History, anomalies: Anomalies) -> Capacities:
                     np.einsum("si,sdij,sj->sd", shape, by_day, other) / noise[:, None]
                     for other in (shape, error)
                 )
+                squares, products = squares * steadiness, products * steadiness
                 found[name] = (size[:, None] * _course(squares, products))[..., None].astype(np.float32)
     return Capacities(**found)
 
