@@ -1,4 +1,4 @@
-"""Chronos-2 as a peer. It needs PyTorch, so it runs in an environment of its own: see forecasting.py."""
+"""Chronos-2 as a peer. It needs PyTorch, so it runs in an environment of its own: see accuracy.py."""
 
 import sys
 import time

@@ -75,6 +75,10 @@ class Case:
 
         return history
 
+    def sample(self, count: int) -> list[int]:
+        """Up to `count` of the test days, evenly spread."""
+        return sorted({int(day) for day in np.linspace(self.test_days[0], self.test_days[-1], count).round()})
+
     def actual(self, day: int) -> Float64s:
         """By time of day. NaN at a time that a clock change skips."""
         slots = self.clock.wall_slots(day, day + 1)[0]
@@ -87,6 +91,34 @@ def cases() -> list[Case]:
         path.write_bytes(pickle.dumps([case for maker in makers for case in maker()]))
 
     return list(pickle.loads(kept("accuracy-cases", make).read_bytes()))
+
+
+def with_weather_forecasts(case: Case, since: int) -> Case:
+    """From the day `since`, each UTC day also has a forecast from two days before, with a realistic error.
+
+    The errors are not the forecaster's own model of them: they drift from day to day, and are the same at
+    all stations.
+    """
+    assert case.weather is not None
+    rows = case.weather.filter(pl.col("timestamp") >= case.clock.time(case.clock.midnight(since - 1)))
+    hours = rows["timestamp"].dt.epoch("s").to_numpy() / 3600
+    random, knots = np.random.default_rng(0), np.arange(hours.min(), hours.max() + 9, 9)
+    sun, wind, *others = (
+        pl.Series(np.interp(hours, knots, random.normal(0, 1.22, len(knots)))) for _ in range(4)
+    )
+    erring = {
+        "celsius": pl.col("celsius") + 1.5 * others[0],
+        "ghi": (pl.col("ghi") * (1 + 0.25 * sun)).clip(0, 1100),
+        "cloud": (pl.col("cloud") - 20 * sun).clip(0, 100),
+        "wind_ms": (pl.col("wind_ms") * (1 + 0.2 * wind)).clip(0),
+        "wind_100m_ms": (pl.col("wind_100m_ms") + 1.7 * wind).clip(0),
+        "humidity": (pl.col("humidity") + 8 * others[1]).clip(0, 100),
+    }
+    forecasts = rows.with_columns(
+        **{name: values for name, values in erring.items() if name in rows.columns},
+        issued_at=pl.col("timestamp").dt.truncate("1d").dt.offset_by("-2d"),
+    )
+    return replace(case, weather=pl.concat([case.weather, forecasts], how="diagonal_relaxed"))
 
 
 @cache

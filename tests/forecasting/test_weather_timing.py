@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 
 from loadkin.batch.forecasting.forecaster import Forecaster
+from loadkin.meters.clock import day_date
 from loadkin.meters.weather import add_weather
 from loadkin.settings.forecasting import ForecastSettings
 from tests.forecasting.town import FIRST_DAY, assert_sound, town, wape
@@ -97,3 +98,47 @@ def test_a_forecast_of_the_present_takes_a_belated_temperature(make_store):
     result = run(Forecaster(store, ForecastSettings(), belated_weather=True))
     assert "after the issue time" in result.notes[0]
     assert wape(result.load[0], PLACE.total(DAY)) < 0.06
+
+
+def on_the_day(day):
+    return pl.col("timestamp").dt.date() == day_date(day)
+
+
+def test_one_forecast_row_does_not_turn_temperature_off(forecaster):
+    stray = issued(6).filter(on_the_day(DAY - 5)).head(1)
+    assert wape(run(forecaster(PLACE.weather(), stray)).load, run(forecaster(PLACE.weather())).load) < 1e-3
+
+
+@pytest.mark.parametrize(
+    ("celsius", "why"),
+    [(None, "in time"), (-999.0, "not plausible"), (pl.col("celsius") * 1.8 + 32, "not plausible")],
+    ids=["missing", "a code", "Fahrenheit"],
+)
+def test_a_bad_day_costs_only_that_day(forecaster, celsius, why):
+    bad = issued(6).with_columns(celsius=pl.when(on_the_day(DAY)).then(celsius).otherwise("celsius"))
+    faulty, clean = forecaster(bad), forecaster(issued(6))
+    result = run(faulty)
+    assert why in result.notes[0]
+    assert wape(result.load, run(forecaster()).load) < 0.1
+    assert np.ptp(result.quantiles[:, 0], axis=0).sum() > 2 * np.ptp(run(clean).quantiles[:, 0], axis=0).sum()
+    later = run(faulty, DAY + 3)
+    assert later.notes == ()
+    assert wape(later.load, run(clean, DAY + 3).load) < 0.03
+
+
+def test_an_observation_does_not_stand_in_for_a_forecast_that_failed_to_come(forecaster):
+    assert "in time" in run(forecaster(PLACE.weather(), issued(6).filter(~on_the_day(DAY)))).notes[0]
+
+
+def test_a_bad_variable_leaves_the_others(forecaster):
+    frame = issued(6).with_columns(humidity=pl.when(on_the_day(DAY)).then(900.0).otherwise(70.0))
+    result = run(forecaster(frame))
+    assert "without humidity:" in result.notes[0]
+    assert wape(result.load, run(forecaster(issued(6))).load) < 0.005
+
+
+def test_the_first_forecasts_of_a_feed_get_bands_for_a_typical_error(forecaster):
+    first = run(forecaster(PLACE.weather(), issued(6).filter(on_the_day(DAY))))
+    assert "typical error" in first.notes[0]
+    exact = run(forecaster(PLACE.weather()))
+    assert np.ptp(first.quantiles[:, 0], axis=0).sum() > 1.1 * np.ptp(exact.quantiles[:, 0], axis=0).sum()
