@@ -80,7 +80,9 @@ def _work_on(block: Block) -> Outcome:
         history, (base, effect) = response.history, response.base()
         own: list[Expert] = [Kwf()]
         if block.process:
-            own = [block.process] if block.quick else [block.process, Regression(), Kwf()]
+            own = [block.process] if block.quick else [block.process, Kwf()]
+            if history.thorough:
+                own.append(Regression())
         else:
             draws = bootstrap(base, days)
         hindcasts = {expert.name: expert.hindcast(base, days) + effect for expert in own}

@@ -23,7 +23,8 @@ HINDCAST_DAYS = 64
 """Recent days that are forecast again, to weigh the experts and to size the intervals."""
 FEWEST_DAYS = 8
 """With fewer days to learn from, the forecast is the simple one."""
-# The largest series get every expert. The others are too noisy to gain, and get one, from a shorter history.
+# Groups are noisy, and gain little from more than two experts. Those beyond the largest get one, and learn
+# from fewer days.
 _LARGEST, _QUICK_DAYS = 63, 126
 # A large series is forecast as thoroughly as the total if the weather explains this share of its anomalies.
 _WEATHER_DRIVEN = 0.5

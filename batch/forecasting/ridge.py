@@ -16,6 +16,9 @@ from loadkin.batch.forecasting.priors import Prior, Priors
 _WEEK = 7
 # Series are fitted a few at a time, so that their columns stay in the processor's cache.
 _VALUES_AT_ONCE = 400_000
+# A time of day's noise is smoothed over these hours, and raised by this share of the day's mean noise.
+_NOISE_HOURS, _LEAST_NOISE = 1, np.float32(0.3)
+_ROUGH_TIMES = 8
 _TINY = np.float32(1e-5)
 
 LOAD = "mean loads"
@@ -77,9 +80,15 @@ class Ridge:
     huber: float = 1.0
     """Errors beyond this many times the typical one weigh as absolute errors, not squared ones."""
 
+    pilot: bool = False
+    """Whether errors are sized by a first rough fit. Where the prior may be far off, its own errors would make
+    the very days that prove it wrong, such as a cold snap among heated homes, look like outliers."""
+
     @classmethod
-    def named(cls, name: str, priors: Priors, parts: int = 1) -> "Ridge":
-        return cls(priors=priors.coefficients.get(name, {}), parts=parts, **priors.constants[name])
+    def named(cls, name: str, priors: Priors, parts: int = 1, *, pilot: bool = False) -> "Ridge":
+        return cls(
+            priors=priors.coefficients.get(name, {}), parts=parts, pilot=pilot, **priors.constants[name]
+        )
 
     def fit(self, regressors: Sequence[Regressor], target: Float32s, weights: Float32s, days: int) -> Fit:
         """`target` is series x days x times of day, with sample `weights` by series and day."""
@@ -89,10 +98,7 @@ class Ridge:
         stop = (weeks - 1) * _WEEK + 1
         prior = self._prior(regressors)
         memory = self._memory(weeks, wanted)
-        sources = [
-            np.broadcast_to(values, target.shape)
-            for values in (*(each.values for each in regressors), target)
-        ]
+        sources = [*(each.values for each in regressors), target]
         step = min(series, max(1, _VALUES_AT_ONCE // (len(sources) * known * slots)))
         buffer = np.zeros((step, len(sources), weeks * _WEEK, slots), np.float32)
         padded = np.zeros((series, weeks * _WEEK), np.float32)
@@ -102,7 +108,9 @@ class Ridge:
             chosen = slice(first, first + step)
             columns = buffer[: len(target[chosen])]
             for place, source in enumerate(sources):
-                columns[:, place, stop - known : stop] = source[chosen]
+                columns[:, place, stop - known : stop] = (
+                    source[chosen] if source.ndim == 3 and len(source) > 1 else source
+                )
             fits.append(self._fit(columns, padded[chosen], memory, prior))
         by_time, hindcast, moments = (np.concatenate(each) for each in zip(*fits, strict=True))
         names, units = [each.name for each in regressors], [each.unit for each in regressors]
@@ -160,29 +168,27 @@ class Ridge:
     def _root_weights(
         self, columns: Float32s, weights: Float32s, memory: Float32s, prior: "_Gaussian"
     ) -> Float32s:
-        """The square root of each interval's weight, which falls with its error and its time's noise.
-
-        The errors are those of a first rough fit. The prior's own would make the very days that prove the
-        prior wrong, such as a cold snap among heated homes, look like outliers.
-        """
-        series, width, days, slots = columns.shape
-        recency = weights * memory
+        """The square root of each interval's weight, which falls with its error and with its time's noise."""
+        slots, recency = columns.shape[3], weights * memory
         shares = (recency / (recency.sum(axis=1, keepdims=True) + _TINY))[:, None]
-        noise = np.abs(columns[:, -1]).mean(axis=2, keepdims=True)
-        typical = shares @ noise + _TINY
-        every = max(slots // 8, 1)
-        roots = np.sqrt(recency[..., None] * (every / slots) / (typical * np.maximum(typical, noise / 2)))
-        sample = (columns[..., every // 2 :: every] * roots[:, None]).reshape(series, width, -1)
-        rough = np.append(
-            -_solve(sample @ sample.swapaxes(1, 2), prior.precision), np.ones((series, 1, 1)), axis=1
-        )
-        errors = np.abs(rough.astype(np.float32).swapaxes(1, 2) @ columns.reshape(series, width, -1)).reshape(
-            series, days, slots
-        )
-        typical = shares @ errors @ smoother(slots, hours=1)
-        typical += np.float32(0.3) * typical.mean(axis=2, keepdims=True) + _TINY
-        large = np.maximum(errors @ smoother(slots, hours=0.5) / np.float32(self.huber), typical)
-        return np.asarray(np.sqrt(weights[..., None] / (slots * typical * large)), np.float32)
+        errors = np.abs(_rough_errors(columns, recency, shares, prior) if self.pilot else columns[:, -1])
+        typical = shares @ errors @ smoother(slots, _NOISE_HOURS)
+        typical += _LEAST_NOISE * typical.mean(axis=2, keepdims=True) + _TINY
+        large = np.maximum(errors @ (smoother(slots, _NOISE_HOURS / 2) / np.float32(self.huber)), typical)
+        large *= slots * typical
+        return np.asarray(np.sqrt(weights[..., None] / large), np.float32)
+
+
+def _rough_errors(columns: Float32s, recency: Float32s, shares: Float32s, prior: "_Gaussian") -> Float32s:
+    """Of one set of coefficients for the whole day, fitted on a few times of day."""
+    series, width, days, slots = columns.shape
+    noise = np.abs(columns[:, -1]).mean(axis=2, keepdims=True)
+    typical, every = shares @ noise + _TINY, max(slots // _ROUGH_TIMES, 1)
+    roots = np.sqrt(recency[..., None] * (every / slots) / (typical * np.maximum(typical, noise / 2)))
+    sample = (columns[..., every // 2 :: every] * roots[:, None]).reshape(series, width, -1)
+    coefficients = _solve(sample @ sample.swapaxes(1, 2), prior.precision).astype(np.float32)
+    fitted = coefficients.swapaxes(1, 2) @ columns[:, :-1].reshape(series, width - 1, -1)
+    return np.asarray(columns[:, -1] - fitted.reshape(series, days, slots))
 
 
 class _Gaussian(NamedTuple):

@@ -168,8 +168,9 @@ def test_causes_sum_to_the_forecast_and_to_the_total(histories, model):
 
 
 def test_each_cause_follows_what_was_planted(histories):
-    heating = 1.5 * (16 - PLACE.celsius).clip(0)
-    frame = weather(ghi=GHI, wind_100m_ms=WIND, celsius=PLACE.celsius)
+    celsius = 6 + 4 * drifting(4, 20)
+    heating = 1.5 * (16 - celsius).clip(0)
+    frame = weather(ghi=GHI, wind_100m_ms=WIND, celsius=celsius)
     history = histories(PLACE, RESPONSIVE + heating - SOLAR - TURBINES, frame, inputs=prices(PRICE))
     causes = np.concatenate([made(history(day), explain=True).causes[:, 0] for day in DAYS], axis=1)
     found, span = dict(zip(CAUSES, causes, strict=True)), PLACE.columns(DAYS[0], len(DAYS))

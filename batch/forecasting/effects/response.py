@@ -53,7 +53,9 @@ class Response:
             ]
 
         observed, target = regressors(lambda each: each.observed), anomalies.of(history.load)
-        ridge = Ridge.named("response", history.priors, _PARTS if history.thorough else _FEW_PARTS)
+        ridge = Ridge.named(
+            "response", history.priors, _PARTS if history.thorough else _FEW_PARTS, pilot=True
+        )
         changes = [each._replace(values=anomalies.of(each.values)) for each in observed]
         fit = ridge.fit(changes, target, anomalies.weights, days)
         actual = expected = _by_cause(fit, observed)
