@@ -81,7 +81,7 @@ class Ridge:
     """Errors beyond this many times the typical one weigh as absolute errors, not squared ones."""
 
     pilot: bool = False
-    """Whether errors are sized by a first rough fit. Where the prior may be far off, its own errors would make
+    """Whether errors are sized by a first rough fit. Where the prior is far off, its own errors would make
     the very days that prove it wrong, such as a cold snap among heated homes, look like outliers."""
 
     @classmethod

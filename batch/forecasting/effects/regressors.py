@@ -15,7 +15,7 @@ from loadkin.batch.forecasting.ridge import Regressor
 _COLD = {1: (16, 8), 4: (18, 12, 4, -6), 12: (16, 8), 40: (16, 6)}
 _HEAT = {1: (15, 22, 29), 4: (18, 24, 32), 12: (16, 23), 40: (19, 26)}
 # Degrees over which a hinge bends, as homes differ in where they start to heat.
-_BEND = 4
+_BEND = 5
 _DEGREES = "10 °C"
 
 

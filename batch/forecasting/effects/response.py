@@ -16,7 +16,7 @@ from loadkin.batch.forecasting.inputs.outlook import Outlook
 from loadkin.batch.forecasting.priors import Prior
 from loadkin.batch.forecasting.ridge import LOAD, Fit, Regressor, Ridge
 
-_PARTS, _FEW_PARTS = 8, 4
+_PARTS, _FEW_PARTS = 12, 4
 # The usual day, and so the usual weather, is the mean of this many of the last days.
 _USUAL_DAYS = 28
 

@@ -45,7 +45,9 @@ class GaussianProcess:
                 prior = history.priors.coefficients["set"][cause]
                 regressors.append(Regressor(cause, LOAD, effect.foreseen[:, -learning:] - usual, prior=prior))
         weights = history.usable[:, -learning:] * self._swell.precision
-        ridge = Ridge.named("correction", history.priors, _PARTS if history.thorough else 1)
+        ridge = Ridge.named(
+            "correction", history.priors, _PARTS if history.thorough else 1, pilot=history.thorough
+        )
         correction = ridge.fit(regressors, actual - plain, weights, days)
         return history.transformed_back(plain[:, -days:] + correction.hindcast)
 

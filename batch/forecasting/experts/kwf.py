@@ -32,7 +32,7 @@ class Kwf:
         weights = _weights(history, seen, _change(history, seen), days)
         plain = analogue_mean(weights, seen, history.load)
         errors, usable = history.load[:, -days:] - plain, history.usable[:, -days:].astype(np.float32)
-        ridge = Ridge.named("kwf_correction", history.priors)
+        ridge = Ridge.named("kwf_correction", history.priors, pilot=history.thorough)
         return plain + ridge.fit(_mismatches(history, seen, weights, plain), errors, usable, days).hindcast
 
 

@@ -58,5 +58,7 @@ class Regression:
         weights = (history.usable * np.minimum(np.arange(history.days) / _SETTLING_DAYS, 1)).astype(
             np.float32
         )
-        fit = Ridge.named("regression", history.priors, _PARTS).fit(regressors, change, weights, days)
+        fit = Ridge.named("regression", history.priors, _PARTS, pilot=True).fit(
+            regressors, change, weights, days
+        )
         return history.transformed_back(base[:, -days:] + fit.hindcast)
