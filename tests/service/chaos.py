@@ -1,272 +1,247 @@
-"""Workers under a live feed, faults to put them through, and what must hold afterwards.
+"""Faults, and operations on the store, under a live feed. The readings are checked after each one.
 
-For a long random run: python -m tests.service.chaos --faults 100
+For a long random run: python -m tests.service.chaos --faults 200
 """
 
 import argparse
-import json
 import random
 import resource
+import shutil
 import signal
 import subprocess
 import sys
 import tempfile
 import time
 from collections import Counter
-from contextlib import ExitStack, closing
+from contextlib import contextmanager
+from datetime import UTC, datetime
 from pathlib import Path
 
 import numpy as np
-import polars as pl
-from kafka import KafkaConsumer, TopicPartition
 
-import loadkin
-from loadkin.batch.archive.run_series import read_forecast
-from loadkin.batch.archive.runs import list_runs
-from loadkin.batch.clustering.recluster import recluster
-from loadkin.batch.features.rolling import Window, joined, read_features
-from loadkin.batch.population.completeness import next_day
-from loadkin.meters.clock import day_date
+from loadkin.api.store import configure
+from loadkin.api.upkeep import backup, forget, undo, verify
+from loadkin.meters.panel import Panel
+from loadkin.meters.runs import now_micros
 from loadkin.meters.store import Store
 from loadkin.meters.store.schemas.service import REJECTED
-from loadkin.settings.clustering import ClusterSettings
-from loadkin.settings.forecasting import ForecastSettings
-from loadkin.settings.service import BrokerSettings
-from loadkin.streams.health import UNWRITABLE
-from loadkin.streams.kafka.connection import BrokerError, Connection
-from loadkin.streams.kafka.ownership import stored_offset
-from loadkin.streams.kafka.publishing import Publisher
-from loadkin.streams.state.handover import Handover
-from tests.loads import held
-from tests.runs.archive import run_days
+from loadkin.streams.health import DAMAGED, UNWRITABLE
 from tests.service.broker import Broker, wait_for
 from tests.service.crashing import STEPS
-from tests.service.feed import FIRST, Feed
-from tests.service.processes import Service
-from tests.support import SHARED
+from tests.service.feed import FIRST, message
+from tests.service.processes import encoded
+from tests.service.rig import Rig
 
-QUICK = ["--commit-seconds", 0.2, "--session-seconds", 3, "--settle-seconds", 1]
-FAULTS = [*STEPS, "add", "remove", "freeze", "restart_broker", "unwritable", "compact_and_import"]
-_CLUSTERING = ClusterSettings(clusters=3)
-
-
-def read_topic(broker, topic):
-    """Every message's key and JSON value."""
-    with closing(KafkaConsumer(bootstrap_servers=broker.address)) as consumer:
-        consumer.assign([part := TopicPartition(topic, 0)])
-        consumer.seek_to_beginning()
-        records, stop = [], consumer.end_offsets([part])[part]
-        while consumer.position(part) < stop:
-            records += consumer.poll(500).get(part, [])
-    return [(record.key.decode(), record.value and json.loads(record.value)) for record in records]
+FAULTS = [
+    *STEPS,
+    *("add", "remove", "freeze", "restart_broker", "full_disk", "compact_and_import"),
+    *("undo_import", "undo_span", "forget", "repair", "retention", "restore"),
+]
+_SLOW = ("restart_broker", "restore", "before publishing")
+"""A random run draws these half as often."""
 
 
-def stored_offsets(store):
-    """Each partition's mark in every version of the log, as (epoch, offset)."""
-    marks = {}
-    for path in sorted(Path(store.location, "readings/_delta_log").glob("*.json")):
-        for action in map(json.loads, path.read_text().splitlines()):
-            if (txn := action.get("txn")) and len(name := txn["appId"].split("/")) == 4:
-                marks.setdefault((name[1], int(name[2])), []).append(divmod(txn["version"], 1 << 48))
-    return marks
-
-
-def drained(store, connection):
-    def done():
-        try:
-            extents = connection.extents("readings", "weather")
-        except BrokerError:
-            return False
-        return all(stored_offset(store.readings, part, each) == each.stop for part, each in extents.items())
-
-    wait_for(done, "the workers to store all that the topics hold")
-
-
-class Chaos(ExitStack):
-    def __init__(self, broker, folder, seed, seconds_a_day=1.0):
-        super().__init__()
-        self._broker, self._folder, self._prefix = broker, Path(folder), f"chaos{seed}"
-        self._random, self.workers, self.gone, self._imported = random.Random(seed), [], [], []
-        self.store = Store.create(self._folder / "store", "UTC")
-        settings = BrokerSettings(topic_prefix=self._prefix, partitions=4)
-        self._connection = self.enter_context(closing(Connection(broker.url, settings)))
-        self.feed = Feed(SHARED / "data/london/readings.parquet", self._connection, seed, seconds_a_day)
-
-    def begin(self):
-        self._start()
-        self.add()
-        self.feed.start()
+class Chaos(Rig):
+    def __init__(self, broker, folder, seed):
+        super().__init__(broker, folder, seed)
+        self._random, self._struck = random.Random(seed), 0
 
     def strike(self, fault):
-        self._crash(fault) if fault in STEPS else getattr(self, fault)()
+        self._struck += 1
+        with self._blaming(f"fault {self._struck}, {fault}"):
+            self._crash(fault) if fault in STEPS else getattr(self, fault)()
+            self.check_readings()
+
+    def end(self):
+        with self._blaming("the check after all faults"):
+            self.check_everything()
 
     def add(self):
         if len(self.workers) > 2:
             self.remove()
-        self._start().logged("Consuming partitions")
+        self.start_worker().logged("Consuming partitions")
 
     def remove(self):
         if len(self.workers) == 1:
             self.add()
-        worker = self._retire(self._random.choice(self.workers))
+        worker = self._random.choice(self.workers)
         worker.logged("Serving on")
-        assert worker.stop() == 0, worker.log
+        assert self.retire(worker).stop() == 0
 
     def freeze(self):
         """Until the others have taken over its partitions and committed to them."""
         if len(self.workers) == 1:
             self.add()
-        frozen, other, *_ = self._random.sample(self.workers, 2)
+        frozen = self._random.choice(self.workers)
         frozen.logged("Consuming partitions")
-        before = len(other.lines)
         frozen.process.send_signal(signal.SIGSTOP)
-        time.sleep(3.5)
-        wait_for(lambda: "Consuming partitions" in "".join(other.lines[before:]), "the others to take over")
-        self._progress()
+        self.feed.advance()
+        with self.feed.paused:
+            self.drain()
         before = len(frozen.lines)
         frozen.process.send_signal(signal.SIGCONT)
-        wait_for(lambda: "Consuming partitions" in "".join(frozen.lines[before:]), lambda: frozen.log)
+        wait_for(lambda: "Consuming partitions" in "".join(frozen.lines[before:]), "the worker to rejoin")
 
     def restart_broker(self):
         # A worker that finds no broker as it starts says so and ends.
         for worker in self.workers:
             worker.logged("Consuming partitions")
-        self._broker.kill()
-        self._broker.start()
-        self._progress()
+        self.broker.kill()
+        self.broker.start()
 
-    def unwritable(self):
-        """As with a full disk. Permissions would not bind a test that runs as root."""
-        for worker in self.workers:
-            worker.logged("Serving on")
-            resource.prlimit(worker.process.pid, resource.RLIMIT_FSIZE, (0, resource.RLIM_INFINITY))
-        wait_for(
-            lambda: any(UNWRITABLE.encode() in each.ask("/healthz").body for each in self.workers), self.logs
-        )
-        time.sleep(1)
-        for worker in self.workers:
-            resource.prlimit(worker.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
-        wait_for(lambda: all(each.ask("/healthz").status == 200 for each in self.workers), "health")
+    def full_disk(self):
+        """Every write stops after some bytes, often in the middle of a file."""
+        self._limit_files(self._random.choice([0, 100, 700, 2000]))
+        self._wait_for_problem(UNWRITABLE)
+        self._limit_files(resource.RLIM_INFINITY)
+        self._wait_for_health()
 
     def compact_and_import(self):
-        times = pl.datetime_range(FIRST, FIRST.replace(day=5), "30m", eager=True)
-        kwh = [round(self._random.random(), 3) for _ in times]
-        self._imported.append(
-            pl.DataFrame({"meter_id": f"file{len(self._imported)}", "timestamp": times, "kwh": kwh})
-        )
+        meter, kwh = f"file{self._struck}", self._made_up(1)
         command = [sys.executable, "-m", "loadkin", "compact", "--store", self.store.location]
         with subprocess.Popen(command, stdout=subprocess.DEVNULL) as compaction:
-            loadkin.import_readings(self._imported[-1], self.store)
+            self._import(Panel([meter], self.first + self.expired, kwh))
             self.store.compact(thorough=True)
+        self.imported[meter] = np.append(np.full(self.expired, np.nan), kwh)
         assert compaction.returncode == 0
 
-    def check(self):
-        """Drain the feed, and compare with a store that was given each reading's last value just once."""
-        if len(self.workers) == 1:
-            self.add()
-        # A worker that loses a partition lets go of its meters, and the last day must bring them back.
-        for worker in self.workers:
-            worker.logged("Consuming partitions")
-        self._progress()
-        time.sleep(1)
-        self.feed.finish()
-        drained(self.store, self._connection)
-        calm = Store.create(self._folder / "calm", "UTC")
-        rows = [(*key, float(kwh)) for key, kwh in self.feed.expected.items()]
-        frames = [pl.DataFrame(rows, ["meter_id", "timestamp", "kwh"], orient="row"), *self._imported]
-        loadkin.import_readings(pl.concat(frames, how="vertical_relaxed"), calm)
-        readings, expected = self.store.readings.snapshot(), calm.readings.snapshot()
-        assert held(readings) == held(expected)
-        self._check_ledgers()
-        self._check_forecasts(day := next_day(expected))
-        self._check_features(expected, origin := calm.clock.midnight(day))
-        fresh, same = (recluster(each, origin, _CLUSTERING).frame() for each in (readings, expected))
-        assert fresh.equals(same)
-        for worker in self.workers:
-            assert worker.process.poll() is None, worker.log
+    def undo_import(self):
+        number = self._import(
+            Panel([*self.feed.meters[:5], "stranger"], self.first + self.expired, self._made_up(6))
+        )
+        self.progress()
+        self.store.compact(thorough=self._random.random() < 0.5)
+        undo(self.store, number)
 
-    def _check_ledgers(self):
-        for marks in stored_offsets(self.store).values():
-            epochs, offsets = zip(*marks, strict=True)
-            assert (list(epochs), list(offsets)) == (sorted(epochs), sorted(offsets))
-        rejected = self.store.table(REJECTED).read()
-        assert set(rejected["message"]) == set(self.feed.bad)
-        assert not rejected.select("partition", "offset").is_duplicated().any()
+    def undo_span(self):
+        with self.feed.paused:
+            self.drain()
+            start, meters = datetime.now(UTC), [*self.feed.meters, *(f"made up {n}" for n in range(300))]
+            self.feed.send([message(meter, self.feed.slots - 12, [7] * 12) for meter in meters])
+            self.drain()
+            end = datetime.now(UTC)
+        self.progress()
+        undo(self.store, start=start, end=end)
 
-    def _check_forecasts(self, day):
-        publisher = Publisher(self.store, self._connection, ForecastSettings(line="auto"))
-        wait_for(lambda: day in run_days(self.store), self.logs, 400)
-        wait_for(lambda: not publisher.unpublished_forecasts(), self.logs, 400)
-        made = [read_forecast(self.store, run) for run in list_runs(self.store, line="auto")]
-        assert len({(each.day, each.load.tobytes()) for each in made}) == len(made)
-        keys = {key for key, _ in read_topic(self._broker, f"{self._prefix}.forecasts")}
-        assert keys >= {f"{day_date(each.day)}/{series}" for each in made for series in each.series}
+    def forget(self):
+        meter = f"erased-{self._struck}-home"
+        day = message(meter, self.feed.slots - 48, self._made_up(1)[0, :48].tolist())
+        messages = [day, encoded(day)[:-1]]
+        self.feed.send(messages)
+        wait_for(lambda: meter in self.store.readings.snapshot().latest().meters, "the home's readings")
+        forget(self.store, meter)
+        self.feed.send(messages)
+        with self.feed.paused:
+            self.drain()
+        assert not self.store.table(REJECTED).read()["message"].str.contains(meter).any()
+        wait_for(lambda: not self._files_holding(meter), lambda: self._files_holding(meter), 20)
 
-    def _check_features(self, expected, origin):
-        """Those that the running workers hold."""
-        handover = Handover(self.store, _CLUSTERING)
-        request = handover.ask(origin)
-        wait_for(lambda: handover.answered(request, 4), "the workers' features")
-        kept = handover.collect(request, 4).features
-        batch = joined(read_features(expected, Window.before(origin, expected, _CLUSTERING), _CLUSTERING))
-        reporting = {meter for panel in expected.panels(origin - 48, origin) for meter in panel.meters}
-        assert set(kept.meters) >= reporting, reporting - set(kept.meters)
-        rows = [batch.meters.index(meter) for meter in kept.meters]
-        np.testing.assert_array_equal(kept.medians, batch.medians[rows])
-        np.testing.assert_array_equal(kept.energies, batch.energies[rows])
+    def repair(self):
+        """A file is cut short. What it held is imported again after the repair."""
+        with self.feed.paused:
+            self.drain()
+            self.store.compact(thorough=True)
+            path = Path(self.store.location, "readings", self.store.readings.snapshot().segments[0].path)
+            path.write_bytes(path.read_bytes()[:100])
+            self._wait_for_problem(DAMAGED)
+            self.feed.advance()
+            self.drain()
+            assert not verify(self.store.location).sound
+            assert verify(self.store.location, repair=True).sound
+            self._import(self.expected())
+        self._wait_for_health()
 
-    def logs(self):
-        return "\n".join(f"--- worker\n{worker.log}" for worker in self.gone + self.workers)
+    def retention(self):
+        """The workers apply it, and refuse what is older from then on."""
+        if self.feed.slots - self.expired > 12 * 48:
+            with self.feed.paused:
+                self.expired += 48
+                configure(self.store, keep_days=(datetime.now(UTC) - FIRST).days - self.expired // 48)
+            wait_for(
+                lambda: self.store.readings.snapshot().span.start >= self.first + self.expired,
+                "readings to expire",
+            )
 
-    def _start(self):
-        options = ["--broker", self._broker.url, "--topic-prefix", self._prefix, "--partitions", 4, *QUICK]
-        env = {"CRASH_FILE": str(self._folder / "crash")}
-        worker = Service(self.store, *options, "--clusters", 3, env=env, module="tests.service.crashing")
-        self.workers.append(self.enter_context(worker))
-        return worker
+    def restore(self):
+        """From a backup made under the feed. Kafka still has what came after it."""
+        backup(self.store, copy := self.folder / "backup")
+        self.progress()
+        for worker in list(self.workers):
+            self.retire(worker).kill()
+        Path(self.store.location).rename(lost := self.folder / "lost")
+        shutil.rmtree(lost, ignore_errors=True)
+        self.store = Store.open(copy.rename(self.store.location))
+        self.start_worker()
 
-    def _retire(self, worker):
-        self.workers.remove(worker)
-        self.gone.append(worker)
-        return worker
+    @contextmanager
+    def _blaming(self, what):
+        try:
+            yield
+        except Exception as error:
+            raise AssertionError(f"Failed at {what}.\n{self.logs()}\nFailed at {what}: {error}") from error
 
     def _crash(self, step):
         def dead():
             return [worker for worker in self.workers if worker.process.poll() is not None]
 
-        (self._folder / "crash").write_text(step)
-        for worker in wait_for(dead, lambda: f"a crash {step}:\n{self.logs()}", 400):
-            assert self._retire(worker).process.returncode == -signal.SIGKILL, worker.log
-            self._start()
+        (self.folder / "crash").write_text(step)
+        if step == "before publishing":
+            self.feed.advance(48)
+        for worker in wait_for(dead, "the crash", 200):
+            assert self.retire(worker).process.returncode == -signal.SIGKILL
+            self.start_worker()
 
-    def _progress(self):
-        before = self._total_offset()
-        wait_for(lambda: self._total_offset() > before or not self.feed.is_alive(), self.logs)
+    def _made_up(self, meters):
+        return np.random.default_rng(self._struck).random((meters, 96)).round(3).astype(np.float32)
 
-    def _total_offset(self):
-        return sum(marks[-1][1] for marks in stored_offsets(self.store).values())
+    def _import(self, panel):
+        return self.store.readings.append([panel.runs(now_micros())]).import_id
+
+    def _files_holding(self, text):
+        words = ["grep", "--recursive", "--files-with-matches", "--no-messages", text, self.store.location]
+        return subprocess.run(words, capture_output=True, text=True).stdout
+
+    def _limit_files(self, size):
+        """Permissions would not bind a test that runs as root."""
+        for worker in self.workers:
+            worker.logged("Serving on")
+            resource.prlimit(worker.process.pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
+
+    def _wait_for_problem(self, problem):
+        wait_for(
+            lambda: any(problem in each.ask("/healthz").json.get("problems", ()) for each in self.workers),
+            problem,
+        )
+
+    def _wait_for_health(self):
+        wait_for(lambda: all(each.ask("/healthz").status == 200 for each in self.workers), "health")
 
 
 def main():
     parser = argparse.ArgumentParser(
         description="Random faults under a live feed; fails if any result differs."
     )
-    parser.add_argument("--faults", type=int, default=100)
+    parser.add_argument("--faults", type=int, default=200)
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--only", nargs="+", choices=FAULTS, default=FAULTS, help="draw from these faults")
     options = parser.parse_args()
-    faults = random.Random(options.seed).choices(FAULTS, k=options.faults)
-    with tempfile.TemporaryDirectory() as folder, Broker(folder) as broker:
-        # The feed has 360 days, which must outlast the faults.
-        with Chaos(broker, folder, options.seed, max(1.0, options.faults / 20)) as chaos:
-            chaos.begin()
-            try:
-                for number, fault in enumerate(faults, 1):
-                    print(f"{number}: {fault}, on day {chaos.feed.days}", flush=True)
-                    chaos.strike(fault)
-                chaos.check()
-            finally:
-                print(chaos.logs(), file=sys.stderr)
-        print(f"Equal after {len(chaos.feed.expected):,} readings and {dict(Counter(faults))}")
+    weights = [1 if fault in _SLOW else 2 for fault in options.only]
+    faults = random.Random(options.seed).choices(options.only, weights, k=options.faults)
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Broker(folder) as broker,
+        Chaos(broker, folder, options.seed) as chaos,
+    ):
+        chaos.begin()
+        for number, fault in enumerate(faults, 1):
+            began = time.monotonic()
+            chaos.strike(fault)
+            print(
+                f"{number}: {fault}, {time.monotonic() - began:.1f} s, day {chaos.feed.slots // 48}",
+                flush=True,
+            )
+        chaos.end()
+        print(f"Equal after {chaos.feed.slots // 48} days and {dict(Counter(faults))}")
 
 
 if __name__ == "__main__":
