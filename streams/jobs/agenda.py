@@ -75,7 +75,7 @@ class Agenda:
             outgrown = complete.active > _GROWTH * clustered
             if (last := self._reclustering) and last.complete.day == complete.day:
                 readings_only = Versions(readings=versions.readings)
-                if not last.changes.ripe(self._store, readings_only, now, self._service.settle_seconds):
+                if not self._ripe(last.changes, readings_only, now):
                     return None
                 # Meters that began after the origin count as active too, and no repeat would take them in.
                 outgrown &= complete.active > _GROWTH_SINCE_ATTEMPT * last.complete.active
@@ -104,7 +104,7 @@ class Agenda:
                     seen = replace(run.versions, loadkin=None, clustering=versions.clustering)
                     self._changes[day] = Changes(origin, seen)
                 changes = self._changes.get(day)
-                if changes is None or changes.ripe(self._store, versions, now, self._service.settle_seconds):
+                if changes is None or self._ripe(changes, versions, now):
                     repeat = Repeat.IF_MATERIAL if run else Repeat.NEVER
                     return Task(Due(day, origin, recluster=False, forecast=True, repeat=repeat), versions)
             due = self._update(now)
@@ -142,6 +142,11 @@ class Agenda:
     def has_clusters(self) -> bool:
         with self._lock:
             return self._clustered()[0] is not None
+
+    def _ripe(self, changes: Changes, versions: Versions, now: float) -> bool:
+        return changes.ripe(
+            self._store, versions, now, self._service.settle_seconds, self._completion.version
+        )
 
     def _live_days(self, now: float) -> list[int]:
         """The recent days that fell due by the clock since the line began. None of them may be skipped."""

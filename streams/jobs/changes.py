@@ -26,16 +26,20 @@ class Changes:
     not_before: float = 0.0
     _first: float | None = None
     _last: float = 0.0
+    _last_version: int = -1
 
-    def ripe(self, store: Store, versions: Versions, now: float, quiet_seconds: float) -> bool:
+    def ripe(self, store: Store, versions: Versions, now: float, quiet_seconds: float, settled: int) -> bool:
+        """The `settled` version must include the changes too, since they may call for new clusters first."""
         if versions != self.seen:
             tables_changed = replace(self.seen, readings=versions.readings) != versions
             if tables_changed or self._readings_changed(store, versions):
                 self._first, self._last = now if self._first is None else self._first, now
+                self._last_version = versions.readings or 0
             self.seen = versions
         if self._first is None or now < self.not_before:
             return False
-        return now - self._last >= quiet_seconds or now - self._first >= _LONGEST_WAIT_SECONDS
+        quiet = now - self._last >= quiet_seconds and settled >= self._last_version
+        return quiet or now - self._first >= _LONGEST_WAIT_SECONDS
 
     def _readings_changed(self, store: Store, versions: Versions) -> bool:
         if self.seen.readings is None or versions.readings is None:

@@ -38,6 +38,8 @@ class Completion:
     def __init__(self, schedule: Schedule, settings: ServiceSettings) -> None:
         self.schedule, self._settings, self._clock = schedule, settings, schedule.clock
         self.complete: Complete | None = None
+        self.version = -1
+        """Of the readings that `complete` was judged from."""
         self.days: deque[int] = deque(maxlen=ACTIVE_DAYS)
         """The last days that the feed came to in their turn, and not in a rush of history."""
         self.reached: int | None = None
@@ -48,7 +50,8 @@ class Completion:
         self._roll: Roll | None = None
         self._leading, self._leading_moved = 0, 0.0
 
-    def observe(self, roll: Roll, now: float) -> None:
+    def observe(self, roll: Roll, version: int, now: float) -> None:
+        """`roll` is of that `version` of the readings."""
         if fresh := roll is not self._roll:
             self._measure(roll, now)
         if (reached := self.reached) is None:
@@ -69,7 +72,7 @@ class Completion:
         rushed = settling.began > self._waiting_since and now - self._waiting_since >= _LONGEST_RUSH_SECONDS
         if quiet or rushed or now - settling.began >= _LONGEST_SETTLING_SECONDS:
             self._came_to(day)
-            self.complete, self._waiting_since = settling.counts, None
+            self.complete, self.version, self._waiting_since = settling.counts, version, None
 
     def steady(self, now: float) -> bool:
         """Whether `reached` has stood for the settling time."""

@@ -45,7 +45,7 @@ class StoreFollower:
             self._roll, self._versions["readings"] = Roll.of(Screened(readings)), readings.version
             self._rested = began + min((time.monotonic() - began) / _DUTY, 60)
         assert self._roll is not None
-        self._completion.observe(self._roll, now)
+        self._completion.observe(self._roll, self._versions["readings"], now)
         if (reached := self._completion.reached) is not None:
             self._status.reported_until = clock.micros(reached) / 1e6
             self._status.active_meters = int(self._roll.active(reached).sum())

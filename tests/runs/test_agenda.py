@@ -52,7 +52,8 @@ class Live:
             self.now = self.place.clock.micros(self.place.clock.midnight(day) + hours) / 1e6
         for _ in range(3):
             self.now += 20
-            self._completion.observe(Roll.of(self.store.readings.snapshot()), self.now)
+            readings = self.store.readings.snapshot()
+            self._completion.observe(Roll.of(readings), readings.version, self.now)
             while task := self.agenda.reclustering(self.now) or self.agenda.forecast(self.now):
                 job = Job(task.due, self.store.readings.snapshot(), needs_clusters=False)
                 with clock_at(datetime.fromtimestamp(self.now, UTC)):

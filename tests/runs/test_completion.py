@@ -21,7 +21,7 @@ class Observer:
         ends = MIDNIGHT + np.array(stops)
         for seconds in np.linspace(0, lasting, 20):
             now = LONDON.micros(MIDNIGHT) / 1e6 + 3600 * hours + seconds
-            self.completion.observe(Roll(LONDON, [], ends - 96, ends, np.full_like(ends, 96)), now)
+            self.completion.observe(Roll(LONDON, [], ends - 96, ends, np.full_like(ends, 96)), 0, now)
         return self.completion.complete and self.completion.complete.day - MONDAY
 
 
