@@ -13,7 +13,7 @@ from loadkin.settings.market import MarketSettings
 
 _UNITS = {"kwh": "kWh", "mwh": "MWh", "kw": "kW", "mw": "MW"}
 # Columns of kWh besides the quantiles. All but the first are a backtest's.
-_ENERGIES = ("forecast", "actual", "last_week", "unclustered")
+_ENERGIES = ("forecast", "actual", "last_week", "unclustered", "day_ahead")
 
 
 def for_market(rows: pl.DataFrame, forecast: Forecast, market: MarketSettings) -> pl.DataFrame:

@@ -47,12 +47,10 @@ def test_gaps_are_skipped_and_no_readings_change_nothing(made):
         np.testing.assert_array_equal(update(made, nothing, GROUPS).quantiles, made.quantiles)
 
 
-def test_later_days_stay_and_causes_still_sum():
+def test_later_days_stay_as_they_are():
     made = forecast(np.random.default_rng(0), days=2)
-    made = replace(made, causes={"usual": made.load, "recent_level": made.load * 0})
     updated = update(made, 1.1 * made.load[:, :24], GROUPS)
     np.testing.assert_array_equal(updated.load[:, 48:], made.load[:, 48:])
-    np.testing.assert_allclose(sum(updated.causes.values()), updated.load)
 
 
 def test_the_days_summary_includes_what_was_measured(made):

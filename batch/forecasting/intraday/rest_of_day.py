@@ -49,13 +49,9 @@ def update(forecast: Forecast, measured: Float64s, groups: Groups) -> Forecast:
     exports = exporting(forecast.load, forecast.quantiles) | (measured[:, known] < 0).any(axis=1)
     load[:, ahead] = coherent(load[:, ahead], (offsets[-1] - offsets[0])[:, ahead], exports, groups)
     load[:, known], offsets[..., known] = measured[:, known], 0
-    causes = dict(forecast.causes)
-    if causes:
-        causes["recent_level"] = causes["recent_level"] + load - forecast.load
     return replace(
         result,
         load=load,
         quantiles=np.maximum(load + offsets, np.where(exports[:, None], -np.inf, np.minimum(load, 0))),
-        causes=causes,
         scenarios=past,
     )
