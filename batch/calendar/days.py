@@ -39,6 +39,8 @@ class Calendar:
     holiday: Bools
     year_end: Bools
     """24 December to 1 January, where Christmas is a holiday."""
+    before_year_end: Bools
+    """22 and 23 December, likewise."""
     slots: Int64s
     """Days x times of day, as `Clock.wall_slots` gives them."""
     micros: Int64s
@@ -52,7 +54,10 @@ class Calendar:
     ) -> "Calendar":
         days = range(first, stop)
         extra = np.isin(days, [day_number(day) for day in settings.extra_holidays])
-        holiday, year_end = public_holidays(days, region) | extra, _year_end(days, region)
+        holiday = public_holidays(days, region) | extra
+        year_end, before_year_end = (
+            _around_christmas(days, region, span) for span in (range(-1, 8), range(-3, -1))
+        )
         weekday, types = _week(days, region)
         types = np.where(holiday, DayType.HOLIDAY, np.maximum(types, year_end * DayType.SATURDAY))
         slots = clock.wall_slots(first, stop)
@@ -60,7 +65,7 @@ class Calendar:
         micros = clock.micros(unbroken) + clock.step * 500_000
         place = place_of(clock, settings.location)
         sun = sun_height(micros, place.latitude, place.longitude)
-        return cls(np.array(days), weekday, types, holiday, year_end, slots, micros, sun)
+        return cls(np.array(days), weekday, types, holiday, year_end, before_year_end, slots, micros, sun)
 
     def between(self, first: int, stop: int) -> "Calendar":
         rows = slice(first - self.days[0], stop - self.days[0])
@@ -95,8 +100,8 @@ def _week(days: range, region: str | None) -> tuple[Int64s, Int64s]:
     return weekday[7:-1], types[7:-1]
 
 
-def _year_end(days: range, region: str | None) -> Bools:
+def _around_christmas(days: range, region: str | None, offsets: range) -> Bools:
     years = range(day_date(days.start).year - 1, day_date(days.stop).year + 1)
     christmases = {year: day_number(date(year, 12, 25)) for year in years}
     kept = [day for year, day in christmases.items() if day in days_off_in(region, year).holidays]
-    return np.isin(days, [day for christmas in kept for day in range(christmas - 1, christmas + 8)])
+    return np.isin(days, [christmas + offset for christmas in kept for offset in offsets])

@@ -3,8 +3,6 @@
 import numpy as np
 
 from loadkin.arrays import Float32s, Int64s
-from loadkin.batch.calendar.place import place_of
-from loadkin.meters.clock import Clock
 
 _YEAR = 365.2422
 
@@ -19,8 +17,3 @@ def sun_height(micros: Int64s, latitude: float, longitude: float) -> Float32s:
     north = np.radians(latitude)
     height = np.sin(north) * np.sin(declination) - np.cos(north) * np.cos(declination) * np.cos(from_midnight)
     return np.asarray(height, np.float32)
-
-
-def zone_location(zone):  # type: ignore[no-untyped-def]
-    place = place_of(Clock(zone.key, 30))
-    return place.latitude, place.longitude
