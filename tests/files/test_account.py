@@ -1,12 +1,14 @@
 import json
+import re
+from datetime import timedelta
 
-import numpy as np
+import polars as pl
 import pytest
 
-from loadkin.meters.clock import Clock
-from loadkin.meters.panel import Panel
-from loadkin.meters.quality import suspects
+import loadkin
+from loadkin.meters.panel import long_frame
 from loadkin.meters.weather import read_weather
+from tests.loads import LONDON, homes
 
 MESSY = """Export of 1 March
 
@@ -76,19 +78,15 @@ def test_a_second_import_is_all_repeats(cli, make_store, file):
     assert (counts["stored"], counts["repeated"]) == ("0", "3")
 
 
-def test_suspect_meters():
-    kwh = np.random.default_rng(0).random((6, 200), np.float32)
-    kwh[1], kwh[2, 31:79], kwh[3, 31:78], kwh[4, 7], kwh[5] = 0, 0.3, 0.3, 9999, kwh[5] * 900
-    kwh[1, 5] = np.nan
-    found = suspects(Panel(list("abcdef"), 0, kwh), Clock("UTC", 30))
-    assert found == {"flat": ["b"], "stuck": ["c"], "implausible": ["e"]}
-
-
-def test_an_import_lists_suspect_meters(file, account):
-    rows = (f"2024-02-{13 + n // 24} {n % 24}:00,0,{n % 5},{9999 if n == 9 else n % 3}\n" for n in range(48))
-    told = str(account(file("time,dead,fine,wild\n" + "".join(rows)), unit="kWh"))
-    assert "flat meters (1): dead" in told
-    assert "implausible meters (1): wild" in told
+@pytest.mark.parametrize("dry_run", [False, True])
+def test_an_import_says_what_screening_sets_aside(make_store, dry_run):
+    store, readings = make_store(), long_frame(homes(8, 21), LONDON)
+    last_day = pl.col("timestamp") > pl.col("timestamp").max() - timedelta(days=1)
+    assert "Screening" not in str(loadkin.import_readings(readings.filter(~last_day), store))
+    in_wh = readings.filter(last_day).with_columns(pl.col("kwh") * 1000)
+    told = str(loadkin.import_readings(in_wh, store, dry_run=dry_run))
+    assert re.search(r"Screening set aside [\d.]+% of the energy: .* wrong unit", told)
+    assert ("loadkin undo" in told) != dry_run
 
 
 @pytest.mark.parametrize(

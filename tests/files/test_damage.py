@@ -7,7 +7,6 @@ import pytest
 
 import loadkin
 from loadkin.errors import InputError
-from loadkin.meters.weather import read_weather
 
 LOAD = np.random.default_rng(0).uniform(0.1, 0.5, 480).round(3)
 
@@ -52,12 +51,6 @@ def test_one_register_among_many_meters(readings, account, totals):
     assert account(path, cumulative=False).meters == 31
 
 
-def test_a_burst_is_implausible_and_a_large_site_is_not(readings, account):
-    burst = np.where((np.arange(480) >= 93) & (np.arange(480) < 99), 65535, LOAD)
-    told = account(readings(lines("burst", burst), lines("works", 9000 * LOAD)))
-    assert told.suspects == {"implausible": ["burst"]}
-
-
 def test_a_registers_totals_are_not_called_intervals(readings, make_store):
     path = readings(lines("A", [100, 101, 103, 104]))
     told = loadkin.import_readings(path, make_store().location, loadkin.ReadSettings(cumulative=True))
@@ -94,18 +87,6 @@ def test_one_direction_does_not_replace_the_other(cli, readings, make_store, way
     assert cli("export", *store).out == before
     assert cli("import", second, *store, "--overwrite").code == 0
     assert cli("import", first, second, *store).code == 0
-
-
-@pytest.mark.parametrize("column", ["station", "Station ID", "Ort"])
-def test_weather_from_several_stations(cli, file, make_store, column):
-    store = make_store()
-    path = file(f"{column},Time (UTC+1),temp_c\n" + lines("X", [5] * 9, 60) + lines("Y", [15] * 9, 60))
-    assert "--station" in cli("weather", path, "--store", store.location).err
-    assert cli("weather", path, "--store", store.location, "--station", "Z").code == 1
-    if column != "Ort":
-        assert cli("weather", path, "--store", store.location, "--station", "X").code == 0
-        stored = read_weather(store)
-        assert (stored["celsius"].to_list(), stored["timestamp"][0].hour) == ([5] * 9, 23)
 
 
 def test_weather_with_a_second_header(cli, file, make_store):

@@ -144,10 +144,11 @@ def test_columns_that_only_sound_like_ids(file, load):
     assert set(load(file(f"id,time,kwh\n{rows}"), meter="A")) == {"A"}
 
 
-def test_phases_are_noticed_and_can_be_added(file, load, account):
+def test_phases_are_noticed_and_can_be_added(file, load):
     rows = "".join(f"A,2024-02-13 {hour}:00,L{n},{n}\n" for hour in range(12) for n in (1, 2))
     path = file(f"meter,time,phase,kW\n{rows}")
-    assert "--channel-column" in str(account(path))
+    with pytest.raises(InputError, match="--channel-column 'phase'"):
+        load(path)
     assert set(load(path, channel_column="phase", import_channels=("L1", "L2"))["A"].values()) == {1.5}
 
 

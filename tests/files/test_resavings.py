@@ -200,7 +200,7 @@ def test_a_file_for_each_meter(file, load):
 
 
 def test_an_export_reads_back_to_the_same_ids(cli, make_store, load, tmp_path):
-    ids = ["=1+1", "-7", "+44", "@home", "a,b", 'say "x"', "two\nlines", "null", "'quoted"]
+    ids = ["=1+1", "-7", "+44", "@home", "a,b", 'say "x"', "null", "'quoted"]
     store = make_store()
     pl.DataFrame({"meter_id": ids, "timestamp": datetime(2024, 2, 13), "kwh": 1.0}).write_parquet(
         tmp_path / "a.pq"

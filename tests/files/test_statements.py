@@ -59,10 +59,10 @@ def test_the_option_settles_an_open_zone_and_may_not_contradict_a_plain_one(file
         load(file(rows("meter,Time (UTC-5),kwh", *lines)), file_timezone="Europe/Paris")
 
 
-def test_a_later_zone_in_a_column_is_noticed(file, load):
-    lines = [f"M{n},@ 00:00,1,Europe/{'Paris' if n < 200 else 'London'}" for n in range(201)]
-    with pytest.raises(InputError, match="Europe/London"):
-        load(file(rows("meter,time,kwh,timezone", *lines)))
+def test_each_row_may_name_its_own_zone(file, load):
+    lines = [f"M{n},@ 12:00,1,Europe/{'Paris' if n < 200 else 'London'}" for n in range(201)]
+    found = load(file(rows("meter,time,kwh,timezone", *lines)))
+    assert (found["M0"], found["M200"]) == ({"13 11:00": 1}, {"13 12:00": 1})
 
 
 @pytest.mark.parametrize(

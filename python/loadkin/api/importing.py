@@ -1,6 +1,8 @@
 """Readings from files and frames."""
 
 import logging
+import math
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
@@ -9,16 +11,24 @@ import numpy as np
 import polars as pl
 
 from loadkin.arrays import Float64s, Int64s
+from loadkin.batch.population.screening import Screened, screened
+from loadkin.batch.population.screening.judge import REFERENCE_DAYS
+from loadkin.errors import StoreError
+from loadkin.meters.buckets import ALL_BUCKETS
 from loadkin.meters.clock import Clock, parse_minutes
 from loadkin.meters.files.account import Account
 from loadkin.meters.files.source import Inputs, Source, natural_minutes
-from loadkin.meters.panel import Panel, long_frame
+from loadkin.meters.merge import paint
+from loadkin.meters.panel import Panel, PanelReadings, long_frame
 from loadkin.meters.registers import energy_between
 from loadkin.meters.runs import Runs, Tally
 from loadkin.meters.store import Location, Store
 from loadkin.settings.reading import ReadSettings
 
 log = logging.getLogger(__name__)
+
+_NAMED = 5
+_SCREENED_READINGS, _RECENT_DAYS = 5_000_000, 14
 
 
 @dataclass(frozen=True)
@@ -48,9 +58,72 @@ def import_readings(
     `overwrite` lets files replace stored readings even where they seem to hold only part of the load.
     """
     opened = Store.open(store)
-    source = Source(inputs, settings, opened.clock, opened.readings.snapshot(), overwrite=overwrite)
-    tally = opened.readings.append(source, dry_run=dry_run)
+    # Importing its days again is one way to mend a damaged file.
+    stored = opened.readings.snapshot().without_damage()
+    source = Source(inputs, settings, opened.clock, stored, overwrite=overwrite)
+    kept: list[Runs] = []
+    batches = _keeping_first(source, kept) if dry_run else source
+    tally = opened.readings.append(batches, source=_named(inputs), dry_run=dry_run)
+    try:
+        source.account.set_aside_by_screening = _screening(opened, source.account, kept if dry_run else None)
+    except StoreError as error:
+        source.account.note(f"the readings could not be screened: {error}")
     return Imported(source.account, tally, dry_run)
+
+
+def _named(inputs: Inputs) -> str:
+    given = inputs if isinstance(inputs, list | tuple) else [inputs]
+    names = [os.fspath(one) if isinstance(one, str | os.PathLike) else "a data frame" for one in given]
+    return ", ".join(names[:_NAMED]) + (f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else "")
+
+
+def _keeping_first(source: Source, kept: list[Runs]) -> Iterator[Runs]:
+    for runs in source:
+        if runs.wraps_at is None and sum(len(each.values) for each in kept) < _SCREENED_READINGS:
+            kept.append(runs)
+        yield runs
+
+
+def _screening(store: Store, account: Account, unstored: list[Runs] | None) -> str:
+    """What screening sets aside on the days of an import, which a dry run gives as `unstored`.
+
+    Screening is done again whenever readings are used, so of a large import a part is enough here.
+    """
+    if not account.span or unstored == []:
+        return ""
+    clock, limits = store.clock, []
+    first, stop = (clock.slot_at(int(edge.timestamp()) * 10**6) for edge in account.span)
+    if (
+        account.meters * (stop - first) > _SCREENED_READINGS
+        and stop - first > _RECENT_DAYS * clock.slots_per_day
+    ):
+        first = stop - _RECENT_DAYS * clock.slots_per_day
+        limits.append(f"the last {_RECENT_DAYS} days")
+    seen = range(first - (REFERENCE_DAYS + 1) * clock.slots_per_day, stop)
+    if unstored:
+        meters = list(dict.fromkeys(meter for runs in unstored for meter in runs.meters))
+        meters = meters[: 4 * _SCREENED_READINGS // len(seen) + 1]
+        view, whole = Screened(_as_if_stored(store, unstored, meters, seen)), len(meters) >= account.meters
+    else:
+        view = screened(store)
+        share = 4 * _SCREENED_READINGS / (len(seen) * max(len(view.latest().meters), 1))
+        view, whole = view.within(ALL_BUCKETS[: math.ceil(share * len(ALL_BUCKETS))]), share >= 1
+    limits += [] if whole else ["a sample of the meters"]
+    found = view.set_aside(first, stop)
+    if not found:
+        return ""
+    looked = f" It looked at {' and '.join(limits)}." if limits else ""
+    return f"{found.describe()}{looked} They stay stored, and `loadkin include` overrules that."
+
+
+def _as_if_stored(store: Store, given: list[Runs], meters: list[str], slots: range) -> PanelReadings:
+    kwh, rows = np.full((len(meters), len(slots)), np.nan, np.float32), {m: n for n, m in enumerate(meters)}
+    for panel in store.readings.snapshot().panels(slots.start, slots.stop, meters):
+        kwh[[rows[meter] for meter in panel.meters]] = panel.kwh
+    new = np.full_like(kwh, np.nan)
+    for runs in given:
+        paint(new, slots.start, runs, np.array([rows.get(meter, -1) for meter in runs.meters], np.int32))
+    return PanelReadings(store.clock, Panel(meters, slots.start, np.where(np.isnan(new), kwh, new)))
 
 
 def read(

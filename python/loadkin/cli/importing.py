@@ -9,7 +9,9 @@ from loadkin.cli.options import StoreOption, flat
 from loadkin.settings.reading import ReadSettings
 
 FilesArgument = Annotated[list[str], Parameter(help="Files, folders or glob patterns.", negative=())]
-ReadOptions = Annotated[ReadSettings | None, flat("What the files do not say")]
+ReadOptions = Annotated[
+    ReadSettings | None, flat("What the files do not say"), Parameter(consume_multiple=True)
+]
 
 
 def import_(
@@ -19,7 +21,8 @@ def import_(
     store: StoreOption,
     dry_run: Annotated[bool, Parameter(help="Show how the files would be read, and store nothing.")] = False,
     overwrite: Annotated[
-        bool, Parameter(help="Replace stored readings even with a file of import or export alone.")
+        bool,
+        Parameter(help="Replace stored readings even with files that seem to hold only part of the load."),
     ] = False,
     reading: ReadOptions = None,
 ) -> None:

@@ -5,14 +5,19 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import ClassVar
 
 import numpy as np
+import polars as pl
 
 from loadkin.arrays import Bools
+from loadkin.errors import InputError
 from loadkin.meters.files.rows import Array, Rows
 from loadkin.meters.runs import Tally
 
 _PLACES_KEPT, _SHOWN = 20, 8
+_COLLISIONS_KEPT = 500
+"""Of each block of meters."""
 
 
 @dataclass
@@ -29,11 +34,15 @@ class Rejection:
 class Account:
     """Each value is missing, repeated, corrected, left out, rejected, or part of a stored interval."""
 
+    PREVIEW_ROWS: ClassVar[int] = 6
+
     rows: int = 0
     """Rows of data: not titles, headers or blank lines."""
     values: int = 0
     """The values in those rows, of which a wide row has many."""
     missing: int = 0
+    estimated: int = 0
+    """Values that the files flag as estimates or substitutes. They are taken."""
     repeated: int = 0
     corrected: int = 0
     """Replaced by a later value in the same files."""
@@ -50,8 +59,16 @@ class Account:
     span: tuple[datetime, datetime] | None = None
     lengths: Counter[int] = field(default_factory=Counter)
     """How many values last each number of seconds."""
-    suspects: dict[str, list[str]] = field(default_factory=dict)
-    """Meter IDs under `flat`, `stuck` and `implausible`. Their readings are kept."""
+    set_aside_by_screening: str = ""
+    """Which of the stored readings screening keeps out of forecasts and clusters, in words."""
+    unused: dict[str, None] = field(default_factory=dict)
+    """The names of the columns that were left out, in order."""
+    preview: pl.DataFrame | None = None
+    """The first readings or rows, as they were understood."""
+    collisions: list[tuple[int, int]] = field(default_factory=list)
+    """A sample of the lines whose value another line replaced, each with that line."""
+    noun: str = "new intervals"
+    """What `intervals` counts."""
     readings: dict[str, list[str]] = field(default_factory=dict)
     """Each way of reading, with the files that were read so."""
     assumed_zone: bool = False
@@ -98,6 +115,18 @@ class Account:
             self.reject(reason, rows["line"][faulty & ~np.isnan(rows["value"])])
         return rows.without(faulty)
 
+    def collide(self, lines: Array, later: Array) -> None:
+        every = len(lines) // _COLLISIONS_KEPT + 1
+        self.collisions += zip(lines[::every].tolist(), later[::every].tolist(), strict=True)
+
+    def nothing_usable(self, what: str) -> InputError:
+        reasons = self.reasons(self.rejections) + self.reasons(self.left_out)
+        if self.missing:
+            reasons.append(f"{self.missing:,} blank or marked as missing")
+        return InputError(
+            "\n  ".join([f"None of the {self.values:,} values read is a usable {what}:", *reasons])
+        )
+
     def absorb(self, other: "Account") -> None:
         """Take in what another thread counted for a block of meters."""
         self.intervals += other.intervals
@@ -106,8 +135,8 @@ class Account:
         self.kwh += other.kwh
         self.jumps += other.jumps
         self.lengths += other.lengths
-        for kind, ids in other.suspects.items():
-            self.suspects.setdefault(kind, []).extend(ids)
+        self.collisions += other.collisions
+        self.preview = other.preview if self.preview is None else self.preview
         self.repeated += other.repeated
         self.corrected += other.corrected
         for mine, theirs in (self.rejections, other.rejections), (self.left_out, other.left_out):
@@ -122,10 +151,8 @@ class Account:
         for line in lines[:_SHOWN]:
             file = bisect_left(self._bases, line) - 1
             files.setdefault(file, []).append(str(line - self._bases[file]))
-        parts = (
-            f"{self._labels[f]}{'s' * (len(found) > 1)} {', '.join(found)}" for f, found in files.items()
-        )
-        return "; ".join(parts) + ", ..." * (len(lines) > _SHOWN)
+        parts = [f"{_counted(len(found), self._labels[f])} {', '.join(found)}" for f, found in files.items()]
+        return "; ".join(parts) + (", ..." if len(lines) > _SHOWN else "")
 
     def reasons(self, rejections: dict[str, Rejection]) -> list[str]:
         texts = []
@@ -136,49 +163,93 @@ class Account:
 
     def report(self, tally: Tally | None = None, *, dry_run: bool = False) -> str:
         """The account in words, together with what the store made of the readings."""
-        tally = tally or Tally(new=self.intervals)
-        span = " from {:%Y-%m-%dT%H:%MZ} to {:%Y-%m-%dT%H:%MZ}".format(*self.span) if self.span else ""
-        meters = f" for {self.meters:,} meter{'s' * (self.meters > 1)}" * bool(self.meters)
         text = [f"{_some(names, 3)}: {how}" for how, names in list(self.readings.items())[:_SHOWN]]
+        if self.unused:
+            text.append(f"Columns left out: {_some([*map(repr, self.unused)], 40)}")
         if self.lengths:
             lengths = (f"{count:,} of {seconds / 60:g} min" for seconds, count in self.lengths.most_common(4))
             text.append(f"Lengths of the readings: {', '.join(lengths)}")
+        if dry_run and self.preview is not None:
+            text += ["It begins:", *(f"    {line}" for line in _aligned(self.preview))]
+        text += self._counts(tally or Tally(new=self.intervals), "would store" if dry_run else "stored")
+        if self.set_aside_by_screening:
+            text.append(self.set_aside_by_screening)
+        if self.meters and self.corrected >= max(self.values / 3, 10):
+            text.append("note: many values replace others of the same meter and time")
+        text += [f"note: {note}" for note in self.notes[:_PLACES_KEPT]]
+        if tally and tally.import_id is not None:
+            text.append(f"This is import {tally.import_id}; `loadkin undo {tally.import_id}` takes it back.")
+        return "\n".join(text)
 
-        def count(label: str, number: int, words: str = "", reasons: Iterable[str] = ()) -> None:
-            text.append(f"{label:<12}{number:>14,}{words}")
-            text.extend(f"    {reason}" for reason in reasons)
+    def _counts(self, tally: Tally, stored: str) -> list[str]:
+        text: list[str] = []
 
-        count("rows read", self.rows, f"  with {self.values:,} values" * (self.values != self.rows))
-        what = "new intervals"
-        if self.totals:
-            what = f"new values, with registers' totals, which give {self.intervals:,} intervals"
-        count("would store" if dry_run else "stored", tally.new, f"  {what}{meters}{span}")
+        def count(
+            label: str, number: int, words: str = "", reasons: Iterable[str] = (), *, always: bool = True
+        ) -> None:
+            if number or always:
+                text.append(f"{label:<12}{number:>14,}  {words}".rstrip())
+                text.extend(f"    {reason}" for reason in reasons)
+
+        what = (
+            f"new values, with registers' totals, which give {self.intervals:,} intervals"
+            if self.totals
+            else self.noun
+        )
+        if self.meters:
+            what += f" for {self.meters:,} {_counted(self.meters, 'meter')}"
+        if self.span:
+            what += " from {:%Y-%m-%dT%H:%MZ} to {:%Y-%m-%dT%H:%MZ}".format(*self.span)
+        count("rows read", self.rows, f"with {self.values:,} values" if self.values != self.rows else "")
+        count(stored, tally.new, what)
         count("repeated", self.repeated + tally.repeated)
         count("corrected", self.corrected + tally.corrected)
-        if tally.outdated:
-            count("outdated", tally.outdated, "  older than what the store holds")
+        count("outdated", tally.outdated, "older than what the store holds", always=False)
+        count("erased", tally.erased, "of households that were erased, and not stored", always=False)
+        count("expired", tally.expired, "older than the store keeps readings, and not stored", always=False)
+        count(
+            "estimated",
+            self.estimated,
+            "of the values are flagged as estimates, and were taken",
+            always=False,
+        )
         count("missing", self.missing)
         count("rejected", self.rejected, reasons=self.reasons(self.rejections))
-        if self.left_out:
-            left_out = sum(one.count for one in self.left_out.values())
-            count("left out", left_out, reasons=self.reasons(self.left_out))
-        if self.jumps:
-            count("jumps", self.jumps, "  intervals missing at a register's swap, false zero or stray total")
+        left_out = sum(one.count for one in self.left_out.values())
+        count("left out", left_out, reasons=self.reasons(self.left_out), always=False)
+        count(
+            "jumps",
+            self.jumps,
+            "intervals missing at a register's swap, false zero or stray total",
+            always=False,
+        )
         if self.meters:
             text.append(f"{'total kWh':<12}{self.kwh:>18,.3f}")
-        text += [f"{kind} meters ({len(ids):,}): {_some(ids, _SHOWN)}" for kind, ids in self.suspects.items()]
-        if self.meters and self.corrected >= max(self.values / 3, 10):
-            text.append(
-                "note: many values replace others of the same meter and time. "
-                "If they are channels or phases of it, give --channel-column."
-            )
-        text += [f"note: {note}" for note in self.notes[:_PLACES_KEPT]]
-        return "\n".join(text)
+        return text
 
     def __str__(self) -> str:
         return self.report()
 
 
+def _counted(count: int, noun: str) -> str:
+    return f"{noun}s" if count > 1 else noun
+
+
+def _printable(text: str) -> str:
+    return text if text.isprintable() else repr(text)
+
+
 def _some(names: list[str], most: int) -> str:
-    shown = ", ".join(name if name.isprintable() else repr(name) for name in names[:most])
-    return shown + f" and {len(names) - most:,} more" * (len(names) > most)
+    shown = ", ".join(map(_printable, names[:most]))
+    return f"{shown} and {len(names) - most:,} more" if len(names) > most else shown
+
+
+def _aligned(frame: pl.DataFrame) -> list[str]:
+    def written(cell: object) -> str:
+        if isinstance(cell, datetime):
+            return f"{cell:%Y-%m-%dT%H:%M:%SZ}"
+        return "" if cell is None else f"{cell:.6g}" if isinstance(cell, float) else _printable(str(cell))
+
+    columns = [[written(cell) for cell in (column.name, *column)] for column in frame]
+    padded = [[cell.ljust(max(map(len, cells))) for cell in cells] for cells in columns]
+    return ["  ".join(row).rstrip() for row in zip(*padded, strict=True)]

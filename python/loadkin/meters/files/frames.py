@@ -1,29 +1,28 @@
-"""Weather, other inputs, the register and groups, from files and frames."""
+"""The front door for weather, other inputs, the register, groups and ratings: files in, a frame out."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from loadkin.errors import InputError
+from loadkin.errors import InputError, SettingError
 from loadkin.meters.files.account import Account
-from loadkin.meters.files.cells.distinct import as_text, trimmed
-from loadkin.meters.files.cells.names import name
-from loadkin.meters.files.cells.numbers import NumberReader
-from loadkin.meters.files.cells.stamps import Spellings, StampReader
+from loadkin.meters.files.cells.dates import NONE, stamp
+from loadkin.meters.files.cells.stamps import StampReader
 from loadkin.meters.files.cells.zones import zone_of
-from loadkin.meters.files.inputs import Inputs, blamed, listed
-from loadkin.meters.files.sheets.files import Document
-from loadkin.meters.files.sheets.formats import parquet_sheet
-from loadkin.meters.files.sheets.sheet import Wanted
-from loadkin.meters.files.sheets.text import CsvSheet, head_lines
-from loadkin.meters.files.temperatures import read_temperatures
-from loadkin.meters.files.variables import WEATHER_RANGES
-from loadkin.settings.reading import InputSettings, ListSettings, TableSettings, WeatherSettings
+from loadkin.meters.files.engine.clocks import Clocks
+from loadkin.meters.files.engine.sieve import refuse_assumed_zone
+from loadkin.meters.files.future import without_future
+from loadkin.meters.files.inputs import Inputs, blamed
+from loadkin.meters.files.layouts.model import Kind
+from loadkin.meters.files.rows import Rows
+from loadkin.meters.files.series import points
+from loadkin.meters.files.walk import Walk
+from loadkin.settings.checks import given_or_default
+from loadkin.settings.reading import InputSettings, ListSettings, WeatherSettings
 
-_UTC = pl.Datetime("us", "UTC")
+_WEATHER_AHEAD = 366 * 86400
 
 
 @dataclass(frozen=True)
@@ -33,96 +32,116 @@ class Framed:
 
 
 def read_weather_files(inputs: Inputs, settings: WeatherSettings | None, timezone: str) -> Framed:
-    settings, account = settings or WeatherSettings(), Account()
-    parts = list(_tables(inputs, settings, account))
-    if all("timestamp" in part.columns and WEATHER_RANGES.keys() & part.columns for part in parts):
-        frame = pl.concat(parts, how="diagonal")
-        frame = frame.with_columns(
-            *(_times(frame[n], settings, timezone) for n in ("timestamp", "issued_at") if n in frame.columns),
-            *(_numbers(frame[n], settings) for n in WEATHER_RANGES if n in frame.columns),
-        )
-    else:
-        frame = read_temperatures(inputs, settings, timezone, account := Account())
-    schema = {"timestamp": _UTC, "station": pl.String(), "issued_at": _UTC}
-    schema |= dict.fromkeys(WEATHER_RANGES, pl.Float32()) | {"ghi_offset_minutes": pl.Int16()}
-    frame = frame.select(
-        (pl.col(n) if n in frame.columns else pl.lit(None)).cast(k).alias(n) for n, k in schema.items()
-    )
-    if settings.issued_at:
-        issued = _times(pl.Series([settings.issued_at]), settings, timezone)[0]
-        frame = frame.with_columns(pl.col("issued_at").fill_null(issued))
-    keys = ["station", "issued_at", "timestamp"]
-    frame = frame.unique(keys, keep="last").sort(keys)
-    account.intervals = len(frame)
-    return Framed(frame, account)
+    """`timestamp`, `station`, `issued_at`, each variable and `ghi_offset_minutes`, null where not given."""
+    settings = given_or_default(settings, WeatherSettings)
+    walk = Walk("weather", settings, timezone)
+    state, account, parts = walk.state, walk.state.account, []
+    issued = _issued(settings, walk) if settings.issued_at else 0
+    with walk.opened(inputs):
+        for item in walk.items:
+            with blamed(item.name):
+                for sheet in walk.sheets(item):
+                    rows = without_future(
+                        Rows.join(list(walk.rows(item, sheet))), account, _WEATHER_AHEAD, drop=None
+                    )
+                    rows = rows.replace(updated=np.where(rows["updated"], rows["updated"], np.int64(issued)))
+                    parts.append(_of_station(rows, settings.station, walk.stem(item), walk))
+        rows = Rows.join(parts)
+        if settings.station and not len(rows):
+            raise InputError(
+                f"No row is of the station {settings.station!r}. The files name {state.meters.ids[1:9]}."
+            )
+        refuse_assumed_zone(account, timezone, 1)
+        values = points.latest(points.in_range(points.with_spacing(rows, state), state), state)
+        if values.is_empty():
+            raise account.nothing_usable("weather value")
+        walk.record.confirm(points.refuse_mixed_places)
+    return _framed(points.weather_frame(values, state), account, len(values), "values")
 
 
 def read_input_files(inputs: Inputs, settings: InputSettings | None, timezone: str) -> Framed:
-    settings, account = settings or InputSettings(), Account()
-    parts = [
-        pl.select(
-            timestamp=_times(part["timestamp"], settings, timezone),
-            name=pl.lit(column.name),
-            value=_numbers(column, settings),
-        )
-        for part in _tables(inputs, settings, account)
-        for column in part.drop("timestamp")
-    ]
-    frame = pl.concat(parts).drop_nulls().unique(["name", "timestamp"], keep="last").sort("name", "timestamp")
-    account.intervals = len(frame)
-    return Framed(frame, account)
+    """`timestamp` (each period's start), `name` and `value`. A date alone stands for its midnight."""
+    walk = Walk("inputs", given_or_default(settings, InputSettings), timezone)
+    state, account, parts = walk.state, walk.state.account, []
+    with walk.opened(inputs):
+        for item in walk.items:
+            with blamed(item.name):
+                parts += [rows for sheet in walk.sheets(item) for rows in walk.rows(item, sheet)]
+        refuse_assumed_zone(account, timezone, 1)
+        values = points.latest(points.with_spacing(Rows.join(parts), state), state)
+        if values.is_empty():
+            raise account.nothing_usable("value")
+        walk.record.confirm()
+    return _framed(points.input_frame(values), account, len(values), "values")
 
 
 def read_register_files(inputs: Inputs, settings: ListSettings | None = None) -> Framed:
-    settings, account = settings or ListSettings(), Account()
-    frame = pl.concat(_tables(inputs, settings, account), how="diagonal")
-    if not (ids := [column for column in frame.columns if name(column).meter_rank is not None]):
-        raise InputError("No column names the meter.")
-    days = pl.col("^valid_(from|to)$").str.slice(0, 10).str.to_date("%Y-%m-%d")
-    frame = frame.rename({"meter_id" if "meter_id" in ids else ids[0]: "meter_id"})
-    account.intervals = len(frame)
-    return Framed(frame.with_columns(days, pl.col("^annual_kwh$").cast(pl.Float64)), account)
-
-
-def read_rating_files(inputs: Inputs, settings: ListSettings | None = None) -> Framed:
-    account = Account()
-    frame = pl.concat(_tables(inputs, settings or ListSettings(), account), how="diagonal")
-    if not {"series", "limit_kw"} <= set(frame.columns):
-        raise InputError("The ratings need the columns `series` and `limit_kw`.")
-    return Framed(frame.select("series", pl.col("^(export_)?limit_kw$").cast(pl.Float64)), account)
+    """`meter_id`, any of `valid_from`, `valid_to`, `annual_kwh` and `station`, and other columns as text."""
+    return _list("register", inputs, settings)
 
 
 def read_group_files(inputs: Inputs, settings: ListSettings | None = None) -> Framed:
-    read = read_register_files(inputs, settings)
-    others = read.frame.drop("meter_id").columns
-    named = [column for column in others if column.lower() in ("group", "cluster")] or others
-    if len(named) != 1:
-        raise InputError("The groups need a column `meter_id` and one other, or one named `group`.")
-    return Framed(read.frame.select("meter_id", group=named[0]).drop_nulls(), read.account)
+    """`meter_id` and `group`, for the meters that have one."""
+    read = _list("groups", inputs, settings)
+    read.account.missing = read.frame["group"].null_count()
+    read.account.intervals -= read.account.missing
+    return replace(read, frame=read.frame.select("meter_id", "group").drop_nulls())
 
 
-def _tables(inputs: Inputs, settings: TableSettings, account: Account) -> Iterator[pl.DataFrame]:
-    with ExitStack() as stack:
-        for item in listed(inputs, stack, account.note):
+def read_rating_files(inputs: Inputs, settings: ListSettings | None = None) -> Framed:
+    """`series`, `limit_kw` and, if the files have it, `export_limit_kw`."""
+    return _list("ratings", inputs, settings)
+
+
+def _list(kind: Kind, inputs: Inputs, settings: ListSettings | None) -> Framed:
+    walk, parts = Walk(kind, given_or_default(settings, ListSettings)), list[pl.DataFrame]()
+    with walk.opened(inputs):
+        for item in walk.items:
             with blamed(item.name):
-                sheet = item
-                if isinstance(sheet, Document) and sheet.first_bytes.startswith(b"PAR1"):
-                    sheet = parquet_sheet(sheet)
-                elif isinstance(sheet, Document):
-                    sheet = CsvSheet(sheet, settings.encoding, head_lines(sheet, settings.encoding))
-                names = [trimmed(cell) or f"column {n}" for n, cell in enumerate(sheet.head[0], 1)]
-                for batch in sheet.batches(Wanted(1, len(names), dict.fromkeys(range(len(names))))):
-                    account.rows += len(batch.lines)
-                    frame = pl.DataFrame({names[n]: as_text(cells) for n, cells in batch.columns.items()})
-                    yield frame.select(pl.all().cast(pl.String).str.strip_chars().replace("", None))
+                for sheet in walk.sheets(item):
+                    parts.append(walk.frame(item, sheet))
+                    # An absent column says nothing, and an empty cell says that there is none.
+                    if odd := set(parts[0].columns) ^ set(parts[-1].columns):
+                        raise InputError(
+                            f"it and the first file differ in the column {min(odd)!r}. Give them apart."
+                        )
+        walk.record.confirm()
+    frame, account = pl.concat(parts, how="diagonal"), walk.state.account
+    account.rows = account.values = len(frame)
+    return _framed(
+        frame.select(sorted(frame.columns, key=lambda name: name != "meter_id")), account, len(frame), "rows"
+    )
 
 
-def _times(cells: pl.Series, settings: TableSettings, timezone: str) -> pl.Series:
-    zone = zone_of(settings.file_timezone or timezone)
-    micros = StampReader(settings, Spellings()).micros(cells.to_arrow().cast(pa.string()), zone)
-    return pl.Series(cells.name, micros).replace(0, None).cast(_UTC)
+def _framed(frame: pl.DataFrame, account: Account, count: int, noun: str) -> Framed:
+    account.intervals, account.noun = count, noun
+    account.preview = frame.head(account.PREVIEW_ROWS).select(
+        one.name for one in frame if one.count() or not len(one)
+    )
+    if "timestamp" in frame.columns:
+        account.span = frame.select(first=pl.min("timestamp"), last=pl.max("timestamp")).row(0)
+    return Framed(frame, account)
 
 
-def _numbers(cells: pl.Series, settings: TableSettings) -> pl.Series:
-    values = NumberReader(settings.decimal).of_texts(cells.fill_null("")).values
-    return pl.Series(cells.name, values).fill_nan(None)
+def _issued(settings: WeatherSettings, walk: Walk) -> int:
+    state, written = walk.state, stamp(str(settings.issued_at))
+    if written.day_first == NONE or written.day_first != written.month_first:
+        raise SettingError(
+            f"--issued-at must be a time such as 2024-02-19T06:00Z, not {settings.issued_at!r}."
+        )
+    clocks = Clocks([zone_of(settings.file_timezone or state.timezone)])
+    return int(StampReader(None, state.spellings).micros(pa.array([str(settings.issued_at)]), clocks)[0])
+
+
+def _of_station(rows: Rows, station: str | None, stem: str, walk: Walk) -> Rows:
+    """`--station` names the station of a file that has none, and otherwise picks one."""
+    if not station:
+        return rows
+    number = walk.state.meters.number(station.replace("{file}", stem))
+    if number < 0:
+        raise SettingError(f"--station cannot be {station!r}.")
+    if not rows["meter"].any() or ("{file}" in station and (rows["meter"] == rows["meter"][0]).all()):
+        return rows.replace(meter=np.full(len(rows), number, np.int32))
+    other = rows["meter"] != number
+    walk.state.account.reject("of other stations", rows["line"][other & ~np.isnan(rows["value"])], sound=True)
+    return rows.without(other)

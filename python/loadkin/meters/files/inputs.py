@@ -3,29 +3,22 @@
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
 from loadkin.errors import InputError
-from loadkin.meters.files import nem12
-from loadkin.meters.files.sheets.files import Document, documents
-from loadkin.meters.files.sheets.formats import JsonSheet, frame_sheet, parquet_sheet, workbook_sheets
+from loadkin.meters.files.layouts.model import Layout
+from loadkin.meters.files.sheets import json_document, open_meteo
+from loadkin.meters.files.sheets.files import NEM12, DeltaFolder, Document, documents
+from loadkin.meters.files.sheets.formats import delta_sheet, frame_sheet, parquet_sheet, workbook_sheets
+from loadkin.meters.files.sheets.json_lines import JsonLinesSheet
 from loadkin.meters.files.sheets.sheet import Sheet
 from loadkin.meters.files.sheets.text import CsvSheet, head_lines
-from loadkin.meters.files.tables.header import Header, find_header
-from loadkin.settings.reading import TableSettings
 
 Input = str | os.PathLike[str] | Any
 """A file, a folder, a glob pattern, or a polars, pandas or Arrow frame."""
 Inputs = Input | Sequence[Input]
-
-
-@dataclass(frozen=True)
-class Found:
-    sheet: Sheet
-    header: Header
-    stem: str
 
 
 @dataclass(frozen=True)
@@ -55,49 +48,58 @@ def listed(inputs: Inputs, stack: ExitStack, note: Callable[[str], None]) -> lis
     found: list[Document | Sheet] = []
     for number, one in enumerate(given, 1):
         if isinstance(one, str | os.PathLike):
-            found += documents(os.fspath(one), stack, note)
+            each = documents(os.fspath(one), stack, note)
+            found += [delta_sheet(item.path) if isinstance(item, DeltaFolder) else item for item in each]
         else:
             found.append(frame_sheet(f"frame {number}" if len(given) > 1 else "frame", one))
     return found
 
 
 def contents(
-    item: Document | Sheet, settings: TableSettings, note: Callable[[str], None], names: tuple[str, ...] = ()
-) -> Iterator[Found | Nem12 | Xml]:
-    """`names` are those of the columns, where a layout has no header."""
-
-    def table(sheet: Sheet) -> Found:
-        stem = item.stem if isinstance(item, Document) else item.name
-        return Found(sheet, find_header(sheet, settings.time_column, names), stem)
-
+    item: Document | Sheet, layout: Layout, note: Callable[[str], None]
+) -> list[Sheet] | Nem12 | Xml:
+    """A workbook or a JSON document may have several sheets, of which some may not be wanted."""
+    table = layout.table
     if not isinstance(item, Document):
-        yield table(item)
-    elif item.first_bytes.startswith(b"PAR1"):
-        yield table(parquet_sheet(item))
-    elif item.first_bytes.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        tables, faults = 0, []
-        for sheet in workbook_sheets(item, settings.sheet, settings.decimal):
-            try:
-                found = table(sheet)
-            except InputError as error:
-                faults.append(error)
-                note(f"{sheet.name} was skipped, as it has no table of dated rows")
-            else:
-                tables += 1
-                yield found
-        if not tables:
-            raise faults[0] if faults else InputError("it is empty.")
-    else:
-        # XML is often one endless line, and declares its own encoding.
-        opening = item.first_bytes.lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n")[:1]
-        lines = [] if opening == b"<" else head_lines(item, settings.encoding)
-        if lines and sum(map((start := "".join(lines)[:2000]).count, "\0\ufffd")) > len(start) // 4:
-            raise InputError("it is neither text, Parquet nor a workbook. If it is text, give --encoding.")
-        if opening == b"<":
-            yield Xml(item)
-        elif opening == b"{" or any(re.match(r'\s*\[?\s*\{\s*("|$)', line) for line in lines[:3]):
-            yield table(JsonSheet(item, settings.encoding, lines))
-        elif separator := nem12.separator_of(lines):
-            yield Nem12(item, separator)
-        else:
-            yield table(CsvSheet(item, settings.encoding, lines))
+        return [item]
+    if item.first_bytes.startswith(b"PAR1"):
+        return [parquet_sheet(item)]
+    if item.first_bytes.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        return list(workbook_sheets(item, table.sheet, table.decimal))
+    # XML and JSON are often one endless line, and XML declares its own encoding.
+    opening = item.first_bytes.lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").replace(b"\0", b"")
+    if opening.startswith(b"<"):
+        return Xml(item)
+    if re.match(rb"UNA.{6}\s*UNB|UNB\+", opening):
+        raise InputError("it is EDIFACT, such as MSCONS, which is not supported. Convert it to CSV first.")
+    is_json = re.match(rb'\{|\[\s*(?:\{|\[\s*["\d])', opening)
+    lines = head_lines(item, table.encoding, json_document.LARGEST if is_json else None)
+    if lines and sum(map((start := "".join(lines)[:2000]).count, "\0\ufffd")) > len(start) // 4:
+        raise InputError("it is neither text, Parquet nor a workbook. If it is text, give --encoding.")
+    if is_json or any(re.match(r'\s*\{\s*"', line) for line in lines[:3]):
+        return _json(item, layout, lines, note)
+    if found := next(filter(None, map(NEM12.match, lines[:5])), None):
+        return Nem12(item, found[1] or found[2])
+    sheet = CsvSheet(
+        item, table.encoding, lines, table.separator, spaces=layout.kind in ("readings", "weather", "inputs")
+    )
+    if open_meteo.is_open_meteo_csv(lines):
+        places = open_meteo.from_csv(item, table.encoding, str(sheet.separator))
+        return [open_meteo.open_meteo_sheet(item.name, places, table.path, note)]
+    return [sheet]
+
+
+def _json(item: Document, layout: Layout, lines: list[str], note: Callable[[str], None]) -> list[Sheet]:
+    path, filled = layout.table.path, [line for line in lines if line.strip()]
+    if len(filled) > 1 and not filled[0].lstrip().startswith("[") and filled[0].strip() != "{":
+        with suppress(InputError):
+            return [JsonLinesSheet(item, layout.table.encoding, lines)]
+    content = json_document.loaded(item, layout.table.encoding)
+    if open_meteo.is_open_meteo(content):
+        return [open_meteo.open_meteo_sheet(item.name, content, path, note)]
+    if isinstance(content, dict) and content.get("error") is True:
+        raise InputError(f"it is a server's error, and holds no data: {str(content.get('reason'))[:200]!r}")
+    # An object with no table in it is one row.
+    content = content if json_document.table_paths(content) else [content]
+    paths = [path] if path else json_document.table_paths(content)[:50]
+    return [json_document.json_sheet(item.name, content, each) for each in paths]

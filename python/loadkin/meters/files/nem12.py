@@ -3,7 +3,9 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from datetime import tzinfo
 from functools import lru_cache
+from sys import intern
 
 import numpy as np
 import pyarrow as pa
@@ -11,28 +13,21 @@ import pyarrow.compute as pc
 
 from loadkin.errors import InputError
 from loadkin.meters.files.cells.dates import NONE, stamp
-from loadkin.meters.files.cells.names import UNITS
 from loadkin.meters.files.cells.numbers import NumberReader
-from loadkin.meters.files.cells.zones import EARLIEST, LATEST
-from loadkin.meters.files.intake import Intake
+from loadkin.meters.files.cells.zones import EARLIEST, LATEST, localise, zone_of
+from loadkin.meters.files.engine.labels import NOT_LOAD
+from loadkin.meters.files.engine.sieve import SKIPPED_TIME
 from loadkin.meters.files.rows import Rows
 from loadkin.meters.files.series.channels import Channel
 from loadkin.meters.files.sheets.files import Document
 from loadkin.meters.files.sheets.text import blocks
-from loadkin.meters.files.tables.labels import NOT_LOAD
+from loadkin.meters.files.state import ImportState
+from loadkin.meters.files.units import UNITS
 
-_MARKET_TIME = 10 * 3600
-"""Ahead of UTC, all year."""
-_OPENING = re.compile(
-    r'\s*"?(?:100"?([,;\t]) ?"?NEM1[23]|200"?([,;\t])"?\w+"?\2"?(?:[A-Z]\w)+"?\2\w*"?\2"?[A-Z]\w"?\2)', re.I
-)
+_UNITS = {name.lower(): unit for name, unit in UNITS.items() if unit.quantity == "load"}
 _DAYS_AT_ONCE = 10_000
-
-
-def separator_of(lines: list[str]) -> str | None:
-    """None unless the lines open a NEM12 file, whose 100 record portals often leave off."""
-    opening = next(filter(None, map(_OPENING.match, lines[:5])), None)
-    return opening and (opening[1] or opening[2])
+_NULL, _FORWARD, _SUBSTITUTES = "N", "E", "SF"
+"""Quality flags. A forward estimate is made for days that have not been read yet, and so is no reading."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +40,9 @@ class _Stream:
     """-1 unless it is active energy, in or out."""
     in_kilo: float
     seconds: int
+    suffix: str
+    configuration: str
+    """The suffixes of all the meter's channels, such as E1E2B1."""
 
 
 @dataclass
@@ -53,56 +51,87 @@ class _Days:
     """Line, meter, channel, seconds, midnight and time of update."""
     in_kilo: list[float] = field(default_factory=list)
     values: list[str] = field(default_factory=list)
-    nulls: list[tuple[int, int]] = field(default_factory=list)
+    flags: list[tuple[int, int, str]] = field(default_factory=list)
+    """The first value, the one past the last, and their flag."""
     count: int = 0
 
 
-def nem12_rows(document: Document, separator: str, intake: Intake) -> Iterator[Rows]:
-    intake.account.begin(document.name)
-    intake.account.describe(document.name, "NEM12; E channels less B channels; market time, UTC+10")
-    quality = re.compile(f"{separator} *([AEFNSV])\\d* *(?:{separator}|$)")
-    days, stream, count, kind = _Days(), None, 0, ""
-    lines = (line for block in blocks(document, intake.settings.encoding) for line in block.splitlines())
-    for number, raw in enumerate(lines, 1):
-        line = raw.decode().replace('"', "")
-        if not line.strip(f" {separator}"):
-            continue
-        kind, first, rest = [*line.split(separator, 2), "", ""][:3]
-        try:
-            match kind.strip():
-                case "300" if stream:
-                    if len(days.values) >= _DAYS_AT_ONCE:
-                        yield _rows(days, separator, intake)
-                        days = _Days()
-                    count = _add_day(days, number, stream, first, rest, quality, separator)
-                case "400" if count:
-                    last, flag = rest.split(separator)[:2]
-                    if not 1 <= int(first) <= int(last) <= count:
-                        raise InputError(f"the 400 record flags intervals {first} to {last} of {count}.")
-                    if flag.strip().startswith("N"):
-                        days.nulls.append(
-                            (days.count - count + int(first) - 1, days.count - count + int(last))
-                        )
-                case "200":
-                    stream, count = _stream([cell.strip() for cell in line.split(separator)], intake), 0
-                case "100" if first.strip().upper() != "NEM12":
-                    raise InputError(f"it is {first}, which holds no interval data.")
-                case "100" | "500" | "900":
-                    pass
-                case _ if stream or kind.strip().isdigit():
-                    raise InputError(f"a {kind[:20]!r} record does not belong here.")
-        except InputError as error:
-            raise InputError(f"line {number}: {error}") from None
-        except (ValueError, IndexError):
-            raise InputError(f"line {number}: the {kind} record is malformed.") from None
-    if days.values:
-        yield _rows(days, separator, intake)
-    if kind.strip() != "900":
-        intake.account.note(f"{document.name} does not end with a 900 record, so it may have been cut short")
+class Nem12Reader:
+    def __init__(self, state: ImportState) -> None:
+        self._state = state
+        self._days: dict[tuple[int, str], dict[str, set[str]]] = {}
+        """For each meter and configuration, the dates that each of its channels has."""
+
+    def rows(self, document: Document, separator: str, zone: str) -> Iterator[Rows]:
+        state, clock = self._state, zone_of(zone)
+        state.account.begin(document.name)
+        state.account.describe(
+            document.name, f"NEM12; E channels less B channels; times on the clock of {clock}"
+        )
+        quality = re.compile(f"{separator} *([AEFNSV])\\d* *(?:{separator}|$)")
+        days, stream, count, kind, dates = _Days(), None, 0, "", set[str]()
+        lines = (
+            line for block in blocks(document, state.layout.table.encoding) for line in block.splitlines()
+        )
+        for number, raw in enumerate(lines, 1):
+            line = raw.decode().replace('"', "")
+            if not line.strip(f" {separator}"):
+                continue
+            kind, first, rest = [*line.split(separator, 2), "", ""][:3]
+            try:
+                match kind.strip():
+                    case "300" if stream:
+                        if len(days.values) >= _DAYS_AT_ONCE:
+                            yield _rows(days, separator, clock, state)
+                            days = _Days()
+                        count = _add_day(days, number, stream, first, rest, quality, separator)
+                        dates.add(intern(first.strip()))
+                    case "400" if count:
+                        last, flag = rest.split(separator)[:2]
+                        if not 1 <= int(first) <= int(last) <= count:
+                            raise InputError(f"the 400 record flags intervals {first} to {last} of {count}.")
+                        before = days.count - count
+                        days.flags.append((before + int(first) - 1, before + int(last), flag.strip()[:1]))
+                    case "200":
+                        stream, count = _stream([cell.strip() for cell in line.split(separator)], state), 0
+                        channels = self._days.setdefault((stream.meter, stream.configuration), {})
+                        dates = channels.setdefault(stream.suffix, set()) if stream.channel >= 0 else set()
+                    case "100" if first.strip().upper() != "NEM12":
+                        raise InputError(f"it is {first}, which holds no interval data.")
+                    case "100" | "500" | "900":
+                        pass
+                    case _ if stream or kind.strip().isdigit():
+                        raise InputError(f"a {kind[:20]!r} record does not belong here.")
+            except InputError as error:
+                raise InputError(f"line {number}: {error}") from None
+            except (ValueError, IndexError):
+                raise InputError(f"line {number}: the {kind} record is malformed.") from None
+        if days.values:
+            yield _rows(days, separator, clock, state)
+        if kind.strip() != "900":
+            state.account.note(
+                f"{document.name} does not end with a 900 record, so it may have been cut short"
+            )
+
+    def note_partial_meters(self) -> None:
+        """After the last file: the meters that lack, on some day, one of their channels of load."""
+        partial, given = self._state.guesses.setdefault("channels", set()), dict[int, dict[str, set[str]]]()
+        for (meter, _), channels in self._days.items():
+            for suffix, dates in channels.items():
+                given.setdefault(meter, {})[suffix] = dates | given.get(meter, {}).get(suffix, set())
+        for (meter, configuration), channels in self._days.items():
+            # A configuration without E1 may list the file's channels, and not the meter's.
+            expected = {
+                *re.findall(r"[EB]\w", configuration),
+                *([] if "E1" in given.get(meter, {}) else ["E1"]),
+            }
+            dates = set().union(*channels.values())
+            if any(not dates <= given.get(meter, {}).get(suffix, set()) for suffix in expected):
+                partial.add(self._state.meters.ids[meter])
 
 
-def _stream(cells: list[str], intake: Intake) -> _Stream:
-    nmi, suffix, unit, minutes = cells[1], cells[4].upper(), UNITS.get(cells[7].lower()), int(cells[8])
+def _stream(cells: list[str], state: ImportState) -> _Stream:
+    nmi, suffix, unit, minutes = cells[1], cells[4].upper(), _UNITS.get(cells[7].lower()), int(cells[8])
     if not nmi or minutes <= 0 or 1440 % minutes:
         raise ValueError
     channel = -1
@@ -111,9 +140,11 @@ def _stream(cells: list[str], intake: Intake) -> _Stream:
             raise InputError(
                 f"channel {suffix} of {nmi} has the unit {cells[7]!r}, which is not one of energy."
             )
-        channel = intake.channels.number(Channel(suffix.lower(), export=suffix[0] == "B"))
-    in_kilo = unit.in_kilo * (60 / minutes if unit.power else 1) if unit else 1
-    return _Stream(nmi, intake.meters.number(nmi), channel, in_kilo, 60 * minutes)
+        channel = state.channels.number(Channel(suffix.lower(), export=suffix[0] == "B"))
+    in_kilo = unit.per * (60 / minutes if unit.hourly else 1) if unit else 1
+    if (meter := state.meters.number(nmi)) < 0:
+        raise ValueError
+    return _Stream(nmi, meter, channel, in_kilo, 60 * minutes, suffix, cells[2].upper())
 
 
 def _add_day(
@@ -139,8 +170,8 @@ def _add_day(
     days.in_kilo.append(stream.in_kilo)
     days.values.append(values)
     days.count += count
-    if flag[1] == "N":
-        days.nulls.append((days.count - count, days.count))
+    if flag[1] in _NULL + _FORWARD + _SUBSTITUTES:
+        days.flags.append((days.count - count, days.count, flag[1]))
     return count
 
 
@@ -150,20 +181,20 @@ def _seconds(cell: str) -> int:
     return read.day_first * 86400 + max(read.seconds, 0) if read.day_first == read.month_first else NONE
 
 
-def _rows(days: _Days, separator: str, intake: Intake) -> Rows:
-    account = intake.account
+def _rows(days: _Days, separator: str, zone: tzinfo, state: ImportState) -> Rows:
+    account = state.account
     line, meter, channel, seconds, midnight, updated = np.array(days.facts).T
     counts = 86400 // seconds
     cells = pc.split_pattern(pa.array(days.values), separator).flatten()
-    numbers = NumberReader(
-        "comma" if separator != "," and any("," in day for day in days.values) else "point"
-    )(cells)
+    mark = "comma" if separator != "," and any("," in day for day in days.values) else "point"
+    numbers = NumberReader(mark, checked=False)(cells)
     value = (numbers.values / np.repeat(days.in_kilo, counts)).astype(np.float32)
-    for first, stop in days.nulls:
-        value[first:stop] = np.nan
-    start = np.arange(days.count) - np.repeat(np.cumsum(counts) - counts, counts)
-    start = start * np.repeat(seconds, counts) + np.repeat(midnight - _MARKET_TIME, counts)
-    micros = np.where((updated > EARLIEST) & (updated < LATEST), (updated - _MARKET_TIME) * 10**6, 0)
+    flags = np.zeros(days.count, "S1")
+    for first, stop, flag in days.flags:
+        flags[first:stop] = flag.encode("ascii", "replace")
+    wall = np.arange(days.count) - np.repeat(np.cumsum(counts) - counts, counts)
+    start = localise(wall * np.repeat(seconds, counts) + np.repeat(midnight, counts), zone)
+    micros = np.where((updated > EARLIEST) & (updated < LATEST), localise(updated, zone).seconds * 10**6, 0)
     by_day = {
         "meter": meter.astype(np.int32),
         "channel": channel.astype(np.int8),
@@ -172,13 +203,22 @@ def _rows(days: _Days, separator: str, intake: Intake) -> Rows:
         "updated": micros,
     }
     rows = Rows(
-        at=start.astype(np.uint32), value=value, **{k: np.repeat(v, counts) for k, v in by_day.items()}
+        at=start.seconds.astype(np.uint32),
+        fold=start.fold,
+        **{k: np.repeat(v, counts) for k, v in by_day.items()},
     )
     account.rows += len(line)
     account.values += len(rows)
     other = rows["channel"] < 0
-    unreadable = np.zeros(len(rows), bool) if numbers.unreadable is None else numbers.unreadable & ~other
+    forward = (flags == _FORWARD.encode()) & ~other
+    skipped = np.zeros(len(rows), bool) if start.skipped is None else start.skipped & ~other & ~forward
+    counted = ~(other | forward | skipped)
+    unreadable = np.zeros(len(rows), bool) if numbers.unreadable is None else numbers.unreadable & counted
+    value[forward | (flags == _NULL.encode())] = np.nan
     account.reject(NOT_LOAD, rows["line"][other], sound=True)
+    account.reject("forward estimates (flag E), which are not readings", rows["line"][forward], sound=True)
+    account.reject(SKIPPED_TIME, rows["line"][skipped])
     account.reject("not a number", rows["line"][unreadable], numbers.example)
-    account.missing += int((np.isnan(value) & ~other & ~unreadable).sum())
-    return rows.without(other)
+    account.missing += int((np.isnan(value) & counted & ~unreadable).sum())
+    account.estimated += int((np.isin(flags, [flag.encode() for flag in _SUBSTITUTES]) & counted).sum())
+    return rows.replace(value=value).without(other | skipped)

@@ -10,8 +10,9 @@ from loadkin.meters.merge import paint
 from loadkin.meters.panel import Readings
 from loadkin.meters.runs import Runs
 
-Guess = Literal["few", "length", "export", "import"]
-"""That the spacing of a few times, or of many, is their length, or that one direction is all the load."""
+Guess = Literal["few", "length", "export", "import", "channels", "address"]
+"""That the spacing of a few times, or of many, is their length; that one direction, or some channels, are
+all the load; or that a Green Button usage point with a stored meter's address is that meter."""
 
 _TOGETHER = "Load is import less export, so give the files of both in one import, or give --overwrite."
 _SPACING = (
@@ -23,6 +24,10 @@ _WHY: dict[Guess, str] = {
     "length": _SPACING,
     "export": f"The files have only its export. {_TOGETHER}",
     "import": f"The files have only its import, and the store has export. {_TOGETHER}",
+    "channels": "The files lack some of its channels, and the store has their sum. Give the files of all its "
+    "channels in one import, or give --overwrite.",
+    "address": "Most of them differ, and another home's file may have the same usage-point address. Give "
+    "--meter ID to name this home, or --overwrite if the file is a correction.",
 }
 
 
@@ -38,6 +43,9 @@ def refuse_overwrites(runs: Runs, guesses: dict[Guess, list[str]], stored: Readi
             given = np.full(panel.kwh.shape, np.nan, np.float32)
             paint(given, panel.first, runs, np.array([rows.get(each, -1) for each in runs.meters], np.int32))
             replaced = held & ~np.isnan(given) & ~np.isclose(given, panel.kwh)
+            if guess == "address":
+                shared = (held & ~np.isnan(given)).sum(axis=1, keepdims=True)
+                replaced &= 2 * replaced.sum(axis=1, keepdims=True) > shared
             if replaced.any():
                 row, slot = np.argwhere(replaced)[0]
                 raise InputError(

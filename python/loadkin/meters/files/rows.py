@@ -12,8 +12,8 @@ Array = NDArray[Any]
 
 _LONG_PIECE = 64
 
-AT_END, POWER = 1, 2
-"""Bits of `kind`: the time marks the interval's end; the value is mean kW and not kWh."""
+AT_END, HOURLY = 1, 2
+"""Bits of `kind`: the time marks the interval's end; the value is for an hour, as kW are."""
 
 
 class Rows:
@@ -24,9 +24,10 @@ class Rows:
     value    NaN where the file says that it is missing
     line     the line's number, counted on through all the files, which is also the order of arrival
     seconds  how long the reading lasts; once it is set, `at` is the start and `value` is kWh
-    kind     AT_END and POWER, until `seconds` is set
+    kind     AT_END and HOURLY, until `seconds` is set
     channel  an index into the import's channels
-    updated  `updated_at` in microseconds
+    updated  `updated_at` in microseconds, or a weather forecast's `issued_at`
+    estimate whether a flag says that the value was estimated
     fold     for a local time that happens twice, the seconds between the two
     lone     which of the two is meant if the time is given once: -1 the earlier, 1 the later, 0 unknown
     """

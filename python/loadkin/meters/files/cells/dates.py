@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
-from datetime import date
+from datetime import date, datetime
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -28,13 +28,17 @@ ZONES = {"z": 0, "utc": 0, "gmt": 0, "wet": 0, "west": 1, "bst": 1, "cet": 1, "c
 ZONES |= {"eet": 2, "eest": 3, "aest": 10, "aedt": 11, "nzst": 12, "nzdt": 13}
 ZONES |= {"est": -5, "edt": -4, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7}
 
+OFFSET = r"(?i:(?:utc|gmt) ?)?[+-](?:\d\d:?\d\d|\d\d?(?::\d\d)?)(?![\d.,:])"
+"""One from UTC, within other text."""
 _TIME = r"(\d{1,2})[:h](\d\d)(?::(\d\d)(?:[.,](\d+))?)?"
 _STAMP = re.compile(
     r"(.*?\d)(?:(?:t|,? +(?:at +)?|_|(?<=\d{4}):)"
     r"(\d{1,2}(?:[:h]\d\d|\.\d\d(?![.\d]{3})|\.\d\d\.\d\d(?!\d)| ?[ap]m).*))?"
 )
 _RANGE = re.compile(r"(.* (\d\d?):(\d\d)(?::00)?) ?(?:-|to) ?(\d\d?):(\d\d)(?::[05][09])?")
-_COMPACT = re.compile(r"((?:19|20)\d{6})[t _]?(\d\d)(\d\d)(\d\d)?(\D.*)?")
+_COMPACT = re.compile(r"((?:19|20)\d{6})[t _:]?(\d\d)(\d\d)?(\d\d)?([^\d:.h].*)?")
+_UNTIL = re.compile(r" (?:-|to|bis|tot) (?=\w+\W+\w+\W+\w)| - |/(?=\d{4}-\d\d-)")
+"""What stands between the start and the end of a range that gives both dates."""
 _CLOCK = re.compile(r"(\d{1,2})(?:[:h.](\d\d)(?:[:.](\d\d)(?:[.,](\d+))?)?)? ?(?:([ap])\.?m\.?)? ?(.*)")
 _OFFSET = re.compile(r"(?:utc|gmt)? ?([+-])(\d{1,2})(?::?(\d\d))?(?: ?[\[(]?[a-z_/]+[\])]?)?")
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +")
@@ -51,11 +55,15 @@ class Stamp(NamedTuple):
 
 
 def stamp(cell: str) -> Stamp:
-    """A date, with or without a time. A bare number is Unix time, a spreadsheet's serial or 20240131."""
-    text = _plain(cell).split(" - ")[0]
+    """A date, with or without a time. Of a range, its start.
+
+    A bare number is 20240131 with or without hours and minutes, or else a spreadsheet's serial or Unix time.
+    """
+    text = _UNTIL.split(_plain(cell), 1)[0]
     if compact := _COMPACT.fullmatch(text):
-        text = f"{compact[1]} {compact[2]}:{compact[3]}:{compact[4] or '00'}{compact[5] or ''}"
-        if (whole := stamp(text)) != Stamp() or not compact[0].isdigit():
+        text = f"{compact[1]} {compact[2]}:{compact[3] or '00'}:{compact[4] or '00'}{compact[5] or ''}"
+        # Ten such digits would be Unix time only from 2030 on, so a slip in them is unreadable.
+        if (whole := stamp(text)) != Stamp() or not compact[0].isdigit() or not compact[3]:
             return whole
         text = compact[0]
     if re.fullmatch(r"\d{5,19}(?:[.,]\d+)?", text) and len(re.split("[.,]", text)[0]) != 8:
@@ -66,6 +74,24 @@ def stamp(cell: str) -> Stamp:
     if parts[2] and clock[0] == NONE:
         return stamp(ranged[1]) if (ranged := _RANGE.fullmatch(text)) else Stamp()
     return Stamp() if days == (NONE, NONE) else Stamp(*days, *clock)
+
+
+def stamp_as(form: str, cell: str) -> Stamp:
+    """A date in a stated form: `unix`, or a pattern of `strptime`."""
+    text = trimmed(cell)
+    try:
+        if form == "unix":
+            return _counted(float(text)) if float(text) > 1e8 else Stamp()
+        at = datetime.strptime(text, form)
+    except ValueError:
+        return Stamp()
+    day, offset = day_number(at.date()), at.utcoffset()
+    seconds = 3600 * at.hour + 60 * at.minute + at.second if re.search("%[HI]", form) else NONE
+    return Stamp(day, day, seconds, NONE if offset is None else int(offset.total_seconds()))
+
+
+def is_dated_range(cell: str) -> bool:
+    return bool(_UNTIL.search(_plain(cell)))
 
 
 def are_ranges(cells: Iterable[str]) -> bool | None:
@@ -100,6 +126,12 @@ def time_or_hour(cell: str) -> Stamp:
     """For a column that is known to hold times of day, where `7` is 07:00."""
     hour = trimmed(cell)
     return time_of_day(f"{hour}:00" if hour.isdecimal() else cell)
+
+
+def hhmm(cell: str) -> Stamp:
+    """For a column in which `130` is 01:30."""
+    digits = trimmed(cell).zfill(4)
+    return time_of_day(f"{digits[:-2][-2:]}:{digits[-2:]}") if re.fullmatch(r"0*\d{4}", digits) else Stamp()
 
 
 def offset_seconds(text: str) -> int:

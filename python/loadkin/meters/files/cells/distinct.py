@@ -1,7 +1,6 @@
 """Columns of text. Meter files repeat themselves, so each distinct cell is interpreted once."""
 
 import re
-import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -11,9 +10,13 @@ import pyarrow as pa
 
 from loadkin.errors import InputError
 from loadkin.meters.files.rows import Array
+from loadkin.meters.meter_ids import id_problem, normal_id
 
+INVALID_ID = -2
 _REMEMBERED = 1 << 21
 _ROUNDED = re.compile(r"\d(?:[.,]\d+)?[Ee]\+\d+|\d[.,]\d+[Ee]\d\d|\d{16,}[.,]0+")
+_GUARDED = re.compile(r"'(?:[=+@-].*|\d+)", re.S)
+"""An apostrophe that only keeps a spreadsheet from running the cell, or from taking it as a number."""
 _PADDING = " \t\r\n\0\xa0\ufeff\u200b"
 
 
@@ -22,6 +25,14 @@ def trimmed(cell: str) -> str:
     cell = cell.strip(_PADDING)
     quoted = cell.endswith('"') and re.fullmatch(r'=?"([^"]*)"', cell)
     return quoted[1].strip(_PADDING) if quoted else cell
+
+
+def identifier(cell: str) -> str:
+    """A cell that names something, such as a meter, a station or a group."""
+    text = normal_id(trimmed(cell))
+    if "\ufffd" in text:
+        raise InputError(f"{text!r} is not UTF-8. Give --encoding, such as cp1252.")
+    return text[1:] if text.startswith("'") and _GUARDED.fullmatch(text) else text
 
 
 def as_text(column: pa.Array | pa.ChunkedArray) -> pa.Array:
@@ -44,6 +55,11 @@ def as_text(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     if series.dtype.is_float():
         return series.fill_nan(None).cast(pl.String).str.strip_suffix(".0").to_arrow()
     return series.cast(pl.String).to_arrow()
+
+
+def taken(column: pa.Array, rows: Array) -> pa.Array:
+    """Arrow cannot take rows from the string views that polars gives."""
+    return (column.cast(pa.large_string()) if column.type == pa.string_view() else column).take(rows)
 
 
 def _is_opaque(kind: pa.DataType) -> bool:
@@ -102,11 +118,14 @@ class Memo:
 
 
 class Meters:
-    """Numbers the meter IDs of an import. An ID is text: `007` is not `7`."""
+    """Numbers the meter IDs of an import. An ID is text: `007` is not `7`.
 
-    def __init__(self) -> None:
-        self.ids: list[str] = []
-        self._numbers: dict[str, int] = {}
+    With `unnamed`, the blank ID is one too, as it is among weather stations.
+    """
+
+    def __init__(self, *, unnamed: bool = False) -> None:
+        self.ids: list[str] = [""] if unnamed else []
+        self._numbers = {"": 0 if unnamed else -1}
         self._memo = Memo(self.number, 1)
 
     def of_column(self, column: pa.Array) -> Array:
@@ -121,18 +140,16 @@ class Meters:
         return distinct.spread(self._memo(distinct.texts)[:, 0].astype(np.int32))
 
     def number(self, cell: str) -> int:
-        """-1 for a blank."""
-        meter = unicodedata.normalize("NFC", trimmed(cell))
-        if meter.startswith(("'=", "'+", "'-", "'@")):
-            meter = meter[1:]  # The apostrophe only keeps a spreadsheet from running the ID.
-        if meter and meter not in self._numbers:
-            if "\ufffd" in meter:
-                raise InputError(f"the meter ID {meter!r} is not UTF-8. Give --encoding, such as cp1252.")
+        """Below zero for a blank, and for an ID that a store does not take."""
+        meter = identifier(cell)
+        if meter not in self._numbers:
+            if id_problem(meter):
+                return INVALID_ID
             if not meter.isalnum() and _ROUNDED.fullmatch(meter):
                 raise _rounded(meter)
             self._numbers[meter] = len(self.ids)
             self.ids.append(meter)
-        return self._numbers[meter] if meter else -1
+        return self._numbers[meter]
 
 
 def _rounded(meter: str) -> InputError:

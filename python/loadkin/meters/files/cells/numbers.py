@@ -6,27 +6,13 @@ import polars as pl
 import pyarrow as pa
 
 from loadkin.arrays import Bools
+from loadkin.errors import InputError
 from loadkin.meters.files.cells.distinct import Distinct
 from loadkin.meters.files.cells.habits import Habit
 from loadkin.meters.files.rows import Array
 
-BLANKS = [
-    "",
-    "-",
-    "--",
-    "?",
-    ".",
-    "na",
-    "n/a",
-    "#n/a",
-    "nan",
-    "null",
-    "none",
-    "nil",
-    "missing",
-    "\\n",
-    "<na>",
-]
+BLANKS = ["", "-", "--", "?", ".", "na", "n/a", "#n/a", "nan", "null", "none", "nil", "missing"]
+BLANKS += ["\\n", "<na>"]
 
 _GROUPED = r"^[+-]?[1-9]\d{0,2}(?:MARK\d{3})+"
 _EITHER = r"^[+-]?[1-9]\d{0,2}MARK\d{3}$"
@@ -41,8 +27,12 @@ class Numbers:
 
 
 class NumberReader:
-    def __init__(self, decimal: str | None, *, points_may_group: bool = False) -> None:
-        """`points_may_group` says that the file's style leaves even 1.234 open."""
+    def __init__(self, decimal: str | None, *, points_may_group: bool = False, checked: bool = True) -> None:
+        """`points_may_group` says that the file's style leaves even 1.234 open.
+
+        If `checked`, numbers that plainly have the other mark than `decimal` are an error.
+        """
+        self._checked = checked and decimal is not None
         doubt = "may have a decimal mark or a thousands mark, and no row settles it"
         self.habit = Habit(f"{doubt}. Give --decimal point or --decimal comma.", decimal)
         self._points_may_group = points_may_group
@@ -72,10 +62,7 @@ class NumberReader:
             .str.replace_all(r"(\d)[ '\u2019](\d{3})", "${1}${2}")
         )
         if self.habit.choice is None:
-            settling = texts.filter(~texts.str.contains(_EITHER.replace("MARK", "[.,]")))
-            points, commas = (_with_mark(settling, mark).is_not_null().sum() for mark in ".,")
-            open_cells = cells.filter(texts.str.contains(self._open))
-            shown = "point" if points > commas else "comma" if commas > points else None
+            shown, open_cells = _mark_shown(texts), cells.filter(texts.str.contains(self._open))
             if shown is None and open_cells.is_empty() and texts.str.contains(".", literal=True).any():
                 shown = "point"
             self.habit.choose(shown, open_cells[0] if len(open_cells) else None)
@@ -83,7 +70,19 @@ class NumberReader:
         unreadable = values.is_null() & ~texts.str.to_lowercase().is_in(BLANKS)
         if not unreadable.any():
             return Numbers(values.to_numpy())
-        return Numbers(values.to_numpy(), unreadable.to_numpy(), cells.filter(unreadable)[0])
+        example = cells.filter(unreadable)[0]
+        if self._checked and (shown := _mark_shown(texts)) not in (None, self.habit.choice):
+            raise InputError(
+                f"{example!r} and others have no decimal {self.habit.choice}. Give --decimal {shown}."
+            )
+        return Numbers(values.to_numpy(), unreadable.to_numpy(), example)
+
+
+def _mark_shown(texts: pl.Series) -> str | None:
+    """The mark with which more of the texts are numbers, leaving aside those that are numbers with either."""
+    settling = texts.filter(~texts.str.contains(_EITHER.replace("MARK", "[.,]")))
+    points, commas = (_with_mark(settling, mark).is_not_null().sum() for mark in ".,")
+    return "point" if points > commas else "comma" if commas > points else None
 
 
 def _with_mark(texts: pl.Series, mark: str) -> pl.Series:

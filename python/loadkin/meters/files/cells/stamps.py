@@ -1,9 +1,10 @@
 """Columns of dates and times, as instants."""
 
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import tzinfo
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -12,14 +13,24 @@ import pyarrow.compute as pc
 
 from loadkin.arrays import Bools, Int64s
 from loadkin.errors import InputError
-from loadkin.meters.files.cells.dates import NONE, are_ranges, range_start, stamp, time_or_hour
+from loadkin.meters.files.cells.dates import (
+    NONE,
+    are_ranges,
+    hhmm,
+    range_start,
+    stamp,
+    stamp_as,
+    time_or_hour,
+)
 from loadkin.meters.files.cells.distinct import Distinct, Memo, as_text
 from loadkin.meters.files.cells.habits import Habit
-from loadkin.meters.files.cells.zones import EARLIEST, LATEST, Instants, localise
-from loadkin.settings.reading import TableSettings
+from loadkin.meters.files.cells.zones import EARLIEST, LATEST, Instants
 
 _PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 _OPTIONS = "Give --day-first or --month-first."
+_ISO_TYPES = [pa.timestamp(unit, zone) for unit in ("s", "us", "ns") for zone in ("UTC", None)]
+
+Localise = Callable[..., Instants]
 
 
 @dataclass(frozen=True)
@@ -29,10 +40,10 @@ class Stamps:
     in_utc: Bools | bool
     """Otherwise they are on the file's clock."""
 
-    def instants(self, zone: tzinfo, *, ends: bool = False) -> Instants:
+    def instants(self, localise: Localise, *, ends: bool = False) -> Instants:
         if self.in_utc is True:
             return Instants(self.seconds)
-        local = localise(self.seconds, zone, ends=ends)
+        local = localise(self.seconds, ends=ends)
         if self.in_utc is False:
             return local
         extras = (local.fold, local.lone, local.skipped)
@@ -42,45 +53,49 @@ class Stamps:
         )
 
 
-class Spellings:
-    """The dates and times that an import has met, for the files of one import mostly share them."""
+class Spellings(dict[str, Memo]):
+    """The dates and times that an import has met, by form. Its files mostly share them."""
 
-    def __init__(self) -> None:
-        self.stamps, self.ranges, self.times = Memo(stamp, 4), Memo(range_start, 4), Memo(time_or_hour, 4)
+    def __missing__(self, form: str) -> Memo:
+        known = {"date": stamp, "range": range_start, "time": time_or_hour, "hhmm": hhmm}
+        return self.setdefault(form, Memo(known.get(form) or partial(stamp_as, form), 4))
 
 
 class StampReader:
-    def __init__(self, settings: TableSettings, spellings: Spellings) -> None:
-        given = "day" if settings.day_first else "month" if settings.month_first else None
+    def __init__(self, order: str | None, spellings: Spellings) -> None:
         doubt = "is ambiguous: it may be day-first or month-first, and no row settles it."
-        self.habit = Habit(f"{doubt} {_OPTIONS}", given)
+        self.habit = Habit(f"{doubt} {_OPTIONS}", order)
         self.timed = False
         """Whether any cell so far had a time of day."""
-        self._given, self._spellings = given, spellings
+        self.last_2400 = NONE
+        """The latest time so far that was written as 24:00, in seconds on the file's clock."""
+        self._given, self._spellings = order, spellings
         self._examples: dict[str, str] = {}
         self._ranges: bool | None = None
 
-    def __call__(self, dates: pa.Array, times: pa.Array | None = None) -> Stamps:
-        if times is not None and pa.types.is_timestamp(dates.type):
-            dates = pc.floor_temporal(pc.local_timestamp(dates), unit="day")
-        found = (
-            self._typed(dates) if pa.types.is_timestamp(dates.type) else self._written(dates, times is None)
-        )
-        if times is None:
-            return found
+    def __call__(self, column: pa.Array, form: str | None = None, *, day_only: bool = False) -> Stamps:
+        if not pa.types.is_timestamp(column.type):
+            return self._written(column, form, day_only)
+        return self._typed(pc.floor_temporal(pc.local_timestamp(column), unit="day") if day_only else column)
+
+    def with_times(self, dates: Stamps, times: pa.Array, form: str | None) -> Stamps:
         self.timed = True
         distinct = Distinct.of(times)
-        _, _, seconds, offset = self._spellings.times(distinct.texts).T
+        _, _, seconds, offset = self._spellings[form or "time"](distinct.texts).T
         zoned = offset != NONE
-        since = distinct.spread(seconds - np.where(zoned, offset, 0))
-        return Stamps(found.seconds + since, _uniform(zoned, seconds != NONE, distinct))
+        at = dates.seconds + distinct.spread(seconds - np.where(zoned, offset, 0))
+        if (seconds == 86400).any():
+            self.last_2400 = int(at[distinct.spread(seconds == 86400)].max(initial=self.last_2400))
+        return Stamps(at, _uniform(zoned, seconds != NONE, distinct))
 
-    def micros(self, column: pa.Array, zone: tzinfo) -> Int64s:
+    def micros(self, column: pa.Array, localise: Localise, form: str | None = None) -> Int64s:
         """For times that only order rows: exact where they are ISO 8601, and 0 where there is none."""
         if not pa.types.is_timestamp(column.type):
             with suppress(pa.ArrowInvalid):
                 column = as_text(column).cast(pa.timestamp("ns", "UTC"))
-        seconds = self(column).instants(zone).seconds
+        before = self.timed, self.last_2400
+        seconds = self(column, form).instants(localise).seconds
+        self.timed, self.last_2400 = before
         micros = np.clip(seconds, 0, LATEST) * 10**6
         if pa.types.is_timestamp(column.type):
             exact = column.cast(pa.timestamp("us", column.type.tz), safe=False).view(pa.int64())
@@ -96,7 +111,7 @@ class StampReader:
             seconds //= per_second
         return Stamps(seconds, column.type.tz is not None)
 
-    def _meanings(self, texts: pl.Series) -> Int64s:
+    def _form_of(self, texts: pl.Series) -> str:
         if self._ranges is not False and (shown := are_ranges(texts.head(50))) is not None:
             if self._ranges and not shown:
                 raise InputError(
@@ -104,32 +119,48 @@ class StampReader:
                     "Write a T before a time that has an offset."
                 )
             self._ranges = shown
-        return (self._spellings.ranges if self._ranges else self._spellings.stamps)(texts)
+        return "range" if self._ranges else "date"
 
-    def _written(self, column: pa.Array, with_time: bool) -> Stamps:
+    def _written(self, column: pa.Array, form: str | None, day_only: bool) -> Stamps:
         distinct = Distinct.of(column)
-        day_first, month_first, seconds, offset = self._meanings(distinct.texts).T
-        differ = day_first != month_first
-        if differ.any():
-            _refuse_year_first(np.maximum(day_first, month_first)[differ], distinct.texts.filter(differ))
-        if differ.any() and not self._given:
-            for order, shows in (
-                ("day", differ & (month_first == NONE)),
-                ("month", differ & (day_first == NONE)),
-            ):
-                if shows.any():
-                    self._examples.setdefault(order, distinct.texts[int(shows.argmax())])
-            if len(self._examples) > 1:
-                both = "{day!r} has the day first and {month!r} the month".format(**self._examples)
-                raise InputError(f"{both}. {_OPTIONS}")
-            self.habit.choose(next(iter(self._examples), None), distinct.texts[int(differ.argmax())])
+        meanings = self._spellings[form or self._form_of(distinct.texts)](distinct.texts)
+        day_first, month_first, seconds, offset = meanings.T
+        if (differ := day_first != month_first).any():
+            self._settle_order(day_first[differ], month_first[differ], distinct.texts.filter(differ))
         day = month_first if self.habit.choice == "month" else day_first
-        if not with_time:
+        if day_only:
             return Stamps(distinct.spread(day * 86400), False)
         self.timed |= bool((seconds != NONE).any())
         zoned = offset != NONE
         since = day * 86400 + np.maximum(seconds, 0) - np.where(zoned, offset, 0)
+        self.last_2400 = int(since[seconds == 86400].max(initial=self.last_2400))
         return Stamps(distinct.spread(since), _uniform(zoned, day != NONE, distinct))
+
+    def _settle_order(self, day_first: Int64s, month_first: Int64s, texts: pl.Series) -> None:
+        """A date that can be read in only one order proves that order."""
+        _refuse_year_first(np.maximum(day_first, month_first), texts)
+        for order, shows in ("day", month_first == NONE), ("month", day_first == NONE):
+            if shows.any():
+                self._examples.setdefault(order, texts[int(shows.argmax())])
+        shown = next(iter(self._examples), None)
+        if self._given and shown and self._given not in self._examples:
+            raise InputError(
+                f"{self._examples[shown]!r} does not have the {self._given} first. Give --{shown}-first."
+            )
+        if len(self._examples) > 1 and not self._given:
+            both = "{day!r} has the day first and {month!r} the month".format(**self._examples)
+            raise InputError(f"{both}. {_OPTIONS}")
+        self.habit.choose(shown, texts[0])
+
+
+def iso_type(sample: tuple[str, ...]) -> pa.DataType | None:
+    """The type in which Arrow itself can parse a column of ISO 8601 times, which is the quickest way."""
+    cells = pa.array([cell for cell in sample if cell], pa.string())
+    if len(cells) and len(cells[0].as_py()) > 12 and not are_ranges(sample):
+        for kind in _ISO_TYPES:
+            with suppress(pa.ArrowInvalid):
+                return cells.cast(kind).type
+    return None
 
 
 def _refuse_year_first(days: Int64s, texts: pl.Series) -> None:
@@ -139,7 +170,10 @@ def _refuse_year_first(days: Int64s, texts: pl.Series) -> None:
         short
         and texts.str.extract(r"(\d\d)").n_unique() < texts.str.extract(r"\d\d\W\d\d\W(\d\d)").n_unique()
     ):
-        raise InputError(f"dates such as {texts[0]!r} seem to have the year first. Write it in four digits.")
+        raise InputError(
+            f"dates such as {texts[0]!r} seem to have the year first. "
+            "Give --time-format, such as '%y-%m-%d %H:%M'."
+        )
 
 
 def _uniform(zoned: Bools, readable: Bools, distinct: Distinct) -> Bools | bool:

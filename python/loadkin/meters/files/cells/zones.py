@@ -48,7 +48,7 @@ def localise(wall: Int64s, zone: tzinfo, *, ends: bool = False) -> Instants:
         change for year in years for change in _changes(zone, year) if low - _DAY < change[0] < high + _DAY
     ]
     if not near:
-        return Instants(wall - _offset(zone, low))
+        return Instants(wall - offset_at(zone, low))
     edges, offsets, jumps = [], [near[0][1]], [0]
     for at, before, after in near:
         first, stop = at + min(before, after), at + max(before, after)
@@ -70,7 +70,7 @@ def localise(wall: Int64s, zone: tzinfo, *, ends: bool = False) -> Instants:
     return Instants(seconds, fold, lone, jump > 0)
 
 
-def _offset(zone: tzinfo, at: int) -> int:
+def offset_at(zone: tzinfo, at: int) -> int:
     return int((datetime.fromtimestamp(at, zone).utcoffset() or timedelta()).total_seconds())
 
 
@@ -79,8 +79,10 @@ def _changes(zone: tzinfo, year: int) -> list[tuple[int, int, int]]:
     """Each change's instant, with the offsets before and after it, in 365 days from 1970 + `year`."""
     found = []
     for day in range(year * _YEAR, (year + 1) * _YEAR, 5 * _DAY):
-        before, after = _offset(zone, day), _offset(zone, day + 5 * _DAY)
+        before, after = offset_at(zone, day), offset_at(zone, day + 5 * _DAY)
         if before != after and abs(after - before) < 1 << 15:
-            at = day + bisect_left(range(day, day + 5 * _DAY), True, key=lambda t: _offset(zone, t) != before)
+            at = day + bisect_left(
+                range(day, day + 5 * _DAY), True, key=lambda t: offset_at(zone, t) != before
+            )
             found.append((at, before, after))
     return found

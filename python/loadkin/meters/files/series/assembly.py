@@ -4,21 +4,23 @@ from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
+import polars as pl
 
 from loadkin.arrays import Int64s
 from loadkin.meters.clock import Clock
 from loadkin.meters.files.account import Account
+from loadkin.meters.files.layouts.model import ValueLayout
 from loadkin.meters.files.overwrites import Guess
 from loadkin.meters.files.rows import AT_END, Rows, changes, groups
 from loadkin.meters.files.series import totals
-from loadkin.meters.files.series.channels import Channels, netted
+from loadkin.meters.files.series.channels import Channels, netted, with_turns_joined
 from loadkin.meters.files.series.folds import unfold
 from loadkin.meters.files.series.grid import on_grid
 from loadkin.meters.files.series.repeats import in_order
 from loadkin.meters.files.series.scattered import at_midnight, scattered
 from loadkin.meters.files.series.steps import LONGEST, SURE, TOO_COARSE, with_lengths
 from loadkin.meters.panel import Readings
-from loadkin.meters.quality import ABSURD_KW, absurd_kwh, suspects
+from loadkin.meters.quality import ABSURD_KW, absurd_kwh
 from loadkin.meters.runs import Runs
 
 _ABSURD = f"absurd, at more than {ABSURD_KW:,.0f} kW"
@@ -39,7 +41,7 @@ class Assembly:
     ids: list[str]
     channels: Channels
     received: int
-    cumulative: bool | None
+    values: ValueLayout
     wraps_at: float
     daily_lines: list[int]
     stored: Readings | None
@@ -57,7 +59,7 @@ class Assembly:
             rows = account.set_aside(rows, daily, TOO_COARSE)
         if not len(rows):
             return done
-        if self.cumulative:
+        if self.values.cumulative:
             rows = in_order(rows.replace(seconds=None), account, self.received)
             raw = totals.storable(rows, self.clock, self.channels.exports)
             if raw.any():
@@ -68,7 +70,7 @@ class Assembly:
         else:
             spaced = "seconds" not in rows or not rows["seconds"].all()
             rows = self.timed(rows, account)
-            if self.cumulative is None:
+            if self.values.cumulative is None:
                 totals.refuse_running_totals(rows, self.ids)
             done.guesses |= self._stretched(rows) if spaced else {}
         done.guesses["export"] = self._only_exporting(rows)
@@ -82,6 +84,7 @@ class Assembly:
 
     def timed(self, rows: Rows, account: Account) -> Rows:
         """In order, each with its start and length. Files of different kinds are judged apart."""
+        rows = with_turns_joined(rows, self.channels)
         kinds = [rows]
         if "seconds" in rows or "kind" in rows:
             way = np.where(rows["seconds"] > 0, np.int8(-1), rows["kind"] & AT_END)
@@ -122,7 +125,7 @@ class Assembly:
         account.lengths.update(dict(zip(lengths.tolist(), map(int, np.bincount(index, counts)), strict=True)))
         rows = on_grid(rows, self.clock, account)
         if len(rows):
-            rows = netted(rows, self.channels, account)
+            rows = netted(rows, self.channels, self.values.blank_export, account)
         sound = np.abs(rows["value"]) <= absurd_kwh(self.clock)
         return rows if sound.all() else account.set_aside(rows, ~sound, _ABSURD)
 
@@ -166,5 +169,13 @@ class Assembly:
         account.meters += len(runs.meters)
         account.kwh += float(rows["value"].sum(dtype=np.float64))
         done.slots += [int(runs.start.min()), int(runs.stop.max())]
-        for kind, ids in suspects(runs, self.clock).items():
-            account.suspects.setdefault(kind, []).extend(ids)
+        first = rows.take(slice(account.PREVIEW_ROWS))
+        account.preview = pl.DataFrame(
+            {
+                "meter_id": [self.ids[number] for number in first["meter"]],
+                "timestamp": pl.Series(self.clock.micros(first["at"].astype(np.int64))).cast(
+                    pl.Datetime("us", "UTC")
+                ),
+                "kwh": first["value"],
+            }
+        )

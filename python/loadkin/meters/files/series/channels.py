@@ -8,6 +8,7 @@ from loadkin.arrays import Bools, Int64s
 from loadkin.errors import InputError
 from loadkin.meters.files.account import Account
 from loadkin.meters.files.rows import Rows, changes, groups
+from loadkin.settings.reading import BlankExport, Covers
 
 _MOST = 100
 
@@ -18,6 +19,8 @@ class Channel:
     export: bool = False
     optional: bool = False
     """It is a column, so a meter that lacks the channel has blanks there."""
+    covers: Covers | None = None
+    """For a weather variable, the period of which it is the mean."""
 
 
 class Channels:
@@ -34,6 +37,11 @@ class Channels:
         return self._numbers.setdefault(channel, len(self._numbers))
 
     @property
+    def all(self) -> list[Channel]:
+        """In the order of their numbers."""
+        return list(self._numbers)
+
+    @property
     def exports(self) -> Bools:
         return np.array([channel.export for channel in self._numbers])
 
@@ -47,7 +55,30 @@ class Channels:
         return np.array([channel.optional for channel in self._numbers])
 
 
-def netted(rows: Rows, channels: Channels, account: Account) -> Rows:
+def with_turns_joined(rows: Rows, channels: Channels) -> Rows:
+    """Channels of a meter that take turns, as day and night do, become one, even within an interval.
+
+    They take turns if no two in one direction ever have a row for one time. A column's blank is no row.
+    """
+    if "channel" not in rows:
+        return rows
+    used = np.flatnonzero(np.bincount(rows["channel"]))
+    if len(used) == len(set(channels.exports[used])):
+        return rows
+    way = 2 * rows["meter"].astype(np.int64) + channels.exports[rows["channel"]]
+    way -= way.min()
+    on = ~(np.isnan(rows["value"]) & channels.optional[rows["channel"]])
+    keys = np.sort((way << 32 | rows["at"])[on] << 7 | rows["channel"][on])
+    together = np.zeros(way.max() + 1, bool)
+    together[keys[1:][(keys[1:] >> 7 == keys[:-1] >> 7) & (keys[1:] != keys[:-1])] >> 39] = True
+    if together[way].all():
+        return rows
+    lowest = np.full(len(together), _MOST + 1, np.int8)
+    np.minimum.at(lowest, way, rows["channel"])
+    return rows.replace(channel=np.where(together[way], rows["channel"], lowest[way]))
+
+
+def netted(rows: Rows, channels: Channels, blank_export: BlankExport | None, account: Account) -> Rows:
     """For rows on the grid: one for each meter and interval, NaN unless all its channels in use are known."""
     if "channel" not in rows:
         return rows
@@ -66,8 +97,12 @@ def netted(rows: Rows, channels: Channels, account: Account) -> Rows:
     place[order] = np.cumsum(begins) - 1
     net = rows.replace(channel=None, value=None).take(order[begins])
 
-    if (blank := np.isnan(kwh) & channels.optional[rows["channel"]]).any():
-        kwh[blank & _another_is_on(2 * place + export, ~np.isnan(kwh), 2 * rows["meter"] + export)] = 0
+    if (
+        blank_export != "missing"
+        and (blank := np.isnan(kwh) & export & channels.optional[rows["channel"]]).any()
+    ):
+        imported = np.bincount(place, ~export & ~np.isnan(kwh))[place] > 0
+        kwh[_zero_exports(rows, blank & imported, export, blank_export)] = 0
     total = np.bincount(place, kwh) + 0.0
     total[_lacking(rows, place, export, net["meter"])] = np.nan
     account.set_aside(rows, np.isnan(total)[place], "in an interval for which another channel has no value")
@@ -77,14 +112,21 @@ def netted(rows: Rows, channels: Channels, account: Account) -> Rows:
     return net.replace(value=total, updated=updated)
 
 
-def _another_is_on(interval: Int64s, known: Bools, meter: Int64s) -> Bools:
-    """Whether a row's interval has a value, in a meter whose channels take turns, as day and night do.
-
-    `interval` and `meter` are numbered apart for import and export.
-    """
-    values = np.bincount(interval, known)[interval]
-    found: Bools = (values == 1) & (np.bincount(meter, values > 1)[meter] == 0)
-    return found
+def _zero_exports(rows: Rows, blank: Bools, export: Bools, said: BlankExport | None) -> Bools:
+    """Which blank exports beside a known import are zeros: those of a meter that never exported, or all."""
+    if said == "zero":
+        return blank
+    meter = rows["meter"] - rows["meter"].min()
+    exporting = np.bincount(meter, export & (np.abs(rows["value"]) > 0))[meter] > 0
+    blanks, values = np.bincount(meter, blank & exporting), np.bincount(meter, export)
+    # A few are gaps. Many may be a portal's way to write that nothing was exported.
+    if ((blanks >= 6) & (4 * blanks > values)).any():
+        raise InputError(
+            "A meter's export is often blank where its import is known. Give --blank-export zero if "
+            "nothing was exported then, or --blank-export missing to leave those intervals missing."
+        )
+    zeros: Bools = blank & ~exporting
+    return zeros
 
 
 def _not_in_use(rows: Rows, channels: Channels) -> Bools:

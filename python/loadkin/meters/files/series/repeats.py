@@ -10,7 +10,10 @@ _MARK, _DRIFT = 300, 60
 
 
 def in_order(rows: Rows, account: Account, received: int) -> Rows:
-    """Of the values for one time, the newest `updated_at` wins and then the last. A gap never does."""
+    """Of the values for one time, the newest `updated_at` wins, then a measured one, and then the last.
+
+    A gap never does.
+    """
     if not len(rows):
         return rows
     begins, at = rows.begins(), rows["at"]
@@ -28,10 +31,9 @@ def in_order(rows: Rows, account: Account, received: int) -> Rows:
     shared = np.flatnonzero(~begins | np.r_[~begins[1:], False])
     rivals = rows.take(shared)
     rank = np.where(rivals["updated"] == 0, np.int64(received), rivals["updated"])
-    order = np.lexsort(
-        (rivals["line"], rank, ~np.isnan(rivals["value"]), -rivals["seconds"], np.cumsum(begins[shared]))
-    )
-    rivals = rivals.take(order)
+    known, measured = ~np.isnan(rivals["value"]), rivals["estimate"] == 0
+    order = np.lexsort((rivals["line"], measured, rank, known, -rivals["seconds"], np.cumsum(begins[shared])))
+    rivals, rank = rivals.take(order), rank[order]
     first = rivals.begins("at", "seconds")
     last = np.r_[first[1:], True]
     value = rivals["value"]
@@ -39,6 +41,8 @@ def in_order(rows: Rows, account: Account, received: int) -> Rows:
     same = value == np.roll(value, -1)
     account.repeated += int((replaced & same).sum())
     account.corrected += int((replaced & ~same).sum())
+    unexplained = np.flatnonzero(replaced & ~same & (rank == np.roll(rank, -1)))
+    account.collide(rivals["line"][unexplained], rivals["line"][unexplained + 1])
     index, kept = np.arange(len(rows)), np.ones(len(rows), bool)
     index[shared], kept[shared] = shared[order], last
     return rows.take(index[kept])
@@ -51,7 +55,13 @@ def _without_drift(rows: Rows) -> Rows:
     firsts, counts = groups(rows.begins())
     gaps = np.diff(at.astype(np.int64), prepend=0)
     gaps[firsts] = 0
-    fine = np.add.reduceat((gaps > 0) & (gaps < _MARK - 2 * _DRIFT + 1), firsts, dtype=np.int64)
+    short = (gaps > 0) & (gaps < _MARK - 2 * _DRIFT + 1)
+    fine = np.add.reduceat(short, firsts, dtype=np.int64)
+    # Three short gaps in a row are a passage of finer readings, whose times are meant as they are.
+    passage = (
+        np.convolve(np.convolve(short, np.ones(3, np.int8))[2:] == 3, np.ones(4, np.int8))[1 : len(at) + 1]
+        > 0
+    )
     mark = (at + _MARK // 2) // _MARK * _MARK
-    near = np.abs(mark.astype(np.int64) - at) <= _DRIFT
+    near = (np.abs(mark.astype(np.int64) - at) <= _DRIFT) & ~passage
     return rows.replace(at=np.where(near & np.repeat(2 * fine < counts - 1 + (fine == 0), counts), mark, at))

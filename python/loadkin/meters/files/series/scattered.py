@@ -4,7 +4,7 @@ import numpy as np
 
 from loadkin.arrays import Bools, Float32s
 from loadkin.meters.clock import Clock
-from loadkin.meters.files.rows import AT_END, POWER, Array, Rows, changes, groups
+from loadkin.meters.files.rows import AT_END, HOURLY, Array, Rows, changes, groups
 from loadkin.meters.files.series.steps import LONGEST, SURE
 from loadkin.meters.panel import Readings
 
@@ -17,7 +17,7 @@ def scattered(rows: Rows, seconds: Array, stored: Readings, ids: list[str]) -> B
     rows, seconds, at_end = rows.take(long), seconds[long].astype(np.int64), bool(rows["kind"][0] & AT_END)
     first = clock.slot_at((rows["at"] - seconds * at_end) * 10**6)
     stop = first + seconds // clock.step
-    kwh = np.where(rows["kind"] & POWER, rows["value"] * (seconds / 3600), rows["value"])
+    kwh = np.where(rows["kind"] & HOURLY, rows["value"] * (seconds / 3600), rows["value"])
     places = {
         ids[rows["meter"][at]]: slice(at, at + n)
         for at, n in zip(*groups(changes(rows["meter"])), strict=True)

@@ -10,7 +10,7 @@ import numpy as np
 
 from loadkin.arrays import Bools, Int64s
 from loadkin.meters.files.account import Account
-from loadkin.meters.files.rows import AT_END, POWER, Array, Rows, changes, groups
+from loadkin.meters.files.rows import AT_END, HOURLY, Array, Rows, changes, groups
 
 LONGEST = 2 * 3600
 """A coarser reading says too little about the shape of a day."""
@@ -45,7 +45,7 @@ def with_lengths(
         seconds = np.where(chosen, np.int32(default), seconds)
     value = rows["value"]
     if "kind" in rows:
-        value = np.where(rows["kind"] & POWER, value * (seconds / 3600), value)
+        value = np.where(rows["kind"] & HOURLY, value * (seconds / 3600), value)
     return rows.replace(
         at=at - seconds.view(np.uint32) if at_end else at, seconds=seconds, value=value, kind=None
     )

@@ -53,7 +53,7 @@ def refuse_running_totals(rows: Rows, ids: list[str]) -> None:
     # A few values from all along each meter clear nearly all of them.
     sample = rows["value"][firsts[:, None] + (counts[:, None] - 1) * np.arange(17) // 16]
     rises, falls = ((way * np.diff(sample) > 0).sum(axis=1) for way in (1, -1))
-    doubtful = (rises > 2 * falls) & (falls <= 3) & ((counts > 48) | (sample > 100).any(axis=1))
+    doubtful = (rises > 2 * falls) & (falls <= 3) & ((counts > 48) | (sample > 10).any(axis=1))
     for first, count in zip(firsts[doubtful], counts[doubtful], strict=True):
         own = rows.take(slice(first, first + count))
         if _only_rises(own["value"][own["value"] > 0], int(own["at"][-1] - own["at"][0])):
@@ -72,4 +72,5 @@ def _only_rises(values: Array, seconds: int) -> bool:
         return False
     little = (50 if len(steps) >= 23 else 1000) * np.median(rises) < np.median(values)
     long = len(rises) >= 48 and seconds >= 2 * 86400
-    return bool((little and values.max() > 100) or (long and values.max() > 10))
+    steady = len(rises) >= 5 and steps.min() >= 0 and 20 * np.median(rises) < values[0]
+    return bool((little and values.max() > 100) or ((long or steady) and values.max() > 10))

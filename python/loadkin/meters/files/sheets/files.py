@@ -2,6 +2,7 @@
 
 import glob
 import gzip
+import re
 import shutil
 import tempfile
 import weakref
@@ -10,7 +11,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path, PurePath
 from typing import IO, cast
 
@@ -20,6 +21,13 @@ _SUFFIXES = {
     *(".csv", ".tsv", ".txt", ".dat", ".parquet", ".pq", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"),
     *(".jsonl", ".ndjson", ".json", ".xml", ".nem12", ".gz", ".zip"),
 }
+NEM12 = re.compile(
+    r'\s*"?(?:100"?([,;\t]) ?"?NEM1[23]|200"?([,;\t])"?[\w-]+"?\2"?(?:[A-Z]\w)+"?\2\w*"?\2"?[A-Z]\w"?\2)',
+    re.I,
+)
+"""A line that opens a NEM12 file, whose 100 record portals often leave off. A group is its separator."""
+_READ_ME = "readme", "license", "licence"
+_HIDDEN = ".", "_", "~$"
 _DEEPEST = 3
 _LARGEST_WORKBOOK = 2 << 30
 
@@ -36,6 +44,11 @@ class Document:
         return PurePath(self.name.removesuffix(".gz")).stem
 
 
+@dataclass(frozen=True)
+class DeltaFolder:
+    path: Path
+
+
 @contextmanager
 def reading(name: str) -> Iterator[None]:
     """Turn the errors of a damaged archive or an unreadable file into one that names it."""
@@ -47,24 +60,31 @@ def reading(name: str) -> Iterator[None]:
         raise InputError(f"{name} cannot be read: permission is denied.") from None
 
 
-def documents(pattern: str, stack: ExitStack, note: Callable[[str], None]) -> list[Document]:
+def documents(pattern: str, stack: ExitStack, note: Callable[[str], None]) -> list[Document | DeltaFolder]:
     """In order of name. `stack` keeps the copies of pipes."""
     stack.callback(_archive.cache_clear)
     path = Path(pattern).expanduser()
     paths = [path] if path.exists() else sorted(map(Path, glob.glob(str(path), recursive=True)))
     if not paths:
         raise InputError(f"No such file or folder: {pattern}")
-    files: list[Path] = []
-    for path in paths:
-        if path.is_dir():
-            inside = (file for file in sorted(path.rglob("*")) if file.is_file())
-            files += [file for file in inside if _holds_data(file.relative_to(path), str(path), note)]
-        else:
-            files.append(path)
-    found = [one for file in dict.fromkeys(files) for one in _unpacked(str(file), _opener(file, stack), note)]
+    found: list[Document | DeltaFolder] = []
+    for file in dict.fromkeys(file for path in paths for file in _within(path, path, note)):
+        found += [DeltaFolder(file)] if file.is_dir() else _unpacked(str(file), _opener(file, stack), note)
     if not found:
-        raise InputError(f"{pattern} holds no CSV, Parquet, Excel, JSON Lines or XML file.")
+        raise InputError(f"{pattern} holds no CSV, Parquet, Excel, JSON or XML file.")
     return found
+
+
+def _within(path: Path, top: Path, note: Callable[[str], None]) -> Iterator[Path]:
+    """The data files in a folder, and the folders that are Delta tables."""
+    if not path.is_dir() or (path / "_delta_log").is_dir():
+        yield path
+        return
+    for inner in sorted(path.iterdir()):
+        if inner.is_dir() and not (inner.is_symlink() or inner.name.startswith(_HIDDEN)):
+            yield from _within(inner, top, note)
+        elif inner.is_file() and _holds_data(inner.relative_to(top), str(top), partial(_opened, inner), note):
+            yield inner
 
 
 def _opener(file: Path, stack: ExitStack) -> Callable[[], IO[bytes]]:
@@ -75,17 +95,26 @@ def _opener(file: Path, stack: ExitStack) -> Callable[[], IO[bytes]]:
             shutil.copyfileobj(pipe, copy)
         copy.flush()
         file = Path(copy.name)
-    return lambda: file.open("rb")
+    return partial(_opened, file)
 
 
-def _holds_data(path: PurePath, within: str, note: Callable[[str], None]) -> bool:
-    if any(part.startswith((".", "_", "~$")) for part in path.parts):
+def _opened(file: Path) -> IO[bytes]:
+    return file.open("rb")
+
+
+def _holds_data(
+    path: PurePath, within: str, opener: Callable[[], IO[bytes]], note: Callable[[str], None]
+) -> bool:
+    if any(part.startswith(_HIDDEN) for part in path.parts):
         return False
-    wanted = path.suffix.lower() in _SUFFIXES or not path.suffix
-    if not wanted or path.stem.lower() in ("readme", "license", "licence"):
-        note(f"{within}/{path} was skipped, as its name is not that of a data file")
-        return False
-    return True
+    if (path.suffix.lower() in _SUFFIXES or not path.suffix) and path.stem.lower() not in _READ_ME:
+        return True
+    # NEM12 files are named by their senders, with endings such as .V01.
+    with reading(f"{within}/{path}"), opener() as file:
+        if NEM12.match(file.read(512).decode("utf-8-sig", "replace")):
+            return True
+    note(f"{within}/{path} was skipped, as its name is not that of a data file")
+    return False
 
 
 def _unpacked(
@@ -101,7 +130,9 @@ def _unpacked(
         if not first.startswith(b"PK\x03\x04"):
             return [Document(name, opener, first)]
         with opener() as file, zipfile.ZipFile(file) as archive:
-            members = sorted(archive.infolist(), key=lambda member: member.filename)
+            members = sorted(
+                (one for one in archive.infolist() if not one.is_dir()), key=lambda member: member.filename
+            )
         if {"[Content_Types].xml", "mimetype"} & {member.filename for member in members}:
             # A workbook is loaded whole.
             if sum(member.file_size for member in members) > _LARGEST_WORKBOOK:
@@ -116,7 +147,7 @@ def _unpacked(
     return [
         document
         for member in members
-        if not member.is_dir() and _holds_data(PurePath(member.filename), name, note)
+        if len(members) == 1 or _holds_data(PurePath(member.filename), name, member_opener(member), note)
         for document in _unpacked(f"{name}/{member.filename}", member_opener(member), note, depth + 1)
     ]
 

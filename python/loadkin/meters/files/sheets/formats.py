@@ -1,8 +1,8 @@
-"""Sheets whose cells have types: frames, Parquet, Excel and JSON Lines."""
+"""Sheets whose cells have types: frames, Parquet, Delta tables and Excel."""
 
-import json
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,6 @@ from loadkin.errors import InputError
 from loadkin.meters.files.cells.distinct import as_text
 from loadkin.meters.files.sheets.files import Document, reading
 from loadkin.meters.files.sheets.sheet import HEAD_ROWS, Batch, Sheet, Wanted
-from loadkin.meters.files.sheets.text import blocks, count_lines
 
 BATCH_CELLS = 3 << 19
 SPREADSHEET = "a spreadsheet"
@@ -25,6 +24,9 @@ class ArrowSheet:
     """`names` is None where the header is somewhere among the rows."""
 
     word = "row"
+    separator: str | None = None
+    path: str | None = None
+    outer = 0
 
     def __init__(
         self,
@@ -53,7 +55,7 @@ def _batch_rows(wanted: Wanted) -> int:
     return max(BATCH_CELLS // len(wanted.types), min(1000, 8 * BATCH_CELLS // len(wanted.types) + 1))
 
 
-def _table_sheet(name: str, form: str, table: pa.Table, *, named: bool = True) -> Sheet:
+def table_sheet(name: str, form: str, table: pa.Table, *, named: bool = True) -> Sheet:
     def parts(wanted: Wanted) -> Iterator[pa.Table]:
         rows, chosen = _batch_rows(wanted), table.select(list(wanted.types))
         return (chosen.slice(first, rows) for first in range(0, len(table), rows))
@@ -78,7 +80,7 @@ def frame_sheet(name: str, frame: Any) -> Sheet:
     if not hasattr(frame, "__arrow_c_stream__"):
         raise InputError(f"Give file names or data frames, not a {type(frame).__name__}.")
     try:
-        return _table_sheet(name, "a data frame", pa.table(frame))
+        return table_sheet(name, "a data frame", pa.table(frame))
     except (pa.ArrowException, ValueError) as error:
         raise InputError(f"The {name} cannot be read: {error}") from None
 
@@ -111,6 +113,27 @@ def parquet_sheet(document: Document) -> Sheet:
     return ArrowSheet(document.name, "Parquet", first_rows.schema.names, first_rows, read)
 
 
+def delta_sheet(folder: Path) -> Sheet:
+    """The table's current rows. Its folder also holds the files of rows that were deleted or replaced."""
+    from deltalake.exceptions import DeltaError
+
+    def read(wanted: Wanted | None) -> Iterator[pa.Table]:
+        try:
+            rows = pl.scan_delta(str(folder.resolve()))
+            if wanted is None:
+                yield rows.head(HEAD_ROWS).collect().to_arrow()
+                return
+            for part in rows.select(pl.nth(list(wanted.types))).collect_batches(
+                chunk_size=_batch_rows(wanted)
+            ):
+                yield part.to_arrow()
+        except (DeltaError, pl.exceptions.PolarsError, OSError) as error:
+            raise InputError(f"{folder} is not a sound Delta table: {str(error).splitlines()[0]}") from None
+
+    first_rows = next(read(None))
+    return ArrowSheet(str(folder), "a Delta table", first_rows.schema.names, first_rows, read)
+
+
 def workbook_sheets(document: Document, only: str | None, decimal: str | None) -> Iterator[Sheet]:
     import fastexcel
 
@@ -124,7 +147,7 @@ def workbook_sheets(document: Document, only: str | None, decimal: str | None) -
             load = partial(workbook.load_sheet, name, header_row=None, skip_rows=0, eager=True)
             cells = _written_out(load, decimal)
             label = document.name + f" [{name}]" * (len(workbook.sheet_names) > 1)
-            yield _table_sheet(label, SPREADSHEET, cells, named=False)
+            yield table_sheet(label, SPREADSHEET, cells, named=False)
     except fastexcel.FastExcelError as error:
         raise InputError(f"{document.name} is not a sound workbook: {str(error).splitlines()[0]}") from None
 
@@ -148,46 +171,3 @@ def _written_out(load: Callable[..., Any], decimal: str | None) -> pa.Table:
         .otherwise(pl.col(name))
         for name in cells.columns
     ).to_arrow()
-
-
-class JsonSheet:
-    form, word = "JSON Lines", "line"
-
-    def __init__(self, document: Document, encoding: str | None, lines: list[str]) -> None:
-        self.name, self._document, self._encoding = document.name, document, encoding
-        records = [record for record in map(_record, lines) if record]
-        if not records:
-            raise InputError(f"{self.name} is not JSON Lines, which has one whole object on each line.")
-        # A correction far down the file may be the first line to have `updated_at`.
-        self._names = list(dict.fromkeys([*(key for record in records for key in record), "updated_at"]))
-        cells = ([record.get(name) for name in self._names] for record in records)
-        self.head = [self._names, *(["" if cell is None else str(cell) for cell in row] for row in cells)]
-
-    def batches(self, wanted: Wanted) -> Iterator[Batch]:
-        schema, line = {self._names[column]: pl.String for column in wanted.types}, 1
-        for block in blocks(self._document, self._encoding):
-            count = count_lines(block)
-            try:
-                frame = pl.read_ndjson(bytes(block), schema=schema)
-            except pl.exceptions.PolarsError:
-                frame = pl.DataFrame()
-            lines, malformed = np.arange(line, line + count), np.zeros(0, np.int64)
-            if len(frame) != count:
-                texts = (
-                    block.decode().replace("\r\n", "\n").replace("\r", "\n").removesuffix("\n").split("\n")
-                )
-                sound = np.array([_record(text) is not None for text in texts])
-                count, lines = len(texts), np.arange(line, line + len(texts))
-                lines, malformed = lines[sound], lines[~sound & [bool(text.strip()) for text in texts]]
-                again = "\n".join(json.dumps(_record(texts[at - line])) for at in lines).encode()
-                frame = pl.read_ndjson(again, schema=schema) if again else pl.DataFrame(schema=schema)
-            yield Batch(dict(zip(wanted.types, (c.to_arrow() for c in frame), strict=True)), lines, malformed)
-            line += count
-
-
-def _record(line: str) -> dict[str, Any] | None:
-    try:
-        record = json.loads(line, parse_constant=str, parse_float=str, parse_int=str)
-    except (ValueError, RecursionError):
-        return None
-    return record if isinstance(record, dict) else None

@@ -6,14 +6,16 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
+from loadkin.meters.files.cells.distinct import as_text
 from loadkin.meters.files.sheets.sheet import Batch
 
 
 def unlisted(batch: Batch, column: int) -> Batch:
     """With a row for each item of the lists in a column, if it has any."""
     cells = batch.columns[column]
-    if cells.type in (pa.large_string(), pa.string_view()) and pl.Series(cells).str.starts_with("[").any():
-        lists = pl.Series(cells).fill_null("").str.strip_chars("[]").str.split(",")
+    texts = cells.dictionary if pa.types.is_dictionary(cells.type) else cells
+    if texts.type in (pa.large_string(), pa.string_view()) and pl.Series(texts).str.starts_with("[").any():
+        lists = pl.Series(as_text(cells)).fill_null("").str.strip_chars("[]").str.split(",")
     elif hasattr(cells.type, "value_field"):
         lists = pl.Series(cells)
         lists = lists.cast(pl.List(pl.String)).fill_null([])

@@ -33,8 +33,6 @@ class Wanted:
     types: Mapping[int, pa.DataType | None]
     """The columns, each with a type that it may well have. A batch where it does not has text there."""
     decimal: str = "."
-    lists: int | None = None
-    """The column whose cells may be lists."""
 
 
 class Sheet(Protocol):
@@ -43,6 +41,12 @@ class Sheet(Protocol):
     """Such as `Parquet`."""
     word: str
     """What its rows are called: `line` or `row`."""
+    separator: str | None
+    """Of text."""
+    path: str | None
+    """To its rows, in a JSON document."""
+    outer: int
+    """So many of its last columns repeat values that stand around its rows, in a JSON document."""
     head: list[list[str]]
     """The first rows as text, with the column names first where the format has them."""
 

@@ -30,7 +30,11 @@ _BLANKS = ["", "NaN", "nan", "NULL", "Null", "null", "NA"]
 
 
 def blocks(
-    document: Document, encoding: str | None, size: int | None = None, spare: list[bytearray] | None = None
+    document: Document,
+    encoding: str | None,
+    size: int | None = None,
+    spare: list[bytearray] | None = None,
+    longest_line: int | None = None,
 ) -> Iterator[bytearray]:
     """UTF-8, cut at the ends of lines. Bytes that are not text become U+FFFD, which no meter ID may hold.
 
@@ -38,7 +42,7 @@ def blocks(
     """
     # The function is JSON's, but it reads any text's byte-order mark.
     encoding = encoding or json.detect_encoding(document.first_bytes)
-    size = size or BLOCK_BYTES
+    size, longest_line = size or BLOCK_BYTES, longest_line or LONGEST_LINE
     with reading(document.name), document.open() as file:
         plain = encoding == "utf-8"
         text = None if plain else io.TextIOWrapper(file, encoding, "replace", newline="")
@@ -58,8 +62,8 @@ def blocks(
             cut = len(block) if ended else _cut(block)
             rest = block[cut:]
             del block[cut:]
-            if len(rest) > LONGEST_LINE:
-                raise InputError(f"{document.name} has a line of more than {LONGEST_LINE >> 20} MB.")
+            if len(rest) > longest_line:
+                raise InputError(f"{document.name} has a line of more than {longest_line >> 20} MB.")
             if block:
                 yield block if block.isascii() else bytearray(block.decode("utf-8-sig", "replace").encode())
             if ended:
@@ -81,10 +85,10 @@ def _cut(block: bytearray) -> int:
     return last
 
 
-def head_lines(document: Document, encoding: str | None) -> list[str]:
+def head_lines(document: Document, encoding: str | None, longest_line: int | None = None) -> list[str]:
     lines: list[str] = []
     size = 0
-    for block in blocks(document, encoding, 1 << 20):
+    for block in blocks(document, encoding, 1 << 20, longest_line=longest_line):
         lines += islice(io.StringIO(block.decode(), newline=""), HEAD_ROWS - len(lines))
         size += len(block)
         if len(lines) == HEAD_ROWS or (size > 1 << 21 and len(lines) >= 16):
@@ -93,16 +97,30 @@ def head_lines(document: Document, encoding: str | None) -> list[str]:
 
 
 class CsvSheet:
-    word = "line"
+    """Without a `separator`, it is the commonest. A space can be one only with `spaces`."""
 
-    def __init__(self, document: Document, encoding: str | None, lines: list[str]) -> None:
+    word = "line"
+    path: str | None = None
+    outer = 0
+
+    def __init__(
+        self,
+        document: Document,
+        encoding: str | None,
+        lines: list[str],
+        separator: str | None,
+        *,
+        spaces: bool,
+    ) -> None:
         self.name, self._document, self._encoding, self._lines = document.name, document, encoding, lines
         sample = [line[:2000].rstrip() for line in lines]
-        self.separator = max(_SEPARATORS, key=lambda mark: _SEPARATORS[mark] * _cuts(sample, mark))
-        self.form = f"text separated by {self.separator!r}"
+        marks = [mark for mark in _SEPARATORS if spaces or mark != " "]
+        self._mark = separator or max(marks, key=lambda mark: _SEPARATORS[mark] * _cuts(sample, mark))
+        self.separator: str | None = self._mark
+        self.form = f"text separated by {self._mark!r}"
         self.head: list[list[str]] = []
         self._starts = [0]
-        reader = csv.reader(lines, delimiter=self.separator)
+        reader = csv.reader(lines, delimiter=self._mark)
         with suppress(csv.Error):
             for row in reader:
                 self.head.append(row)
@@ -146,9 +164,7 @@ class CsvSheet:
         lines = np.arange(1, count + 1, dtype=np.int64)
         if quoted and (count != count_lines(block) or block.count(b'"', block.rfind(b"\n", 0, -1) + 1) % 2):
             ends = [0]
-            reader = csv.reader(
-                io.StringIO(block.decode(), newline=""), delimiter=self.separator, strict=True
-            )
+            reader = csv.reader(io.StringIO(block.decode(), newline=""), delimiter=self._mark, strict=True)
             try:
                 ends.extend(reader.line_num for _ in reader)
             except csv.Error:
@@ -172,7 +188,7 @@ class CsvSheet:
                 use_threads=False, block_size=len(block) + 1, column_names=list(map(str, range(wanted.width)))
             ),
             arrow_csv.ParseOptions(
-                delimiter=self.separator,
+                delimiter=self._mark,
                 quote_char='"' if quoted else False,
                 newlines_in_values=quoted,
                 ignore_empty_lines=False,

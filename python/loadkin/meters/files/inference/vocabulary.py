@@ -1,0 +1,115 @@
+"""What the name of a column, or the text of a label, means. The words are in words.toml."""
+
+import re
+import tomllib
+import unicodedata
+from dataclasses import dataclass
+from functools import cache, cached_property, lru_cache
+from pathlib import Path
+from typing import Literal
+
+KNOWN = tomllib.loads(Path(__file__).with_name("words.toml").read_text("utf-8"))
+NOT_LOAD, OF_LOAD = "reactive measure other", "value import export generation totals filler"
+_METERS = " ".join(KNOWN[topic] for topic in ("supply_point", "device", "place")).split()
+_UNITS = {unit.lower(): unit for unit in ("kWh", "Wh", "MWh", "kW", "W", "MW")}
+_UNITS |= {"watt": "W", "watts": "W", "kilowatts": "kW"}
+_HOUR = r"[ _.*\u00b7\u22c5-]{0,3}h(?:ours?|rs?)?(?![a-z0-9])"
+UNIT_SUFFIX = rf"[ _-]*[(\[]?(?<![a-z])(?:[km]?w|(?:kilo|mega)?watts?)(?:{_HOUR})?[)\]]?"
+_OTHER_UNIT = re.compile(r"[(\[](?:V|%|°[CF]?|m³)[)\]]|[€£$]|/ ?(?i:[km]wh)")
+_ID = r"(?:identifier|identifiant|id|number|nummer|num|no|nr|reference|ref|code|serial|key|name)"
+_ID_AFFIX = re.compile(rf"^{_ID}(?=.)|(?<=.){_ID}+$")
+_EDGE = "ending|ende|end|einde|eind|slut|stop|starting|start|beginning|beginn|begin|from|to|utc|gmt"
+_PIECE = re.compile(
+    f"{_EDGE}|timestamp|time|date|datum|tijdstip|tijd|tid|zeitpunkt|zeit|intervall?|period(?:e(?!nd))?|hour|local|"
+    "reading|read|usage|valid|dttm|dt|ts"
+)
+"""What names such as ENDDATETIME and Eindtijd are made of."""
+
+
+@cache
+def words(topics: str) -> frozenset[str]:
+    """Of the topics in words.toml, whose keys are given with spaces between."""
+    return frozenset(word for topic in topics.split() for word in KNOWN[topic].split())
+
+
+@dataclass(frozen=True)
+class Name:
+    text: str
+
+    @cached_property
+    def words(self) -> list[str]:
+        text = self.text if self.text.isascii() else re.sub("[\u2212\u2013]", "-", self.text)
+        text = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
+        if text.isalnum() and text[-1].isdigit() and not any(map(str.islower, text)):
+            return [text.lower()]  # Most likely one of a wide table's thousands of IDs.
+        text = re.sub(r"(?i)kwh ?(/|per) ?h(our|r)?\b", " kw ", text)
+        text = re.sub(r"(?i)kw ?/ ?h(our|r)?\b", " value ", text)  # No unit, and written for either.
+        text = re.sub(r"(?i)(?:(k)ilo|(m)ega)?[ -]?watts?" + _HOUR, r" \1\2w-h ", text)
+        text = re.sub(r"(?i)([km]w|(?<![a-z])w)" + _HOUR, lambda unit: f" {unit[1].lower()}h ", text)
+        units = r"(?i:k?varh|kvah|kwh|mwh)|[kK]VA[rR]?|[kK]W(?![a-z])"
+        text = re.sub(units, lambda unit: f" {unit[0].lower()} ", text)
+        if "wh" in text.lower() and not re.search(r"(?i)/|per", text):
+            text = re.sub(r"(?i)(?:rate|tariff|tarief)[ _]?([123])(?!\d)", r" t\1 ", text)
+        found = re.findall(r"[a-z0-9]+", re.sub(r"(?<=[a-z])(?=[A-Z])|(?=Import|Export)", " ", text).lower())
+        return [piece for word in found for piece in _pieces(word)]
+
+    @cached_property
+    def whole(self) -> str:
+        return "".join(self.words)
+
+    def has(self, topics: str) -> bool:
+        return not words(topics).isdisjoint(self.words)
+
+    def has_only(self, topics: str, more: str = "") -> bool:
+        return words(topics).issuperset(set(self.words).difference(more.split()))
+
+    def is_one_of(self, topics: str) -> bool:
+        return self.whole in words(topics) or _ID_AFFIX.sub("", self.whole) in words(topics)
+
+    @cached_property
+    def unit(self) -> str | None:
+        return next((_UNITS[word] for word in reversed(self.words) if word in _UNITS), None)
+
+    @cached_property
+    def meter_rank(self) -> int | None:
+        """How surely this names a column of meter IDs: 0 is surest."""
+        forms = self.whole, _ID_AFFIX.sub("", self.whole)
+        return next((_METERS.index(form) for form in forms if form in _METERS), None)
+
+    @cached_property
+    def is_not_load(self) -> bool:
+        return self.has(NOT_LOAD) or bool(_OTHER_UNIT.search(self.text))
+
+    @cached_property
+    def is_value(self) -> bool:
+        return bool(self.unit or self.has("value import export generation")) and not self.is_not_load
+
+    @cached_property
+    def is_only_value(self) -> bool:
+        """It names a quantity and nothing else, so it is no meter's ID."""
+        return self.is_value and self.has_only(OF_LOAD)
+
+    @cached_property
+    def is_tariff(self) -> bool:
+        """It names the energy of one tariff, such as `Import T1 kWh`, and no meter."""
+        is_energy = self.has("tariff") and (self.unit or "h").endswith("h")
+        return is_energy and self.has_only("value import export totals filler tariff", "on off tariff 1 2 3")
+
+    @cached_property
+    def flow(self) -> Literal["import", "export", "ignore"] | None:
+        """Which way a channel of this name counts, if the name says."""
+        if self.is_not_load or re.fullmatch(r"[qk]\d|r[ie]|(10)?[34][89]\d", self.whole):
+            return "ignore"
+        out = self.has("export generation") or re.fullmatch(r"b\d|ae|(10)?2[89]0", self.whole)
+        into = self.has("import tariff value") or re.fullmatch(r"e\d|ai|(10)?1[89]0", self.whole)
+        if "net" in self.words:
+            return None
+        return "export" if out or "A-" in self.text else "import" if into or "A+" in self.text else None
+
+
+def _pieces(word: str) -> list[str]:
+    pieces = _PIECE.findall(word)
+    return pieces if "".join(pieces) == word and any(re.fullmatch(_EDGE, one) for one in pieces) else [word]
+
+
+name = lru_cache(maxsize=1 << 16)(Name)

@@ -1,1 +1,0 @@
-"""Tables to rows: the header, the meaning of each column, and the three shapes."""

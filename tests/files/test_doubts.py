@@ -1,0 +1,237 @@
+"""A proposal that the file does not bear out is a question, and the option that it names is the answer."""
+
+from datetime import UTC, datetime, timedelta
+
+import polars as pl
+import pytest
+
+from loadkin.errors import InputError
+
+START = datetime(2024, 2, 13)
+
+
+def table(header, row, count=4, minutes=30, start=START):
+    """`row` gives the cells after the time, from the row's number."""
+    lines = (f"{start + timedelta(minutes=minutes * n):%Y-%m-%d %H:%M},{row(n)}" for n in range(count))
+    return "\n".join([f"time,{header}", *lines]) + "\n"
+
+
+def total(found):
+    return {meter: round(sum(values.values()), 3) for meter, values in found.items()}
+
+
+QUESTIONS = {
+    "phases": (
+        table("L1 kWh,L2 kWh", lambda n: "1,2"),
+        "--meter ",
+        {"meter": "A", "import_channels": ("L1 kWh", "L2 kWh")},
+        {"A": 12},
+    ),
+    "meters that sound like phases": (
+        table("L1 kWh,L2 kWh", lambda n: "1,2"),
+        "--wide",
+        {"wide": True},
+        {"L1": 4, "L2": 8},
+    ),
+    "prices beside one meter": (
+        table("Stroom (kWh),Tarief (€/kWh),Buiten (°C)", lambda n: "1,0.3,9"),
+        "--meter ",
+        {"meter": "A"},
+        {"A": 4},
+    ),
+    "a column without the unit": (
+        table("Kulutus (kWh),Hinta", lambda n: "1,9"),
+        "--meter ",
+        {"meter": "A"},
+        {"A": 4},
+    ),
+    "an ID of unknown name": (
+        table("Kayttopaikka,Maara kWh", lambda n: "643000000000000017,1"),
+        "--meter-column",
+        {"meter_column": "Kayttopaikka"},
+        {"643000000000000017": 4},
+    ),
+    "a second column of unknown name": (
+        table("meter,value,terug", lambda n: f"A,2,0.{n}"),
+        "--unit|--value-column",
+        {"import_channels": ("value",), "export_channels": ("terug",), "unit": "kWh"},
+        {"A": 7.4},
+    ),
+    "unknown flags": (
+        table("meter,kwh,quality", lambda n: f"A,1,{'XY'[n // 3]}"),
+        "--missing-flags",
+        {"missing_flags": ("Y",)},
+        {"A": 3},
+    ),
+    "a late unknown flag": (
+        table("meter,kwh,status", lambda n: f"A,1,{n // 150}", 200),
+        "--missing-flags",
+        {"missing_flags": ("1",)},
+        {"A": 150},
+    ),
+    "a multiplier": (
+        table("meter,kwh,multiplier", lambda n: "A,1,40"),
+        "--ignore-columns",
+        {"ignore_columns": ("multiplier",), "scale": 40},
+        {"A": 160},
+    ),
+    "a column that tells rows apart": (
+        table("meter,kwh,source", lambda n: f"A,{n},{'pq'[n]}", 2, 0),
+        "--ignore-columns 'source'",
+        {"ignore_columns": ("source",)},
+        {"A": 1},
+    ),
+    "a type that tells rows apart": (
+        table("meter,kwh,type", lambda n: f"A,{n + 1},{'pq'[n]}", 2, 0),
+        "--channel-column 'type'",
+        {"channel_column": "type", "import_channels": ("p", "q")},
+        {"A": 3},
+    ),
+    "a swapped meter": (
+        table("Meter Serial,Anschluss,kwh", lambda n: f"S{n // 150},DE0017,1", 200),
+        "--meter-column 'Anschluss'",
+        {"meter_column": "Anschluss"},
+        {"DE0017": 200},
+    ),
+    "blank export": (
+        table("meter,import kwh,export kwh", lambda n: f"A,2,{1 if n < 2 else ''}", 12),
+        "--blank-export zero",
+        {"blank_export": "zero"},
+        {"A": 22},
+    ),
+    "slowly rising totals": (
+        table("meter,kwh", lambda n: f"A,{40 + n / 2}", 9),
+        "--cumulative",
+        {"cumulative": True},
+        {"A": 4},
+    ),
+    "digits that pass as Unix time": (
+        "meter,time,kwh\n" + "".join(f"A,150213{at},1\n" for at in ("0000", "0030", "0100")),
+        "--time-format",
+        {"time_format": "%y%m%d%H%M"},
+        {"A": 3},
+    ),
+    "a short year that may be first": (
+        "meter,time,kwh\nA,24-02-13 00:00,1\n",
+        "--time-format",
+        {"time_format": "%y-%m-%d %H:%M"},
+        {"A": 1},
+    ),
+    "no header": (
+        "A,2024-02-13 00:00,1\nA,2024-02-13 00:30,1\n",
+        "--column-names",
+        {"column_names": ("meter", "time", "kwh")},
+        {"A": 2},
+    ),
+    "quarter-hours called hours": (
+        "meter,date,hour,kwh\n" + "".join(f"A,2024-02-13,{n},1\n" for n in range(1, 97)),
+        "--file-interval",
+        {"file_interval": "15min"},
+        {"A": 96},
+    ),
+    "the future": (
+        table("meter,kwh", lambda n: "A,1") + f"{datetime.now(UTC) + timedelta(3):%F} 00:00,A,1\n",
+        "future.*--drop-future",
+        {"drop_future": True},
+        {"A": 4},
+    ),
+}
+
+
+@pytest.mark.parametrize("case", QUESTIONS)
+def test_a_question_and_its_answer(file, load, case):
+    text, asked, answer, kwh = QUESTIONS[case]
+    with pytest.raises(InputError, match=asked):
+        load(file(text))
+    assert total(load(file(text), **answer)) == kwh
+
+
+@pytest.mark.parametrize(
+    ("text", "kwh"),
+    [
+        (table("meter,kwh,quality", lambda n: f"A,1,{'Missing' if n > 150 else 'Actual'}", 200), {"A": 151}),
+        (table("meter,kwh,q", lambda n: f"A,1,{'Missing' if n else 'Actual'}"), {"A": 1}),
+        (table("meter,kwh,flag", lambda n: f"A,1,{'AENF'[n]}"), {"A": 3}),
+        (table("meter,kwh,account status", lambda n: f"A,1,{['Open', 'Closed'][n // 2]}"), {"A": 4}),
+        (
+            table("A kWh,A status,B kWh,B status", lambda n: f"1,OK,2,{'OK' if n else 'Invalid'}"),
+            {"A": 4, "B": 6},
+        ),
+        (table("A kWh,flag,B kWh,flag", lambda n: f"1,{'OK' if n else 'Invalid'},2,OK"), {"A": 3, "B": 8}),
+        (table("meter,kwh,quality", lambda n: f"A,{n + 1},{['Actual', 'Estimated'][n]}", 2, 0), {"A": 1}),
+        (table("meter,value,enhed", lambda n: "A,1000,Wh"), {"A": 4}),
+        (table("meter,kwh,row,cost,created", lambda n: f"A,{n},{n},0.{n},2024-03-0{n + 1}", 2, 0), {"A": 1}),
+        (table("A kWh,B kWh,Temperature,Total", lambda n: "1,2,9,3"), {"A": 4, "B": 8}),
+        (
+            table("M1,M2", lambda n: "1 kWh,2 kWh"),
+            {"M1": 4, "M2": 8},
+        ),
+        (table("meter,register,kwh", lambda n: f"A,{'Day' if n < 3 else 'Night'},1", 8, 15), {"A": 8}),
+        (
+            table("meter,kwh", lambda n: "A,1") + f"{datetime.now(UTC) + timedelta(3):%F} 00:00,A,0\n",
+            {"A": 4},
+        ),
+        (
+            ",A,,B,\n"
+            + table("Import,Export,Import,Export", lambda n: "3,1,1,0").replace(
+                "\n", "\n,kWh,kWh,kWh,kWh\n", 1
+            ),
+            {"A": 8, "B": 4},
+        ),
+    ],
+)
+def test_what_the_file_bears_out_needs_no_option(file, load, text, kwh):
+    assert total(load(file(text))) == kwh
+
+
+@pytest.mark.parametrize("spelling", ["%Y-%m-%d %H:%M", "%Y-%m-%dT%H:%M+01:00"])
+@pytest.mark.parametrize("minutes", [5, 60])
+def test_whole_days_that_begin_after_midnight_are_not_taken_as_starts(file, load, spelling, minutes):
+    ends = (START + timedelta(minutes=minutes * n) for n in range(1, 2880 // minutes + 1))
+    path = file("meter,time,kwh\n" + "".join(f"A,{end:{spelling}},1\n" for end in ends))
+    with pytest.raises(InputError, match="--stamps end"):
+        load(path, "Europe/Paris")
+    assert min(load(path, "Europe/Paris", stamps="end")["A"]) == "12 23:00"
+
+
+def test_a_utc_day_in_british_summer_is_starts(file, load):
+    path = file("meter,time,kwh\n" + "".join(f"A,2024-07-01T{hour:02}:00Z,1\n" for hour in range(24)))
+    assert min(load(path, "Europe/London")["A"]) == "01 00:00"
+
+
+@pytest.mark.parametrize(
+    ("day", "hours"),
+    [
+        ("2024-03-31", [*range(1, 24)]),
+        ("2024-03-31", [1, 2, *range(4, 25)]),
+        ("2024-10-27", [*range(1, 26)]),
+        ("2024-10-27", [1, 2, 3, *range(3, 25)]),
+    ],
+)
+def test_hours_may_be_counted_or_follow_the_clock(tiny_blocks, file, load, day, hours):
+    before = [
+        (datetime.fromisoformat(day).date() - timedelta(n), h) for n in range(9, 0, -1) for h in range(1, 25)
+    ]
+    rows = [*before, *((day, hour) for hour in hours)]
+    text = "".join(f"A,{date},{hour},{2 * (n % 7)}\n" for n, (date, hour) in enumerate(rows))
+    found = load(file(f"meter,date,hour,kwh\n{text}"), "Europe/Madrid")["A"]
+    assert list(found.values())[::2] == [n % 7 for n in range(len(rows))]
+
+
+@pytest.mark.parametrize("time", ["", " 00:00"])
+def test_a_daily_file_is_called_too_coarse_before_any_question(file, load, time):
+    with pytest.raises(InputError, match="too coarse"):
+        load(file("Date,Usage\n" + "".join(f"0{day}/05/2024{time},9\n" for day in range(1, 6))))
+
+
+def test_an_id_that_the_store_does_not_take_is_rejected(file, account):
+    told = account(file(table("meter,kwh", lambda n: f"{['A', 'B' * 300, 'C' + chr(7)][n]},1", 3)))
+    assert (told.meters, told.rejected) == (1, 2)
+
+
+def test_frames_are_doubted_as_files_are(load):
+    frame = pl.DataFrame(
+        {"meter": "A", "time": ["2024-02-13 00:00"] * 2 + ["never"], "code": ["p", "q", "r"]}
+    )
+    with pytest.raises(InputError, match="'code' tells them apart"):
+        load(frame.with_columns(kwh=pl.Series([1, 2, 3])))
