@@ -10,6 +10,10 @@ from loadkin.arrays import Bools, Float32s, Float64s, Int32s, Int64s
 
 _Floats = TypeVar("_Floats", Float32s, Float64s)
 
+def csv_lines(meters: list[str], times: bytes, kwh: Float32s) -> tuple[NDArray[np.uint8], int]:
+    """A buffer with a line `meter,time,kwh` for each reading, and how much of it they fill. `meters` are CSV
+    fields, and `times` has 20 bytes for each column."""
+
 def dwt_energies(curves: _Floats, lowpass: Float64s) -> _Floats:
     """Detail energies, curves x floor(log2 N), coarsest first. `lowpass` is PyWavelets' `dec_lo`."""
 

@@ -1,6 +1,7 @@
 //! The numerical kernels of loadkin. Results never depend on the number of threads.
 
 pub mod buckets;
+pub mod csv;
 pub mod daily;
 pub mod energies;
 mod error;

@@ -4,6 +4,7 @@ use pyo3::prelude::*;
 
 mod arrays;
 mod buckets;
+mod csv;
 mod daily;
 mod energies;
 mod messages;
@@ -16,6 +17,7 @@ mod wer;
 #[pymodule]
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     buckets::register(module)?;
+    csv::register(module)?;
     daily::register(module)?;
     energies::register(module)?;
     messages::register(module)?;
