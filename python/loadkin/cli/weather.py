@@ -17,7 +17,9 @@ def weather(
     *,
     store: StoreOption,
     dry_run: _DryRun = False,
-    reading: Annotated[WeatherSettings | None, flat("What the files do not say")] = None,
+    reading: Annotated[
+        WeatherSettings | None, flat("What the files do not say"), Parameter(consume_multiple=True)
+    ] = None,
 ) -> None:
     """Add weather, observed or forecast.
 
@@ -35,7 +37,9 @@ def inputs(
     *,
     store: StoreOption,
     dry_run: _DryRun = False,
-    reading: Annotated[InputSettings | None, flat("What the files do not say")] = None,
+    reading: Annotated[
+        InputSettings | None, flat("What the files do not say"), Parameter(consume_multiple=True)
+    ] = None,
 ) -> None:
     """Add other series that are known ahead, such as prices: timestamp, and a column for each."""
     from loadkin.api.weather import inputs
