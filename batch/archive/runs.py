@@ -143,9 +143,14 @@ def runs_frame(runs: Sequence[Run]) -> pl.DataFrame:
         .alias("set_aside_share"),
         set_aside.eval(cause).list.join("; "),
         *("sound", "settings", "grouping"),
-        *(f"{each.name}_version" for each in fields(Versions)),
+        *(_version(f"{each.name}_version") for each in fields(Versions)),
         pl.col("notes").list.join(" "),
     )
+
+
+def _version(column: str) -> pl.Expr:
+    """A table that does not exist yet has version -1, and is shown as having none."""
+    return pl.col(column).replace(-1, None) if RUNS.schema[column] == pl.Int64 else pl.col(column)
 
 
 def _matching(

@@ -24,7 +24,9 @@ class Actual:
     """In kWh, with gaps estimated. NaN where next to no meter reported, and on mostly estimated days."""
     estimated_share: Float64s
     mostly_estimated: Bools
-    """For each series, whether any day was."""
+    """For each series, whether any day was, or had no sum at all."""
+    silent_share: float
+    """The part of the total that is for meters with no sound reading at all."""
 
 
 def actual_load(sums: Sums, groups: Groups, clock: Clock) -> Actual:
@@ -38,8 +40,8 @@ def actual_load(sums: Sums, groups: Groups, clock: Clock) -> Actual:
             size[:, columns], axis=1
         )
         load[mostly, columns] = np.nan
-        left_out |= mostly
-    return Actual(load, guessed / np.where(size == 0, 1, size), left_out)
+        left_out |= np.isnan(load[:, columns]).all(axis=1)
+    return Actual(load, guessed / np.where(size == 0, 1, size), left_out, sums.silent_share)
 
 
 class ActualDays:

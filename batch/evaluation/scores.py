@@ -9,6 +9,7 @@ from loadkin.batch.population.groups import TOTAL
 
 _ACTUAL = pl.col("actual")
 COVERAGE = _ACTUAL.is_between("q10", "q90").mean()
+ESTIMATED_SHARE = (pl.col("estimated_share") * _ACTUAL.abs()).sum() / _ACTUAL.abs().sum()
 _BASELINES = {"day_ahead": "day-ahead", "unclustered": "unclustered", "last_week": "last week"}
 
 
@@ -36,13 +37,13 @@ def pinball(levels: Sequence[float]) -> pl.Expr:
     return pl.mean_horizontal(losses).sum() / _ACTUAL.abs().sum()
 
 
-def scores(outcomes: pl.DataFrame, *by: str) -> pl.DataFrame:
+def scores(outcomes: pl.DataFrame, *by: str, **more: pl.Expr) -> pl.DataFrame:
     """`wape`, `bias`, `coverage`, `last_week_wape` and `intervals` for each group of scored rows.
 
-    The first four are ratios, null where undefined.
+    The first four are ratios, null where undefined. `more` are further measures.
     """
     ratios = {"wape": wape("forecast"), "bias": bias("forecast"), "coverage": COVERAGE}
-    return _scored(outcomes, by, ratios | {"last_week_wape": wape("last_week")})
+    return _scored(outcomes, by, ratios | {"last_week_wape": wape("last_week")} | more)
 
 
 def backtest_scores(rows: pl.DataFrame, model: str, levels: Sequence[float]) -> pl.DataFrame:

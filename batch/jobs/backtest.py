@@ -26,7 +26,8 @@ from loadkin.meters.store import Store
 from loadkin.progress import progress
 from loadkin.settings.clustering import ClusterSettings
 
-_UNSCORED = "The load was mostly estimated, so the day is not scored."
+_UNSCORED = "Most of the load was not measured, so the day is not scored."
+_NOTABLE_SHARE = 0.01
 
 
 def run_backtest(
@@ -122,6 +123,10 @@ class _Findings:
             self._series.append(pl.DataFrame(about))
             if actual.mostly_estimated[0]:
                 self.note(day, _UNSCORED)
+            elif actual.silent_share >= _NOTABLE_SHARE:
+                self.note(
+                    day, f"{actual.silent_share:.1%} of the actual load is an estimate for silent meters."
+                )
         for note in forecast.notes:
             self.note(day, note)
 

@@ -121,6 +121,9 @@ class Leader:
             log.info(
                 "%s %s for %s meters, as run %d.", what, day_date(run.day), f"{run.meters:,}", run.number
             )
+            if not run.intraday:
+                for note in run.notes:
+                    log.info("Run %d: %s", run.number, note)
             if not run.trust.sound:
                 log.error("Run %d is far outside anything that the total has done.", run.number)
         return done

@@ -98,6 +98,8 @@ def test_gaps_in_the_actual_load_are_estimated_and_marked(make_store):
     partly, unknown = result.forecasts.filter(total).partition_by("day")
     assert partly["actual"].sum() == pytest.approx(truth.sum(), rel=0.02)
     assert partly["estimated_share"].mean() == pytest.approx(0.2, abs=0.02)
+    assert any("of the actual load is an estimate for silent meters" in note for note in result.notes)
+    assert any("not scored" in note for note in result.notes)
     assert unknown["actual"].is_null().all()
     assert result.scores["intervals"][0] == 24
 

@@ -150,7 +150,7 @@ def test_a_day_under_way_is_updated_on_a_line_of_its_own(until):
 
 
 def test_a_backtests_days_follow_the_stores_clock(make_store):
-    place = town(12, timezone="America/Vancouver", first_day=FIRST_DAY + 1080)
+    place = town(12, timezone="America/Vancouver", first_day=FIRST_DAY + 1050)
     settings = ForecastSettings(horizon_days=2, model="simple")
     result = loadkin.backtest(
         place.store(make_store, readings=True), day_date(place.first_day + 9), None, settings

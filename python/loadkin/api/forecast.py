@@ -124,11 +124,11 @@ def _report(store: Store, saved: Saved, forecast: Forecast, said: str) -> None:
     )
     if forecast.names:
         log.info(
-            "The clusters are %s.", "; ".join(f"{series}, {name}" for series, name in forecast.names.items())
+            "The clusters are %s.", ", ".join(f"{series} ({name})" for series, name in forecast.names.items())
         )
     hours = trust.age(clock) / timedelta(hours=1)
     log.info(
-        "The readings end at %s UTC, %s ago, and %s of the meters have reported until then.",
+        "It uses readings up to %s UTC, %s ago, and %s of the meters have reported until then.",
         f"{clock.time(trust.data_until):%Y-%m-%d %H:%M}",
         f"{hours:.1f} hours" if hours < 72 else f"{hours / 24:,.0f} days",
         f"{trust.reported_share:.1%}",

@@ -82,16 +82,18 @@ def read_run(store: Location, run: int) -> ForecastRun:
 def forecast_scores(
     store: Location, *, day: date | str | None = None, line: str | None = None
 ) -> pl.DataFrame:
-    """`line`, `day`, `run`, `series`, then in percent `wape`, `bias`, `coverage` and `last_week_wape`, then
-    `intervals`. Each day is scored on the last run made by its issue time, or else on its first.
+    """Score each day of each line, on the last run made by its issue time or else on its first.
+
+    Returns `line`, `day`, `run` and `series`, then in percent `wape`, `bias`, `coverage`, `last_week_wape`
+    and `estimated` (the part of the actual load that fills gaps), then `intervals`.
     """
     from loadkin.batch.evaluation.outcomes import outcome
-    from loadkin.batch.evaluation.scores import scores
+    from loadkin.batch.evaluation.scores import ESTIMATED_SHARE, scores
 
     store = Store.open(store)
     runs = scored_runs(_chosen(store, day, line, None))
     batches = [outcome(store, [])] if not runs else (outcome(store, [run], run.series) for run in runs)
-    scored = pl.concat(scores(rows, "run", "series") for rows in batches)
+    scored = pl.concat(scores(rows, "run", "series", estimated=ESTIMATED_SHARE) for rows in batches)
     listed = runs_frame(runs).select("line", "day", "run")
     return listed.join(scored, "run", maintain_order="left_right").with_columns(pl.col(pl.Float64) * 100)
 

@@ -26,15 +26,13 @@ class ForecastSettings:
     issue_time: str | None = None
     """The local time on the day before when a forecast is made, such as 10:00. By default, midnight."""
     days_ahead: int | None = None
-    """1 forecasts whole days. 0 updates the rest of a day from its own readings, and --issue-time is then on
-    that day. By default 1, unless --day names a day whose readings have begun to arrive."""
+    """0 updates the rest of a day, and --issue-time is then on that day. 1 always gives whole days."""
     data_delay: str = "0h"
     """How old the newest readings are when a forecast is made, such as 90min, 10h or 2d."""
     extra_holidays: tuple[date, ...] = ()
     """Days to treat as public holidays, besides those of the store's region."""
     location: tuple[float, float] | None = None
-    """The meters' latitude and longitude, for daylight. By default the store's, or else those of the
-    time zone's main city."""
+    """The meters' latitude and longitude, for the sun. By default, the store's."""
     training_days: int = 756
     """The most days of history that the models learn from."""
     by: tuple[str, ...] = ()
