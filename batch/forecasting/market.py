@@ -84,8 +84,10 @@ def _hourly_quantiles(forecast: Forecast, steps: int) -> Float64s:
             apart = np.ptp(np.quantile((errors / (width + 1e-30))[used], [0.1, 0.9]))
             together = np.quantile((errors.sum(axis=2) / (width.sum(axis=1) + 1e-30))[used], [0.1, 0.9])
             narrowing = min(np.ptp(together) / apart, 1) if apart else 1
-            result[:, series] = middle[series] + narrowing * (result[:, series] - middle[series])
-    return np.asarray(result)
+            narrowed = middle[series] + narrowing * (result[:, series] - middle[series])
+            # A quantile of zero is a bound that the load does reach, as a solar farm's does at night.
+            result[:, series] = np.where(result[:, series] == 0, 0, narrowed)
+    return np.sort(result, axis=0)
 
 
 def _with_local_time(rows: pl.DataFrame, clock: Clock) -> pl.DataFrame:

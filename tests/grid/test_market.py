@@ -1,3 +1,4 @@
+from dataclasses import replace
 from datetime import date
 
 import numpy as np
@@ -73,3 +74,8 @@ def test_series_are_chosen_by_name_or_level(made):
     assert set(given(made, series=["feeder"])["series"]) == {"feeder=A", "feeder=B"}
     with pytest.raises(SettingError, match="no series 'feeder=C'"):
         given(made, series=["total", "feeder=C"])
+
+
+def test_a_band_that_ends_at_zero_still_does_by_the_hour(made):
+    made = replace(made, quantiles=np.array([0 * made.load, made.quantiles[1]]))
+    assert (given(made, hourly=True)["q10"] == 0).all()

@@ -9,8 +9,12 @@ from loadkin.arrays import Float32s, Float64s
 from loadkin.batch.forecasting.scenarios import Scenarios
 
 # The kernel's width, in standard errors of the outcomes' mean. Fewer days so give wider bands.
-_BANDWIDTH = 1.3
-_BISECTIONS = 32
+_BANDWIDTH = 1.0
+_BISECTIONS = 24
+# A peak's prominence is its height over the mean of this share of the day's highest intervals.
+_TOP_SHARE = 1 / 6
+# The most by which a past day's errors are scaled up.
+_MOST_RESCALED = 4
 
 
 @dataclass(frozen=True)
@@ -55,8 +59,7 @@ def energies(load: Float64s, scenarios: Scenarios) -> Outcomes:
     mean is kept as far as it stands out from chance.
     """
     errors = Outcomes(scenarios.scaled.sum(axis=2, dtype=np.float64))
-    noise = errors.standard_error**2
-    chance = errors.mean * noise / (errors.mean**2 + noise + 1e-300)
+    chance = errors.mean - _beyond_chance(errors.mean, errors.standard_error**2)
     return Outcomes(errors.values + (load.sum(axis=1) - chance)[:, None])
 
 
@@ -66,11 +69,32 @@ def peaks(load: Float64s, scenarios: Scenarios, sign: int = 1) -> Outcomes:
     The highest of load plus errors would overshoot: it moves errors that were large because the hindcast was
     low onto times at which today's forecast is high.
     """
-
-    def highest(values: Float64s | Float32s) -> Float64s:
-        return np.asarray(values.max(axis=-1) if sign > 0 else -values.min(axis=-1), np.float64)
-
-    excess = highest(scenarios.hindcast + scenarios.errors) - highest(scenarios.hindcast)
+    (top, prominence), (past_top, past_prominence) = _top(sign * load), _top(sign * scenarios.hindcast)
+    excess = (sign * (scenarios.hindcast + scenarios.errors)).max(axis=2) - past_top
     usual = np.nanmean(excess, axis=1, keepdims=True)
+    excess -= usual
+
+    # A forecast's sharp peak is partly noise, so real peaks pass it by less than they pass a flat one.
+    past_prominence[np.isnan(excess)] = np.nan
+    prominence = prominence.clip(np.nanmin(past_prominence, axis=1), np.nanmax(past_prominence, axis=1))
+    middle = np.nanmean(past_prominence, axis=1, keepdims=True)
+    past_prominence -= middle
+    squares = np.nansum(past_prominence**2, axis=1, keepdims=True) + 1e-30
+    slope = np.nansum(past_prominence * excess, axis=1, keepdims=True) / squares
+    noise = np.nanmean(excess**2, axis=1, keepdims=True) / squares
+    slope = np.clip(_beyond_chance(slope, noise), -1, 0)
+
     rescaled = np.abs(scenarios.scaled).sum(axis=2) / (np.abs(scenarios.errors).sum(axis=2) + 1e-30)
-    return Outcomes(highest(load)[:, None] + usual + (excess - usual) * np.minimum(rescaled, 4))
+    expected = top[:, None] + usual + slope * (prominence[:, None] - middle)
+    return Outcomes(expected + (excess - slope * past_prominence) * np.minimum(rescaled, _MOST_RESCALED))
+
+
+def _top(days: Float64s | Float32s) -> tuple[Float64s, Float64s]:
+    """Each day's peak, and its prominence."""
+    highest = np.sort(days, axis=-1)[..., -max(int(_TOP_SHARE * days.shape[-1]), 1) :].astype(np.float64)
+    return highest[..., -1], highest[..., -1] - highest.mean(axis=-1)
+
+
+def _beyond_chance(estimate: Float64s, variance: Float64s) -> Float64s:
+    """An estimate, shrunk towards zero as far as its own noise could explain it."""
+    return estimate**3 / (estimate**2 + variance + 1e-300)

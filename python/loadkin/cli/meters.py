@@ -18,7 +18,9 @@ def meters(
         bool, Parameter(help="Take these rows as all that is known of their meters, and drop the rest.")
     ] = False,
     dry_run: Annotated[bool, Parameter(help="Show how the files would be read, and store nothing.")] = False,
-    reading: Annotated[ListSettings | None, flat("What the files do not say")] = None,
+    reading: Annotated[
+        ListSettings | None, flat("What the files do not say"), Parameter(consume_multiple=True)
+    ] = None,
 ) -> None:
     """Add to the register of meters: who is on supply, and where.
 
