@@ -39,7 +39,13 @@ def lay_out(folder, text, homes, shared):
         DateTime=pl.col("timestamp").dt.offset_by("30m").dt.to_string("%F %T.0000000"),
         **{"KWH/hh (per half hour) ": "kwh"},
     )
+    number = pl.int_range(pl.len())
+    register = homes.select(pl.col("meter_id").unique().sort()).with_columns(
+        substation=pl.format("S{}", number // 30), feeder=pl.format("F{}", number // 10)
+    )
     writers = {
+        "meters.csv": register.write_csv,
+        "ratings.csv": pl.DataFrame({"series": ["feeder=F0"], "limit_kw": [15]}).write_csv,
         "readings.csv": homes.write_csv,
         "temperatures.csv": temperatures.write_csv,
         "tariffs.csv": pl.read_csv(shared / "data/london/tariffs.csv").write_csv,
