@@ -35,7 +35,6 @@ def bucket(tmp_path, monkeypatch):
     endpoint = f"http://127.0.0.1:{ports['s3.port']}"
     settings = {
         "AWS_ENDPOINT_URL": endpoint,
-        "AWS_ALLOW_HTTP": "true",
         "AWS_ACCESS_KEY_ID": "key",
         "AWS_SECRET_ACCESS_KEY": "secret",
         "AWS_REGION": "us-east-1",

@@ -1,55 +1,68 @@
 """A copy of a store that is in use."""
 
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from loadkin.errors import StoreError
 from loadkin.meters.store.delta.log import Log
 from loadkin.meters.store.delta.state import Change
 from loadkin.meters.store.failures import DamageError, store_errors
+from loadkin.meters.store.folder import folder_at
 from loadkin.meters.store.row_files import checked_bytes
 
 if TYPE_CHECKING:
     from loadkin.meters.store import Store
 
+# A row is written after what it refers to, and the readings' Kafka offsets after every message up to them.
+# So that the copy lacks none of those, its tables' versions are taken in this order, with the others between.
+_FIRST = ("published", "runs")
+_LAST = ("readings", "imports", "weather", "inputs", "register", "rejected", "feed")
 
-def copy_store(store: "Store", target: str) -> int:
-    """Copy one version of each table, and return how many files that is.
 
-    The readings come last: they are then no older than anything made from them, and a copy that was cut
-    short is no store.
-    """
-    erasures = store.erasures.version()
-    store.readings.snapshot()
-    logs = {**{table.spec.name: table.log for table in store.tables()}, "readings": store.readings.log}
-    files = 0
+def copy_store(store: "Store", target: str) -> None:
+    """Copy one version of each table. The readings' log comes last, so an unfinished copy is no store."""
+    erasures, copied = store.erasures.version(), set[tuple[str, str]]()
     with store_errors(f"write to {target}"):
-        for name, log in logs.items():
-            version, whole = _copy_files(log, copy := Log(f"{target}/{name}"))
-            if store.erasures.version() != erasures:
-                raise StoreError(
-                    f"A household was erased during the backup. Delete {target} and run it again."
-                )
-            copy.begin_at(version, whole)
-            files += len(whole.added) + len(whole.kept)
-    return files
+        # Retention may delete a file on the way. The copy then goes on with the newest versions.
+        while not _copy_files(versions := _versions(store), target, copied):
+            pass
+        if store.erasures.version() != erasures:
+            raise StoreError(f"A household was erased during the backup. Delete {target} and run it again.")
+        for name in sorted(versions, key=lambda name: name == "readings"):
+            Log(f"{target}/{name}").begin_at(versions[name].number, versions[name].whole)
 
 
-def _copy_files(log: Log, copy: Log) -> tuple[int, Change]:
-    """If a file is deleted on the way, as retention may do, it goes on with the newest version."""
-    copied: set[str] = set()
-    while True:
-        with log.latest() as state:
-            version, whole = state.version, state.whole()
-        files = {file.path: file for file in (*whole.added, *whole.kept)}
+@dataclass(frozen=True)
+class _Version:
+    log: Log
+    number: int
+    whole: Change
+
+
+def _versions(store: "Store") -> dict[str, _Version]:
+    store.readings.snapshot()
+    logs = {"readings": store.readings.log, **{t.spec.name: t.log for t in store.tables(absent=True)}}
+    versions = {}
+    for name in (*_FIRST, *sorted(logs.keys() - {*_FIRST, *_LAST}), *_LAST):
+        if name in logs:
+            with logs[name].latest() as state:
+                if state.version >= 0:
+                    versions[name] = _Version(logs[name], state.version, state.whole())
+    return versions
+
+
+def _copy_files(versions: dict[str, _Version], target: str, copied: set[tuple[str, str]]) -> bool:
+    files = {(name, f.path): f for name, v in versions.items() for f in (*v.whole.added, *v.whole.kept)}
+    for name, path in copied - files.keys():
+        folder_at(f"{target}/{name}").delete(path)
+    for name, path in files.keys() - copied:
         try:
-            for path in files.keys() - copied:
-                copy.folder.write(path, checked_bytes(log.folder, files[path]))
-                copied.add(path)
+            data = checked_bytes(versions[name].log.folder, files[name, path])
         except DamageError:
-            with log.latest() as state:
+            with versions[name].log.latest() as state:
                 if state.needs(path):
                     raise
-            continue
-        for path in copied - files.keys():
-            copy.folder.delete(path)
-        return version, whole
+            return False
+        folder_at(f"{target}/{name}").write(path, data)
+        copied.add((name, path))
+    return True

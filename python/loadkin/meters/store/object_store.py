@@ -59,7 +59,9 @@ class BucketFolder:
 
     def write(self, name: str, data: bytes | memoryview, *, new: bool = False, durable: bool = True) -> None:
         with self._errors():
-            self._bucket.put(self._key(name), data, mode="create" if new else None, use_multipart=False)
+            self._bucket.put(
+                self._key(name), bytes(data), mode="create" if new else None, use_multipart=False
+            )
 
     def delete(self, name: str) -> None:
         try:

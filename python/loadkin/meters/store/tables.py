@@ -73,12 +73,9 @@ class Table:
             self.edit(edit)
         return fresh
 
-    def delete(self, where: pl.Expr | str) -> None:
+    def delete(self, where: pl.Expr) -> None:
         """Remove the rows that match."""
-        if isinstance(where, str):
-            self.change_rows(lambda rows: rows.sql(f"select * from self where ({where}) is not true"))
-        else:
-            self.change_rows(lambda rows: rows.remove(where))
+        self.change_rows(lambda rows: rows.remove(where))
 
     def change_rows(self, change: Callable[[pl.DataFrame], pl.DataFrame]) -> None:
         """In one commit, put what `change` makes of each file's rows in their place."""

@@ -1,5 +1,6 @@
 """Deleting what a table no longer needs. Only files that loadkin wrote are ever deleted."""
 
+import re
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -18,6 +19,7 @@ from loadkin.meters.store.folder import DRAFT, Folder
 KEEP_REPLACED = timedelta(hours=24)
 """How long a replaced file stays for jobs that still read an older version."""
 _KEEP_ENTRIES = timedelta(days=2)
+_UNFINISHED = re.compile(r"_commit_[0-9a-f-]{36}\.json\.tmp|\d{20}\.[a-z.]+#\d+")
 _KEEP_DRAFTS = timedelta(hours=1)
 
 
@@ -83,7 +85,7 @@ def clean_log(log: Log) -> None:
                 log.entries.write(name, data := encode_entry(change))
             log.entries.write(copy_name(name), data)
         # What is left are other writers' checkpoints and summaries, and their unfinished entries.
-        others = [name for name in names if name.startswith("_commit_") or "#" in name]
+        others = [name for name in names if _UNFINISHED.fullmatch(name)]
         others += [name for name in uncopied if not ENTRY.fullmatch(name)]
         if others:
             log.checkpoint()

@@ -54,18 +54,23 @@ class Log:
         self.folder: Folder = folder_at(uri)
         self.entries: Folder = folder_at(f"{uri}/_delta_log")
         self.uri = self.folder.uri
-        self._state, self._lock = State(), threading.RLock()
+        self._state, self._lock, self._depth = State(), threading.RLock(), 0
 
     def __reduce__(self) -> tuple[type["Log"], tuple[str]]:
         return Log, (self.uri,)
 
     @contextmanager
     def latest(self) -> Iterator[State]:
-        """The newest state, which no other thread moves meanwhile."""
+        """The newest state, which stays as it is until the block ends, even for a call within the block."""
         with self._lock:
-            with store_errors(f"read {self.uri}"):
-                self._catch_up()
-            yield self._state
+            if not self._depth:
+                with store_errors(f"read {self.uri}"):
+                    self._catch_up()
+            self._depth += 1
+            try:
+                yield self._state
+            finally:
+                self._depth -= 1
 
     def version(self) -> int:
         with self.latest() as state:
