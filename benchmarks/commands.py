@@ -9,7 +9,7 @@ import polars as pl
 
 import loadkin as api
 from benchmarks import peer_pipeline
-from benchmarks.harness import Result, Size, best_time, kept, loadkin, python
+from benchmarks.harness import Result, Size, Usage, best_time, kept, loadkin, python
 from benchmarks.populations import LONDON, SEED, fresh_copy, real, simulated
 from loadkin.meters.store import Store
 
@@ -53,14 +53,25 @@ def replay(size: Size) -> Iterator[Result]:
 
 
 def export(size: Size) -> Iterator[Result]:
-    meters, days = _SIZES[size]
-    store, source = simulated(meters, days), _long_file(meters, days)
+    if size == "small":
+        store, source, name = simulated(*_SIZES[size]), _long_file(*_SIZES[size]), "200 meters x 35 days"
+    else:
+        store, source, name = real("london"), LONDON / "readings.parquet", "London"
     with tempfile.TemporaryDirectory() as folder:
         out = Path(folder, "out.csv")
-        own = loadkin("export", "--store", store, "--out", out)
-        peer = python("-c", f"import polars as pl; pl.scan_parquet({str(source)!r}).sink_csv({str(out)!r})")
-    work = f"export to CSV, {meters:,} meters x {days} days"
-    yield Result(work, own.seconds, "polars, from long Parquet", peer.seconds, own.megabytes)
+        ours = ["-m", "loadkin", "export", "--store", store, "--out", out]
+        theirs = ["-c", f"import polars as pl; pl.scan_parquet({str(source)!r}).sink_csv({str(out)!r})"]
+
+        def timed(words: list[object]) -> Usage:
+            out.unlink(missing_ok=True)
+            return python(*words)
+
+        own, peer = (
+            min((timed(words) for _ in range(3)), key=lambda usage: usage.seconds) for words in (ours, theirs)
+        )
+    yield Result(
+        f"export to CSV, {name}", own.seconds, "polars, from long Parquet", peer.seconds, own.megabytes
+    )
 
 
 def daily_forecast(size: Size) -> Iterator[Result]:

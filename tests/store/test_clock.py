@@ -1,8 +1,12 @@
-from datetime import date
+import pickle
+from datetime import date, datetime
+from importlib.resources import files
+from zoneinfo import ZoneInfo
 
+import polars as pl
 import pytest
 
-from loadkin.meters.clock import Clock, day_number
+from loadkin.meters.clock import Clock, day_number, local_times, utc_times
 
 
 @pytest.mark.parametrize(
@@ -28,3 +32,22 @@ def test_a_local_day_has_its_real_intervals(zone, minutes, day, slots):
     (wall,) = clock.wall_slots(number, number + 1)
     assert (wall < 0).sum() == max(clock.slots_per_day - slots, 0)
     assert all(clock.time_of_day(slot, slot + 1) == [time] for time, slot in enumerate(wall) if slot >= 0)
+
+
+@pytest.mark.parametrize("name", ["America/Vancouver", "Australia/Lord_Howe", "Europe/London"])
+def test_columns_of_times_follow_the_pinned_database(name):
+    with files("tzdata").joinpath("zoneinfo", name).open("rb") as file:
+        pinned = ZoneInfo.from_file(file)
+    utc = pl.datetime_range(datetime(2026, 1, 1), datetime(2027, 12, 1), "30m", time_zone="UTC", eager=True)
+    shown = [time.astimezone(pinned) for time in utc]
+    wall = local_times(utc, name)
+    assert wall.to_list() == [time.replace(tzinfo=None) for time in shown]
+    first, last = (utc_times(wall, name, which) for which in ("earliest", "latest"))
+    assert last.zip_with(pl.Series([bool(time.fold) for time in shown]), first).equals(utc)
+    clock = pickle.loads(pickle.dumps(Clock(name, 30)))
+    assert utc[-1].astimezone(clock.zone).utcoffset() == shown[-1].utcoffset()
+
+
+def test_a_skipped_time_and_a_missing_one_are_null():
+    wall = pl.Series([datetime(2024, 3, 31, 1, 30), None])
+    assert utc_times(wall, "Europe/London").to_list() == [None, None]

@@ -73,3 +73,37 @@ def test_a_mistake_gets_a_message_and_makes_nothing(cli, tmp_path, words, cause)
     assert (outcome.code, outcome.out) == (1, "")
     assert cause in outcome.err
     assert not (tmp_path / "s").exists()
+
+
+@pytest.mark.parametrize(
+    ("words", "region", "said"),
+    [
+        (["Europe/London"], "GB-ENG", "from the time zone"),
+        (["Europe/London", "--holidays", "GB"], "GB-ENG", "no subdivision"),
+        (["Europe/London", "--holidays", "none"], None, "is ready"),
+        (["UTC"], None, "No public holidays"),
+    ],
+)
+def test_init_says_which_holidays_it_took_and_can_be_repeated(cli, tmp_path, words, region, said):
+    assert said in cli("init", "--store", tmp_path / "s", "--timezone", *words).err
+    assert cli("init", "--store", tmp_path / "s", "--timezone", *words).code == 0
+    assert loadkin.configure(tmp_path / "s").holidays == region
+
+
+@pytest.mark.parametrize("holidays", [None, "GB"])
+def test_the_line_that_made_an_older_store_still_changes_nothing(make_store, holidays):
+    location = make_store(holidays=holidays).location
+    assert loadkin.init(location, "Europe/London", holidays=holidays).holidays == holidays
+
+
+def test_settings_change_under_an_open_store(cli, tmp_path):
+    store = loadkin.init(tmp_path / "s", "Australia/Sydney", location=(51.5, 0), aggregates=True)
+    words = ["configure", "--store", store.location]
+    outcome = cli(*words, "--holidays", "AU-ACT", "--location", "-35.3,149.1", "--keep-days", "400")
+    assert outcome.out.splitlines()[1] == "Australia/Sydney,30min,AU-ACT,-35.3,149.1,400,true"
+    assert "deletes all readings before" in outcome.err
+    assert (store.holidays, store.settings.location) == ("AU-ACT", (-35.3, 149.1))
+    for option, value in [("--location", "149.1,-35.3"), ("--location", "Paris"), ("--keep-days", "0")]:
+        outcome = cli(*words, option, value)
+        assert (outcome.code, option in outcome.err) == (1, True)
+    assert cli(*words, "--keep-days", "none", "--location", "none").out.endswith("AU-ACT,,,,true\n")

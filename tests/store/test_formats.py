@@ -11,8 +11,8 @@ from loadkin.api.forecasts import forecasts
 from loadkin.batch.archive.clusterings import read_clustering
 from loadkin.meters.store import Store
 from loadkin.meters.store.schemas.runs import PUBLISHED
+from loadkin.meters.store.schemas.service import FEED, JOINERS, REJECTED
 from loadkin.meters.weather import read_weather
-from loadkin.streams.tables import FEED, JOINERS, REJECTED
 
 
 @pytest.mark.parametrize("number", [1])

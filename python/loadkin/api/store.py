@@ -1,25 +1,19 @@
-"""Making a store, reading it back, and keeping it tidy."""
+"""Making a store, changing its settings, and keeping it tidy."""
 
 import logging
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from datetime import date
 
-import numpy as np
-import polars as pl
-
-from loadkin.meters.clock import day_number, zone_named
-from loadkin.meters.panel import Panel, long_frame
+from loadkin.api.export import export as export
+from loadkin.api.export import scan as scan
+from loadkin.meters.clock import zone_named
 from loadkin.meters.regions import NONE, ChosenRegion, default_region
 from loadkin.meters.store import Location, Store, Upkeep
-from loadkin.progress import progress
-from loadkin.settings.forecasting import parse_date
+from loadkin.meters.store.admission import first_kept_slot
 from loadkin.settings.store import StoreSettings, parse_days, parse_location
 
 log = logging.getLogger(__name__)
-
-_ROWS_AT_ONCE = 2_000_000
 
 
 def init(
@@ -68,55 +62,16 @@ def configure(
         settings = replace(settings, keep_days=None if _clears(keep_days) else parse_days(keep_days))
     if settings != before:
         opened.configure(settings)
+    if keep_days is not None and settings.keep_days:
+        first = opened.clock.time(first_kept_slot(settings, opened.clock)).astimezone(opened.clock.zone)
+        log.warning(
+            "The next `loadkin compact`, or the service, deletes all readings before %s.", first.date()
+        )
     return settings
 
 
 def _clears(value: object) -> bool:
     return isinstance(value, str) and value.strip().lower() == NONE
-
-
-def export(
-    store: Location,
-    *,
-    meters: str | Sequence[str] | None = None,
-    start: date | str | None = None,
-    end: date | str | None = None,
-) -> pl.DataFrame:
-    """The readings of the local days from `start` to `end`: `meter_id`, `timestamp`, `kwh`.
-
-    A missing interval has no row.
-    """
-    return pl.concat(export_parts(store, meters=meters, start=start, end=end))
-
-
-def export_parts(
-    store: Location,
-    *,
-    meters: str | Sequence[str] | None = None,
-    start: date | str | None = None,
-    end: date | str | None = None,
-) -> Iterator[pl.DataFrame]:
-    """`export` in parts of bounded size. Each holds whole meters, in order of ID."""
-    readings = Store.open(store).readings.snapshot()
-    clock, span = readings.clock, readings.span
-    first = max(span.start, clock.midnight(day_number(parse_date(start)))) if start else span.start
-    stop = min(span.stop, clock.midnight(day_number(parse_date(end)) + 1)) if end else span.stop
-    if meters is not None:
-        meters = [meters] if isinstance(meters, str) else list(map(str, meters))
-    unseen = set(meters or ())
-    yield long_frame(Panel([], 0, np.empty((0, 0), np.float32)), clock)
-    with progress(
-        "Exporting",
-        len(meters or readings.until(stop).latest(max(first, stop - 7 * clock.slots_per_day)).meters),
-    ) as advance:
-        for panel in readings.panels(first, stop, meters):
-            unseen.difference_update(panel.meters)
-            order = np.argsort(np.array(panel.meters, object))
-            for rows in np.array_split(order, min(-(-panel.kwh.size // _ROWS_AT_ONCE), len(order))):
-                yield long_frame(Panel([panel.meters[row] for row in rows], first, panel.kwh[rows]), clock)
-                advance(len(rows))
-    if unseen:
-        log.warning("There are no such readings of %s.", ", ".join(map(repr, sorted(unseen)[:10])))
 
 
 def compact(store: Location) -> Upkeep:

@@ -1,4 +1,4 @@
-"""`loadkin init`, `export` and `compact`."""
+"""`loadkin init`, `configure`, `export` and `compact`."""
 
 import logging
 from datetime import date
@@ -86,7 +86,7 @@ def export(
     weather: Annotated[bool, Parameter(help="The stored weather in place of readings.", negative=())] = False,
 ) -> None:
     """Write out the stored readings: meter_id, timestamp, kwh. A missing interval has no row."""
-    from loadkin.api.store import export_parts
+    from loadkin.api.export import export_file
     from loadkin.meters.output import write_table
 
     if weather:
@@ -97,11 +97,11 @@ def export(
         write_table(export_weather(store, start=start, end=end), out)
         return
     with lean():
-        write_table(export_parts(store, meters=meters, start=start, end=end), out)
+        export_file(store, out, meters=meters, start=start, end=end)
 
 
 def compact(*, store: StoreOption) -> None:
-    """Merge small files, and delete those replaced over a day ago. The service does this by itself."""
+    """Delete expired readings and unused files, and merge small ones. The service does this by itself."""
     from loadkin.api.store import compact
 
     done = compact(store)

@@ -1,8 +1,10 @@
 """What a meter ID is, whether it comes by file, by message or on the command line."""
 
 import unicodedata
+from typing import TYPE_CHECKING
 
-import polars as pl
+if TYPE_CHECKING:
+    import polars as pl
 
 MAX_ID_BYTES = 256
 
@@ -12,7 +14,7 @@ def normal_id(text: str) -> str:
     return unicodedata.normalize("NFC", text.strip())
 
 
-def normal_ids(texts: pl.Expr) -> pl.Expr:
+def normal_ids(texts: "pl.Expr") -> "pl.Expr":
     """`normal_id` for a column."""
     return texts.str.strip_chars().str.normalize("NFC")
 

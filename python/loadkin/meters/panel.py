@@ -3,16 +3,18 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import compress
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 from uuid import uuid4
 
 import numpy as np
-import polars as pl
 
 from loadkin.arrays import Bools, Float32s, Int64s
 from loadkin.meters.buckets import buckets_of, inside
 from loadkin.meters.clock import Clock
 from loadkin.meters.runs import Runs
+
+if TYPE_CHECKING:
+    import polars as pl
 
 
 @dataclass(frozen=True)
@@ -141,8 +143,10 @@ class PanelReadings:
         return Latest([], *np.empty((3, 0), np.int64))
 
 
-def long_frame(panel: Panel, clock: Clock) -> pl.DataFrame:
+def long_frame(panel: Panel, clock: Clock) -> "pl.DataFrame":
     """A reading a row: `meter_id`, `timestamp` and `kwh`. A gap has no row."""
+    import polars as pl
+
     count, length = panel.kwh.shape
     frame = pl.DataFrame(
         {

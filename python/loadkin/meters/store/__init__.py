@@ -17,8 +17,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path
-
-import polars as pl
+from typing import TYPE_CHECKING
 
 from loadkin.errors import StoreError
 from loadkin.meters.clock import Clock, parse_minutes
@@ -29,7 +28,6 @@ from loadkin.meters.store.delta.log import Log
 from loadkin.meters.store.delta.state import Change
 from loadkin.meters.store.failures import DamageError, store_errors
 from loadkin.meters.store.folder import DRAFT, folder_at
-from loadkin.meters.store.imports import Imports
 from loadkin.meters.store.migrations import steps_after
 from loadkin.meters.store.properties import (
     clock_properties,
@@ -38,19 +36,22 @@ from loadkin.meters.store.properties import (
     stored_settings,
 )
 from loadkin.meters.store.readings import ReadingsTable
-from loadkin.meters.store.retention import remove_before
 from loadkin.meters.store.schemas import all_specs
-from loadkin.meters.store.schemas.imports import IMPORTS
 from loadkin.meters.store.scratch import Scratch
-from loadkin.meters.store.scrubbing import without_erased
 from loadkin.meters.store.segments import SCHEMA
 from loadkin.meters.store.spec import TableSpec
-from loadkin.meters.store.tables import Table
 from loadkin.meters.store.upkeep import compact_readings, going_on
-from loadkin.meters.store.verification import Checker
 from loadkin.settings.store import StoreSettings
 
-__all__ = ["FORMAT", "DamageError", "Location", "Store", "Table", "TableSpec"]
+# Importing Polars takes longer than exporting a small store, so what needs it is imported on first use.
+if TYPE_CHECKING:
+    import polars as pl
+
+    from loadkin.meters.store.imports import Imports
+    from loadkin.meters.store.tables import Table
+    from loadkin.meters.store.verification import Checker
+
+__all__ = ["FORMAT", "DamageError", "Location", "Store", "TableSpec"]
 
 FORMAT = 2
 
@@ -77,8 +78,7 @@ class Store:
         self.location, self.clock = location, stored_clock(properties)
         self._tables: dict[str, Table] = {}
         self._checkers: dict[str, Checker] = {}
-        self.imports = Imports(self.table(IMPORTS), log)
-        self.readings = ReadingsTable(log, self.clock, self.imports)
+        self.readings = ReadingsTable(log, self.clock, lambda: self.imports)
         self.erasures = self.readings.erasures
         self.scratch = Scratch(location, self.erasures)
         if migrate and found < FORMAT:
@@ -150,19 +150,28 @@ class Store:
     def holidays(self) -> str | None:
         return self.settings.holidays
 
+    @property
+    def imports(self) -> "Imports":
+        from loadkin.meters.store.imports import Imports
+        from loadkin.meters.store.schemas.imports import IMPORTS
+
+        return Imports(self.table(IMPORTS), self.readings.log)
+
     def configure(self, settings: StoreSettings) -> None:
         self._set_properties(settings_properties(settings))
 
-    def table(self, spec: TableSpec) -> Table:
+    def table(self, spec: TableSpec) -> "Table":
+        from loadkin.meters.store.tables import Table
+
         if spec.name not in self._tables:
             table = Table(f"{self.location}/{spec.name}", spec, partial(self._without_erased, spec))
             self._tables.setdefault(spec.name, table)
         return self._tables[spec.name]
 
-    def tables(self, *, absent: bool = False) -> list[Table]:
+    def tables(self, *, absent: bool = False) -> list["Table"]:
         """The small tables that loadkin has made here, and with `absent` those that it has yet to make."""
 
-        def exists(table: Table) -> bool:
+        def exists(table: "Table") -> bool:
             with suppress(DamageError):
                 return table.version() >= 0
             return True
@@ -189,11 +198,15 @@ class Store:
             with going_on():
                 deleted += expire(log, keep)
         if (settings := self.settings).keep_days is not None:
+            from loadkin.meters.store.retention import remove_before
+
             deleted += remove_before(self.readings, first_kept_slot(settings, self.clock))
         return deleted
 
     def damage(self) -> list[str]:
         """A sentence for each damaged file that a quick look finds. Each call reads a few more whole."""
+        from loadkin.meters.store.verification import Checker
+
         checkers = (self._checkers.setdefault(log.uri, Checker(log)) for log in self._logs())
         return [
             str(finding) for checker in checkers for finding in checker.health(self.readings.files.damage)
@@ -205,7 +218,9 @@ class Store:
     def _set_properties(self, properties: Mapping[str, str]) -> None:
         self.readings.log.commit(lambda state: Change(metadata=state.with_properties(properties)))
 
-    def _without_erased(self, spec: TableSpec, rows: pl.DataFrame) -> pl.DataFrame:
+    def _without_erased(self, spec: TableSpec, rows: "pl.DataFrame") -> "pl.DataFrame":
+        from loadkin.meters.store.scrubbing import without_erased
+
         if not (spec.meter_ids and self.erasures.version()):
             return rows
         return without_erased(rows, spec, self.clock, self.erasures.among, self._reoccupied)

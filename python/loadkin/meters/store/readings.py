@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from loadkin.errors import StoreError
 from loadkin.meters.clock import Clock
@@ -17,7 +18,6 @@ from loadkin.meters.store.delta.log import Log, UncertainCommitError
 from loadkin.meters.store.delta.state import REVISION, Change, DataFile, State, removal
 from loadkin.meters.store.erasures import ERASURES, Erasures
 from loadkin.meters.store.failures import ReplacedError
-from loadkin.meters.store.imports import Imports
 from loadkin.meters.store.lineage import Lineage, Swap, lineages
 from loadkin.meters.store.properties import stored_settings
 from loadkin.meters.store.segment_files import SegmentFiles
@@ -25,6 +25,9 @@ from loadkin.meters.store.segment_rows import numbers
 from loadkin.meters.store.segments import Arrival, Segment, in_order
 from loadkin.meters.store.snapshot import Snapshot
 from loadkin.meters.store.staging import Staging
+
+if TYPE_CHECKING:
+    from loadkin.meters.store.imports import Imports
 
 Marks = Callable[[Callable[[str], int | None]], Mapping[str, int]]
 """Given a look-up of the marks in the very version being committed on, returns those to set, or raises."""
@@ -44,8 +47,8 @@ class Commit:
 
 
 class ReadingsTable:
-    def __init__(self, log: Log, clock: Clock, imports: Imports) -> None:
-        self.log, self.clock, self.imports = log, clock, imports
+    def __init__(self, log: Log, clock: Clock, imports: Callable[[], "Imports"]) -> None:
+        self.log, self.clock, self._imports = log, clock, imports
         self.files = SegmentFiles(log.uri, clock)
         self.erasures = Erasures(log)
         self._snapshot = Snapshot(self.files, -1, [])
@@ -89,7 +92,7 @@ class ReadingsTable:
                 raise ReplacedError(
                     "The import's files were erased or expired while it ran. Nothing was stored."
                 )
-            number, marks = self.imports.record(state, staging.arrival.received_at, described, tally)
+            number, marks = self._imports().record(state, staging.arrival.received_at, described, tally)
             return Change([segment.file(self.clock) for segment in staging.segments], marks=marks)
 
         with self.cleaning_up(lambda: staging.segments):

@@ -140,12 +140,16 @@ class SegmentFiles:
         return footer
 
     @contextmanager
-    def _open(self, segment: Segment) -> Iterator[pq.ParquetFile]:
+    def _open(self, segment: Segment, dictionaries: Sequence[str] = ()) -> Iterator[pq.ParquetFile]:
         footer = self._footers.get(segment.path)
         try:
             with decoding(f"{self.uri}/{segment.path}"), self.folder.open(segment.path) as file:
                 yield pq.ParquetFile(
-                    file, metadata=footer and footer[0], page_checksum_verification=True, pre_buffer=False
+                    file,
+                    metadata=footer and footer[0],
+                    read_dictionary=dictionaries,
+                    page_checksum_verification=True,
+                    pre_buffer=False,
                 )
         except DamageError as error:
             with Log(self.uri).latest() as state:
@@ -189,7 +193,7 @@ class SegmentFiles:
     def _decode(self, group: RowGroup, extra: list[str]) -> Runs:
         segment = group.segment
         kind = ["register", "wraps_at"] if segment.registers else ["kwh"]
-        with self._open(segment) as parquet:
+        with self._open(segment, ["meter_id"]) as parquet:
             names = ["meter_id", "start", "precedence", *kind, *extra]
             table = parquet.read_row_group(group.index, names, use_threads=False)
             return runs_of(table, self.clock, registers=segment.registers)

@@ -15,7 +15,7 @@ from loadkin.meters.store.segments import SCHEMA
 
 def numbers(rows: pa.Table, name: str) -> Int64s:
     """A column of integers, or of times as microseconds."""
-    return np.asarray(rows[name].cast(pa.int64()).to_numpy())
+    return np.asarray(rows[name].to_numpy().astype(np.int64))
 
 
 def rows_of(runs: Runs, clock: Clock, order: int | Int64s, received_at: int | Int64s) -> pa.Table:
@@ -44,7 +44,8 @@ def rows_of(runs: Runs, clock: Clock, order: int | Int64s, received_at: int | In
 def runs_of(rows: pa.Table, clock: Clock, *, registers: bool) -> Runs:
     """Of rows of one kind. Without the column `precedences`, each reading has its run's precedence."""
     column = {name: _array(rows[name]) for name in rows.column_names}
-    ids, values = column["meter_id"].dictionary_encode(), column["register" if registers else "kwh"]
+    ids, values = column["meter_id"], column["register" if registers else "kwh"]
+    ids = ids if pa.types.is_dictionary(ids.type) else ids.dictionary_encode()
     meter, offsets = ids.indices.to_numpy(), values.offsets.to_numpy().astype(np.int64)
     precedence, wraps_at, precedences = column["precedence"].to_numpy().view(np.int64), None, None
     if registers:
@@ -64,7 +65,7 @@ def runs_of(rows: pa.Table, clock: Clock, *, registers: bool) -> Runs:
         meter=meter,
         start=clock.slot_at(column["start"].to_numpy().view(np.int64)),
         offsets=offsets - offsets[0],
-        values=values.flatten().to_numpy(zero_copy_only=False),
+        values=values.values.to_numpy(zero_copy_only=False)[offsets[0] : offsets[-1]],
         precedence=precedence,
         wraps_at=wraps_at,
         precedences=precedences,

@@ -15,7 +15,6 @@ from loadkin.meters.merge import Overlay, merge, overlay, period_slots
 from loadkin.meters.meter_ids import normal_id
 from loadkin.meters.panel import Latest, Panel
 from loadkin.meters.runs import Runs, register_reach
-from loadkin.meters.store.extents import extents
 from loadkin.meters.store.failures import DamageError
 from loadkin.meters.store.segment_files import CACHE_BYTES, RowGroup, SegmentFiles
 from loadkin.meters.store.segments import Segment
@@ -67,6 +66,8 @@ class Snapshot:
         return {segment.path: self.reach(segment) for segment in self.segments}
 
     def latest(self, since: int | None = None) -> Latest:
+        from loadkin.meters.store.extents import extents
+
         since = self._last_busy_periods() if since is None else since
         ends = extents(self.files, [s for s in self._begun if s.slots.stop > since], self.stop, self.buckets)
         return Latest(ends["meter_id"].to_list(), *(ends[n].to_numpy() for n in ("stop", "first", "count")))
@@ -128,6 +129,8 @@ class Snapshot:
         return register_reach(segment.slots, self.clock) if segment.registers else segment.slots
 
     def meters_in(self, segment: Segment) -> list[str]:
+        from loadkin.meters.store.extents import extents
+
         return extents(self.files, [segment], self.stop, self.buckets)["meter_id"].to_list()
 
     def without_damage(self) -> "Snapshot":

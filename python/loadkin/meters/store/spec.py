@@ -2,10 +2,21 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-import polars as pl
+if TYPE_CHECKING:
+    import polars as pl
 
-TIME = pl.Datetime("us", "UTC")
+    TIME = pl.Datetime("us", "UTC")
+else:
+
+    def __getattr__(name: str) -> object:
+        """`TIME`, the type of every time, which imports Polars only when it is asked for."""
+        if name != "TIME":
+            raise AttributeError(name)
+        import polars as pl
+
+        return pl.Datetime("us", "UTC")
 
 
 @dataclass(frozen=True)
@@ -42,5 +53,5 @@ class TableSpec:
     """To give a table a column, add it here: older rows read it as null. Columns never go or change type."""
 
     name: str
-    schema: Mapping[str, pl.DataType | type[pl.DataType]]
+    schema: Mapping[str, "pl.DataType | type[pl.DataType]"]
     meter_ids: tuple[IdColumn | IdList | IdText, ...] = ()
