@@ -12,9 +12,10 @@ import loadkin
 from loadkin.errors import StoreError
 from loadkin.meters.store import DamageError, Store, compaction, readings
 from loadkin.meters.store.delta import log
+from loadkin.meters.store.detours import around_damage
 from loadkin.meters.store.folder import DiskFolder
 from loadkin.meters.store.schemas.service import FEED
-from tests.loads import between, homes, runs_of
+from tests.loads import between, held, homes, runs_of
 from tests.store.helpers import SLOT, files_of, readings_of
 
 
@@ -56,6 +57,19 @@ def test_a_damaged_file_harms_only_its_own_period_and_can_be_made_good(make_stor
     assert (outcome.code, "are lost" in outcome.err) == (0, True)
     assert (store.damage(), loadkin.verify(store).findings) == ([], [])
     assert loadkin.export(store).equals(whole)
+
+
+def test_work_goes_around_old_damage_but_not_around_recent(make_store):
+    store = make_store()
+    store.readings.append([homes(2, 70).runs(0)])
+    old, *_, recent = files_of(store)
+    old.unlink()
+    read, notes = around_damage(store.readings.snapshot(), lambda readings, notes: (held(readings), notes))
+    assert 2 * 48 * 42 <= len(read) < 2 * 48 * 70
+    assert ["left out" in note for note in notes] == [True]
+    recent.unlink()
+    with pytest.raises(DamageError, match=recent.name):
+        around_damage(Store.open(store.location).readings.snapshot(), lambda readings, _: held(readings))
 
 
 @pytest.mark.parametrize("which", ["live", "kept"])
