@@ -9,6 +9,8 @@ if TYPE_CHECKING:
     from loadkin.api.demo import demo as demo
     from loadkin.api.exclusions import exclude as exclude
     from loadkin.api.exclusions import include as include
+    from loadkin.api.export import export as export
+    from loadkin.api.export import scan as scan
     from loadkin.api.forecast import forecast as forecast
     from loadkin.api.forecast import forecast_run as forecast_run
     from loadkin.api.forecasts import ForecastRun as ForecastRun
@@ -29,9 +31,7 @@ if TYPE_CHECKING:
     from loadkin.api.simulate import simulate as simulate
     from loadkin.api.store import compact as compact
     from loadkin.api.store import configure as configure
-    from loadkin.api.store import export as export
     from loadkin.api.store import init as init
-    from loadkin.api.store import scan as scan
     from loadkin.api.upkeep import backup as backup
     from loadkin.api.upkeep import forget as forget
     from loadkin.api.upkeep import imports as imports
@@ -95,7 +95,7 @@ _HOMES = {
     "configure": "api.store",
     "demo": "api.demo",
     "exclude": "api.exclusions",
-    "export": "api.store",
+    "export": "api.export",
     "export_weather": "api.weather",
     "forecast": "api.forecast",
     "forecast_run": "api.forecast",
@@ -114,7 +114,7 @@ _HOMES = {
     "register_meters": "api.meters",
     "replay": "api.replay",
     "run": "api.run",
-    "scan": "api.store",
+    "scan": "api.export",
     "segment_history": "api.profiles",
     "send": "api.send",
     "serve": "api.serve",

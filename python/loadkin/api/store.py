@@ -5,8 +5,6 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 
-from loadkin.api.export import export as export
-from loadkin.api.export import scan as scan
 from loadkin.meters.clock import zone_named
 from loadkin.meters.regions import NONE, ChosenRegion, default_region
 from loadkin.meters.store import Location, Store, Upkeep
