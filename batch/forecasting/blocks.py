@@ -22,6 +22,9 @@ from loadkin.batch.forecasting.experts.simple import Simple
 from loadkin.batch.forecasting.history import History
 from loadkin.settings.forecasting import Model
 
+# A forecast may pass the load that has been seen by this share of it, as in a first cold snap.
+_BEYOND = np.float32(0.9)
+
 _pools = cache(ThreadpoolController)
 
 
@@ -33,8 +36,6 @@ def one_thread() -> AbstractContextManager[object]:
 
 @dataclass(frozen=True)
 class Block:
-    series: Int64s
-    """Its series' places among all."""
     history: History
     model: Model
     days: int
@@ -94,7 +95,7 @@ def _work_on(block: Block) -> Outcome:
     hindcast = _bounded(history, blend(history, hindcasts))
     own_hindcasts = list(hindcasts.values())[: len(hindcasts) - len(block.experts) or None]
     return Outcome(
-        series=block.series,
+        series=history.series,
         hindcast=hindcast,
         spread=expected_spread(history, hindcast, own_hindcasts, solar, wind),
         solar=solar[:, -1].copy(),
@@ -106,7 +107,6 @@ def _work_on(block: Block) -> Outcome:
 
 
 def _bounded(history: History, hindcast: Float32s) -> Float32s:
-    """A forecast may go well beyond the load that has been seen, as in a first cold snap, but not far."""
     low, high = history.load.min(axis=(1, 2), keepdims=True), history.load.max(axis=(1, 2), keepdims=True)
-    margin = np.float32(0.9) * np.maximum(-low, high)
+    margin = _BEYOND * np.maximum(-low, high)
     return np.clip(hindcast, low - margin, high + margin)

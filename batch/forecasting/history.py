@@ -31,6 +31,8 @@ class History:
     load: Float32s
     """In units of `scale`. Gaps, and all from the origin on, hold stand-ins from earlier days."""
     scale: Float64s
+    series: Int64s
+    """Each row's place among the forecast's series, where 0 is the total. Experts get a few at a time."""
     known: Bools
     """Series x days: measured, and so fit to learn from."""
     gap: int
@@ -66,7 +68,17 @@ class History:
         scale = np.array([np.abs(series).mean(dtype=np.float64) for series in load])
         load /= np.where(scale > 0, scale, 1).astype(np.float32)[:, None, None]
         known[:, len(calendar.days) - 1 + -gap // load.shape[2] :] = False
-        return cls(load, scale, known, gap, calendar, known[0], np.ones(load.shape[1], bool), summed)
+        return cls(
+            load,
+            scale,
+            np.arange(len(load)),
+            known,
+            gap,
+            calendar,
+            known[0],
+            np.ones(load.shape[1], bool),
+            summed,
+        )
 
     def take(self, series: Int64s | slice, days: int | None = None) -> "History":
         """Some of the series, and at most their last `days`."""
@@ -79,6 +91,7 @@ class History:
             self,
             load=self.load[series, rows],
             scale=self.scale[series],
+            series=self.series[series],
             known=self.known[series, rows],
             calendar=calendar.between(calendar.days[rows][0], calendar.days[-1] + 1),
             reported=self.reported[rows],

@@ -75,7 +75,7 @@ def predict(
     days, count = min(HINDCAST_DAYS, max(history.days - history.lead, 1)), len(history.load)
     with one_thread():
         process = GaussianProcess(history, days) if model == "auto" else None
-        pattern = Block(np.arange(1), history, model, days, process, experts=experts, explain=explain)
+        pattern = Block(history, model, days, process, experts=experts, explain=explain)
         if experts and model != "simple":
             total = Response.of(history.take(slice(1)), days).history
             for expert in experts:
@@ -133,7 +133,7 @@ def predict(
 def quick_hindcast(history: History, days: int) -> Float32s:
     """The last `days` as the best single expert would have forecast them, in units of `history.scale`."""
     with one_thread():
-        pattern = Block(np.arange(1), history, "auto", days, GaussianProcess(history, days), quick=True)
+        pattern = Block(history, "auto", days, GaussianProcess(history, days), quick=True)
     blocks = _blocks(pattern, np.arange(len(history.load)), _BLOCK, thorough=False)
     return np.concatenate([work_on(block).hindcast for block in blocks])
 
@@ -157,7 +157,7 @@ def _outcomes(pattern: Block, run: Executor) -> Iterator[Outcome]:
 def _blocks(pattern: Block, series: Int64s, size: int, *, thorough: bool) -> Iterator[Block]:
     for first in range(0, len(series), size):
         rows = series[first : first + size]
-        yield replace(pattern, series=rows, history=replace(pattern.history.take(rows), thorough=thorough))
+        yield replace(pattern, history=replace(pattern.history.take(rows), thorough=thorough))
 
 
 def _last_week(history: History) -> Float32s:

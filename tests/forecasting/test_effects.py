@@ -125,6 +125,15 @@ def test_a_station_that_misses_a_day_takes_the_others(histories):
     whole = made(histories(PLACE, heated["a"], *frames)(DAYS[0]))
     short = histories(PLACE, heated["a"], *frames[:2], frames[2].filter(pl.col("timestamp") < midnight))
     assert wape(made(short(DAYS[0])).load, whole.load) < 0.01
+    assert "1 of the stations" in short(DAYS[0]).notes[1]
+
+
+def test_a_day_of_zero_irradiance_is_a_gap(histories):
+    ghi = GHI.copy()
+    ghi[PLACE.columns(DAYS[0])] = 0
+    history = histories(PLACE, HOMES - SOLAR, weather(ghi=ghi))(DAYS[0])
+    assert "not plausible" in history.notes[0]
+    assert made(history).solar.sum() > 0.5 * SOLAR[PLACE.columns(DAYS[0])].sum()
 
 
 def prices(values):

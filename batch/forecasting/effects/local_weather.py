@@ -6,19 +6,22 @@ import numpy as np
 
 from loadkin.arrays import Float32s, Float64s
 from loadkin.batch.forecasting.effects.anomalies import Anomalies
-from loadkin.batch.forecasting.effects.regressors import clear_sky, hinge, power_curve
+from loadkin.batch.forecasting.effects.shapes import clear_sky, cold, heat, hourly, power_curve
 from loadkin.batch.forecasting.history import History
 from loadkin.batch.forecasting.inputs.outlook import Outlook, lagging
 from loadkin.batch.forecasting.inputs.stations import Stations
 
 # A series mixes at most this many stations: those that explain it best alone.
 _MOST_STATIONS = 12
+_LAG_HOURS = (2, 16)
+# The share of a clear sky's irradiance that full cloud takes.
+_OVERCAST = 0.7
 # A variable with no clear effect of its own takes the mix of the first of these that has its stations.
 _LIKE = {"humidity": ["celsius"], "cloud": ["ghi", "celsius"], "wind_ms": ["wind_100m_ms"]}
 
 
 def _thermal(celsius: Float32s) -> list[Float32s]:
-    return [hinge(side * (lagging(celsius, celsius, hours) - 17)) for hours in (2, 16) for side in (-1, 1)]
+    return [side(lagging(celsius, celsius, hours)) for hours in _LAG_HOURS for side in (cold, heat)]
 
 
 _SHAPES: dict[str, Callable[[Float32s], list[Float32s]]] = {
@@ -55,7 +58,7 @@ def local_weather(history: History, anomalies: Anomalies) -> dict[str, Outlook]:
 
 def _ghi_from_cloud(cloud: Stations, sun: Float32s) -> Stations:
     def ghi(percent: Float32s) -> Float32s:
-        return np.asarray(1000 * clear_sky(sun) * (1 - 0.7 * np.square(percent / 100)), np.float32)
+        return np.asarray(1000 * clear_sky(sun) * (1 - _OVERCAST * np.square(percent / 100)), np.float32)
 
     return Stations(cloud.names, cloud.outlook.map(ghi), cloud.given)
 
@@ -68,7 +71,7 @@ def _best_mixes(
     A rough regression on the stations' mean gives each series' response. Each station's weather then gives
     its own version of that effect, and the weights are those that best add the versions up to the load.
     """
-    constants, hourly = history.priors.constants["stations"], slice(None, None, max(history.slots // 24, 1))
+    constants, times = history.priors.constants["stations"], hourly(history.slots)
     names = [
         name for name in _SHAPES if name in stations and (name != "wind_ms" or "wind_100m_ms" not in stations)
     ]
@@ -79,7 +82,7 @@ def _best_mixes(
     roots = np.sqrt(weights, dtype=np.float32)[:, None]
 
     def samples(values: Float32s) -> Float32s:
-        weighted: Float32s = anomalies.of(np.ascontiguousarray(values[..., hourly])) * roots
+        weighted: Float32s = anomalies.of(np.ascontiguousarray(values[..., times])) * roots
         return weighted.reshape(*values.shape[:-2], -1)
 
     load = samples(history.load)

@@ -2,14 +2,18 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from operator import attrgetter
 
 import numpy as np
 
 from loadkin.arrays import Float32s
 from loadkin.batch.forecasting.effects.anomalies import Anomalies
-from loadkin.batch.forecasting.effects.generation import SOLAR, TURBINES, capacities, generation_regressors
+from loadkin.batch.forecasting.effects.capacity import Capacities
+from loadkin.batch.forecasting.effects.consumption import consumption_regressors
+from loadkin.batch.forecasting.effects.generation import SOLAR, TURBINES, generation_regressors
 from loadkin.batch.forecasting.effects.local_weather import local_weather
-from loadkin.batch.forecasting.effects.regressors import darkness, input_regressors, weather_regressors
+from loadkin.batch.forecasting.effects.other_inputs import input_regressors
+from loadkin.batch.forecasting.effects.shapes import Weather
 from loadkin.batch.forecasting.effects.special_days import special_days
 from loadkin.batch.forecasting.history import History
 from loadkin.batch.forecasting.inputs.outlook import Outlook
@@ -19,6 +23,7 @@ from loadkin.batch.forecasting.ridge import LOAD, Fit, Regressor, Ridge
 _PARTS, _FEW_PARTS = 12, 4
 # The usual day, and so the usual weather, is the mean of this many of the last days.
 _USUAL_DAYS = 28
+_OBSERVED, _FORESEEN = attrgetter("observed"), attrgetter("foreseen")
 
 
 @dataclass(frozen=True)
@@ -38,21 +43,22 @@ class Response:
     def of(cls, history: History, days: int) -> "Response":
         anomalies = Anomalies(history)
         history = replace(history, weather=local_weather(history, anomalies))
-        found, calendar = capacities(history, anomalies), [*darkness(history), *special_days(history)]
+
+        def weather(side: Callable[[Outlook], Float32s]) -> Weather:
+            return Weather(history, {name: side(each) for name, each in history.weather.items()})
+
+        capacities, calendar = Capacities.of(weather(_OBSERVED), anomalies), special_days(history)
 
         def regressors(side: Callable[[Outlook], Float32s]) -> list[Regressor]:
-            weather = {name: side(each) for name, each in history.weather.items()}
-            inputs = {name: side(each) for name, each in history.inputs.items()}
-            consumption = [*calendar, *weather_regressors(history, weather)]
+            found = [*calendar, *consumption_regressors(weather(side))]
             if not history.thorough:
-                consumption = _by_family(history, consumption)
-            return [
-                *consumption,
-                *generation_regressors(history, weather, found),
-                *input_regressors(history, inputs),
-            ]
+                found = _by_family(history, found)
+            found += generation_regressors(weather(side), capacities)
+            return found + input_regressors(
+                history, {name: side(each) for name, each in history.inputs.items()}
+            )
 
-        observed, target = regressors(lambda each: each.observed), anomalies.of(history.load)
+        observed, target = regressors(_OBSERVED), anomalies.of(history.load)
         ridge = Ridge.named(
             "response", history.priors, _PARTS if history.thorough else _FEW_PARTS, pilot=True
         )
@@ -60,7 +66,7 @@ class Response:
         fit = ridge.fit(changes, target, anomalies.weights, days)
         actual = expected = _by_cause(fit, observed)
         if not all(each.exact for each in (*history.weather.values(), *history.inputs.values())):
-            expected = _by_cause(fit, regressors(lambda each: each.foreseen))
+            expected = _by_cause(fit, regressors(_FORESEEN))
         fitted = anomalies.of(np.sum(list(actual.values()), axis=0))[:, -days:]
         left, whole = (
             (np.square(each).sum(axis=2) * anomalies.weights[:, -days:]).sum(axis=1)

@@ -44,6 +44,8 @@ class Known:
     outlook: Outlook | None = None
     comparable: Bools | None = None
     """The days whose hindcast is as well informed as the target day's forecast."""
+    dropouts: int = 0
+    """Stations that had the variable within the last week, but not for the target day."""
 
 
 @dataclass(frozen=True)
@@ -86,6 +88,7 @@ def weather_as_known(name: str, stations: Sequence[Record], occasion: Occasion) 
         return _whole_days(values, needed)
 
     pairs = list(zip(records, days, strict=True))
+    # A forecast that is issued at the very deadline is in time; an observation made then is not.
     best = on_grid(
         [(each.issued < now + ~each.observed) | (each.observed & ~supplied[day]) for each, day in pairs]
     )
@@ -118,10 +121,12 @@ def _completed(
     """`best` and `timely` are stations x days x times, and NaN on the days that a station lacks."""
     variable = WEATHER_VARIABLES.get(name) or other_input(name)
     sent = _has(best)[-1]
-    best[absurd_days(name, variable, best, best)] = np.nan
+    best[absurd_days(name, variable, best, best, occasion.calendar.sun)] = np.nan
     measured = _has(best)
     if measured.sum() < min(_FEWEST_DAYS, len(measured)):
         return Known(Source.TOO_SHORT)
+    lately = ~np.isnan(best[:, -8:, 0])
+    dropouts = int((lately.any(axis=1) & ~lately[:, -1]).sum())
     observed = from_other_stations(best)
     rows = np.flatnonzero(~measured)
     observed[:, rows] = from_recent_days(observed, measured, rows, 1, variable)
@@ -131,8 +136,8 @@ def _completed(
         foreseen = from_recent_days(observed, measured, every_day, occasion.days_ahead, variable)
         return Known(Source.ABSURD if sent else Source.MISSING, Outlook(observed, foreseen))
     if timely is None or source is Source.OBSERVED:
-        return Known(source, Outlook(observed, observed), measured)
-    timely[absurd_days(name, variable, timely, observed)] = np.nan
+        return Known(source, Outlook(observed, observed), measured, dropouts)
+    timely[absurd_days(name, variable, timely, observed, occasion.calendar.sun)] = np.nan
     foreseen, lacking = from_other_stations(timely), every_day[~_has(timely)]
     foreseen[:, lacking] = with_typical_error(
         name, observed[:, lacking], occasion.calendar.days[lacking], occasion.days_ahead
@@ -140,7 +145,7 @@ def _completed(
     foreseen[:, -1] = observed[:, -1]
     if source is Source.FORECAST and len(measured) - len(lacking) < _FEWEST_DAYS:
         source = Source.FIRST_FORECASTS
-    return Known(source, Outlook(observed, foreseen), measured)
+    return Known(source, Outlook(observed, foreseen), measured, dropouts)
 
 
 def _forecasts_supplied(records: Sequence[Record], days: Sequence[Int64s], count: int) -> Bools:

@@ -100,8 +100,8 @@ class Exogenous:
         }
         inputs = {name: input_as_known(name, record, occasion) for name, record in records.inputs.items()}
         notes = notes_on(
-            {WEATHER_VARIABLES[name].label: known.source for name, known in weather.items()}
-            | {other_input(name).label: known.source for name, known in inputs.items()}
+            {WEATHER_VARIABLES[name].label: known for name, known in weather.items()}
+            | {other_input(name).label: known for name, known in inputs.items()}
         )
         if "celsius" not in weather:
             notes += (NO_WEATHER,)

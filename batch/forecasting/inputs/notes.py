@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from loadkin.batch.forecasting.inputs.as_known import Source
+from loadkin.batch.forecasting.inputs.as_known import Known, Source
 
 NO_WEATHER = "Made without temperature: the store has none. Add some with `loadkin weather`."
 
@@ -17,11 +17,16 @@ _NOTES = {
 }
 
 
-def notes_on(sources: Mapping[str, Source]) -> tuple[str, ...]:
-    """From each variable's label and source."""
+def notes_on(variables: Mapping[str, Known]) -> tuple[str, ...]:
+    """`variables` are by their labels."""
     notes = []
     for source, note in _NOTES.items():
-        if labels := [label for label, own in sources.items() if own is source]:
+        if labels := [label for label, known in variables.items() if known.source is source]:
             *others, last = labels
             notes.append(note.format(f"{', '.join(others)} and {last}" if others else last))
+    for label, known in variables.items():
+        if known.dropouts:
+            notes.append(
+                f"{known.dropouts} of the stations had no usable {label} for the day. The others' stood in."
+            )
     return tuple(notes)

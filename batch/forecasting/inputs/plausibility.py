@@ -11,9 +11,11 @@ _WARMER, _COLDER = 20, 25
 _RECENT_DAYS, _RANK = 21, 3
 # Another input is absurd this many times its range beyond that range. Prices do spike tenfold.
 _RANGES = 100
+# The sine of an elevation at which the sun is surely up, even if the store's location is rough.
+_RISEN = 0.2
 
 
-def absurd_days(name: str, variable: Variable, values: Float32s, past: Float32s) -> Bools:
+def absurd_days(name: str, variable: Variable, values: Float32s, past: Float32s, sun: Float32s) -> Bools:
     """Stations x days, from `values` and the `past` to judge them by, which are also by time of day."""
     lows, highs = values.min(axis=2), values.max(axis=2)
     absurd: Bools = (lows < variable.lowest) | (highs > variable.highest)
@@ -21,6 +23,9 @@ def absurd_days(name: str, variable: Variable, values: Float32s, past: Float32s)
     if name == "celsius":
         absurd |= highs > _recent_high(past_highs) + _WARMER
         absurd |= lows < -_recent_high(-past_lows) - _COLDER
+    elif name == "ghi":
+        # Even the darkest day has some light, so this is a gap that was filled with zeros.
+        absurd |= (highs <= 0) & (sun.max(axis=1) > _RISEN)
     elif name not in WEATHER_VARIABLES:
         (low,), (high,) = -_high(-past_lows), _high(past_highs)
         # A flag that has seldom been set has no range yet, so the margin is at least that of 0 to 1.
