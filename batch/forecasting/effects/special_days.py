@@ -41,7 +41,7 @@ def special_days(history: History) -> list[Regressor]:
         "holiday": calendar.holiday & ~calendar.year_end,
         "after_holiday": after_holiday,
         "bridge": after_holiday & (calendar.types == DayType.FRIDAY),
-        "before_christmas": (of_december >= 22) & (of_december < 24) & working_day & calendar.holiday.any(),
+        "before_christmas": calendar.before_year_end & working_day,
         "christmas_eve": calendar.year_end & (of_december == 24),
         "christmas": calendar.year_end & (of_december == 25),
         "boxing_day": calendar.year_end & (of_december == 26),
