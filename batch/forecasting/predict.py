@@ -115,15 +115,20 @@ def predict(
             row[:] = np.nan
     units = history.scale.astype(np.float32)[:, None, None]
     measured = np.where(history.usable[:, -days:-1, None], units, np.float32(np.nan))
+    # In place, since with thousands of series these are the largest arrays of a run.
+    errors = np.subtract(history.load[:, -days:], hindcast, out=spread)[:, :-1]
+    errors *= measured
+    scenarios[:, :-1] *= measured
+    hindcast *= units
     return Prediction(
         model=model,
         load=load,
         quantiles=np.clip(load + bands * scale, floor, ceiling),
         unclustered=np.clip(alone * scale[0], floor[0], ceiling[0]),
         last_week=_last_week(history) * scale,
-        hindcast=hindcast[:, :-1] * units,
-        errors=(history.load[:, -days:-1] - hindcast[:, :-1]) * measured,
-        scenarios=scenarios[:, :-1] * measured,
+        hindcast=hindcast[:, :-1],
+        errors=errors,
+        scenarios=scenarios[:, :-1],
         solar=generation[0],
         wind=generation[1],
         causes=completed(causes * scale, load, summed=summed) if explain else None,
