@@ -7,30 +7,17 @@ from datetime import UTC, datetime
 import numpy as np
 import polars as pl
 
-from loadkin.batch.clustering.result import Clustering
-from loadkin.meters.store import Store, TableSpec
+from loadkin.batch.clustering.result import NEVER, Clustering
+from loadkin.batch.features.traits import TRAITS
+from loadkin.meters.clock import day_date
+from loadkin.meters.store import Store
+from loadkin.meters.store.schemas.clusters import CLUSTERINGS, PER_METER
 from loadkin.settings.clustering import ClusterSettings
 
-_TIME = pl.Datetime("us", "UTC")
-CLUSTERINGS = TableSpec(
-    "clusterings",
-    {
-        "version": pl.Int64,
-        "origin": _TIME,
-        "cluster": pl.Int32,
-        "size": pl.Int64,
-        "meter_ids": pl.List(pl.String),
-        "previous": pl.List(pl.Int32),
-        "placed": pl.List(pl.Boolean),
-        "led": pl.List(pl.Int32),
-        "centre": pl.List(pl.Float32),
-        "distances": pl.List(pl.Float64),
-        "next_id": pl.Int32,
-        "settings": pl.String,
-        "readings_version": pl.Int64,
-        "created_at": _TIME,
-    },
-)
+__all__ = ["CLUSTERINGS", "cluster_names", "clustering_versions", "read_clustering", "save_clustering"]
+
+# Clusters of format 1 have no names.
+_NAME = pl.col("name").fill_null(pl.format("cluster {}", "cluster"))
 
 
 def save_clustering(
@@ -44,7 +31,11 @@ def save_clustering(
             "previous": clustering.previous,
             "placed": clustering.placed,
             "led": clustering.led,
-        }
+            "measured": clustering.measured,
+            "changed_on": pl.Series(clustering.changed_on).replace(NEVER, None).cast(pl.Date),
+            **dict(zip(TRAITS, clustering.traits.T, strict=True)),
+        },
+        nan_to_null=True,
     )
     rows = (
         members.group_by("cluster")
@@ -53,9 +44,12 @@ def save_clustering(
         .with_columns(
             version=pl.lit(after + 1, pl.Int64),
             origin=store.clock.time(clustering.origin),
+            name=pl.Series(clustering.names),
             centre=pl.Series(clustering.centres.tolist()),
             distances=pl.Series(clustering.distances.tolist()),
             next_id=clustering.next_id,
+            compared=pl.lit(clustering.compared),
+            fitted_on=day_date(clustering.fitted_on),
             settings=pl.lit(json.dumps(asdict(replace(settings, scheduler=None)))),
             readings_version=readings_version,
             created_at=datetime.now(UTC),
@@ -73,9 +67,9 @@ def clustering_versions(store: Store) -> pl.DataFrame:
 
 def cluster_names(store: Store, version: int | None = None) -> dict[int, str]:
     """Each cluster's name in that version, or else in the newest."""
-    rows = store.table(CLUSTERINGS).read(columns=["version", "cluster"])
+    rows = store.table(CLUSTERINGS).read(columns=["version", "cluster", "name"]).sort("cluster")
     wanted = rows["version"].max() if version is None else version
-    return {number: f"cluster {number}" for number in rows.filter(version=wanted or 0)["cluster"].sort()}
+    return dict(rows.filter(version=wanted or 0).select("cluster", _NAME).iter_rows())
 
 
 def read_clustering(store: Store, version: int | None = None) -> Clustering | None:
@@ -84,20 +78,30 @@ def read_clustering(store: Store, version: int | None = None) -> Clustering | No
     wanted = table.read(columns=["version"])["version"].max() if version is None else version
     if wanted is None or (rows := table.read(pl.col("version") == wanted).sort("cluster")).is_empty():
         return None
-    per_meter = ["meter_ids", "previous", "placed", "led"]
-    members = rows.select("cluster", *per_meter).explode(per_meter)
+    # Format 1 lacks some columns, and erasure can leave a cluster with no meters.
+    stored = ["meter_ids", *(name for name in PER_METER if not rows[name].has_nulls())]
+    members = rows.select("cluster", *stored).filter(pl.col("meter_ids").list.len() > 0).explode(stored)
+    members = members.with_columns(
+        pl.lit(None, kind.inner).alias(name) for name, kind in PER_METER.items() if name not in stored
+    )
+    origin = store.clock.slot_at(rows["origin"].to_physical()[0])
     return Clustering(
-        origin=store.clock.slot_at(rows["origin"].to_physical()[0]),
+        origin=origin,
         meters=members["meter_ids"].to_list(),
         labels=members["cluster"].to_numpy(),
         previous=members["previous"].to_numpy(),
         placed=members["placed"].to_numpy(),
+        measured=members["measured"].fill_null(False).to_numpy(),
         led=members["led"].to_numpy(),
+        traits=members.select(TRAITS).to_numpy(),
+        changed_on=members["changed_on"].to_physical().fill_null(NEVER).to_numpy(),
         ids=rows["cluster"].to_numpy(),
-        names=[f"cluster {number}" for number in rows["cluster"]],
+        names=rows.select(_NAME).to_series().to_list(),
         centres=np.array(rows["centre"].to_list(), np.float32),
         distances=np.array(rows["distances"].to_list()),
         min_size=json.loads(rows["settings"][0])["min_cluster_size"],
         next_id=rows["next_id"][0],
+        compared=rows["compared"][0],
+        fitted_on=rows["fitted_on"].to_physical().fill_null(store.clock.day_of(origin))[0],
         version=rows["version"][0],
     )

@@ -9,32 +9,9 @@ import polars as pl
 
 from loadkin.batch.segments.lineage import Lineage
 from loadkin.batch.segments.result import Segmentation
-from loadkin.meters.store import Store, TableSpec
+from loadkin.meters.store import Store
+from loadkin.meters.store.schemas.clusters import SEGMENTS
 from loadkin.settings.profiles import ProfileSettings
-
-SEGMENTS = TableSpec(
-    "segments",
-    {
-        "version": pl.Int64,
-        "season": pl.String,
-        "day_type": pl.String,
-        "last_day": pl.Date,
-        "cluster": pl.Int32,
-        "description": pl.String,
-        "centre": pl.List(pl.Float32),
-        "meter_id": pl.List(pl.String),
-        "previous_cluster": pl.List(pl.Int32),
-        "match_percent": pl.List(pl.Float64),
-        "labels": pl.List(pl.List(pl.Int32)),
-        "medoids": pl.List(pl.List(pl.Boolean)),
-        "framework": pl.String,
-        "recommended": pl.String,
-        "recipe": pl.String,
-        "next_id": pl.Int32,
-        "readings_version": pl.Int64,
-        "created_at": pl.Datetime("us", "UTC"),
-    },
-)
 
 
 def save_segments(

@@ -63,9 +63,11 @@ class TwoStageClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc]
             seed=int(check_random_state(self.random_state).randint(2**31 - 1)),
         )
         rows, never = np.arange(len(curves)), np.zeros(len(curves), np.int32)
+        no_columns = np.empty((len(curves), 0), np.float32)
         singles = SuperConsumers(
             curves,
-            np.empty((len(curves), 0), np.float32),
+            no_columns,
+            no_columns,
             rows,
             rows.astype(np.int32),
             never,

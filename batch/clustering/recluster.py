@@ -1,41 +1,31 @@
 """Two-stage clustering of the active meters (Cugliari, Goude and Poggi 2016; Auder et al. 2018)."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
-from loadkin.arrays import Float32s, Int32s
-from loadkin.batch.clustering.chunks import Chunk, plan_chunks
-from loadkin.batch.clustering.first_stage import REFERENCE_CLUSTERS
+from loadkin.arrays import Int32s
+from loadkin.batch.clustering.chunks import Pool
 from loadkin.batch.clustering.identity import match_labels
-from loadkin.batch.clustering.result import Clustering, nearest_centre
-from loadkin.batch.clustering.rounds import reduced, run_chunks
-from loadkin.batch.clustering.super_consumers import SuperConsumers, second_stage, sum_rows
+from loadkin.batch.clustering.names import EQUIPMENT, Portrait, cluster_names, kind_of
+from loadkin.batch.clustering.result import NEVER, Clustering, cluster_medians, nearest_centre
+from loadkin.batch.clustering.rounds import pool_chunks
+from loadkin.batch.clustering.second_stage import mean_between
+from loadkin.batch.clustering.super_consumers import second_stage, sum_rows
 from loadkin.batch.clustering.warm_start import COLD, WarmStart
 from loadkin.batch.features.rolling import Features, Window
-from loadkin.batch.population.recent import require_enough
-from loadkin.meters.buckets import buckets_of, inside
+from loadkin.batch.features.temperature import Celsius
+from loadkin.batch.features.traits import SIGNS, TRAITS
 from loadkin.meters.panel import Readings
 from loadkin.meters.store.scratch import Scratch
 from loadkin.settings.clustering import ClusterSettings
 
-
-@dataclass(frozen=True)
-class Candidates:
-    """What the number of clusters is chosen from."""
-
-    first: int
-    curves: Float32s
-    """Super-consumers x the slots from `first` to the origin. NaN where next to no meter reported."""
-    most: int
-    partition: Callable[[int], Int32s]
-    """Each super-consumer's cluster, for any number of clusters up to `most`."""
-    before: int | None
-    """The last clustering's number. A change moves many meters, so it needs a clear gain."""
-
-
-Chooser = Callable[[Candidates], int]
+PROVISIONAL = "provisional"
+"""What a clustering `compared` if it had too few readings to hold on to its meters."""
+_LEAST_DAYS = 21
+# The clusters stay as they are while fewer than this share of their meters have features, for so many days.
+_LEAST_HEARD, _MOST_DAYS_HELD = 2 / 3, 56
 
 
 def recluster(
@@ -45,68 +35,43 @@ def recluster(
     features: Features | None = None,
     previous: Clustering | None = None,
     *,
-    choose: Chooser | None = None,
+    celsius: Celsius | None = None,
     scratch: Scratch | None = None,
 ) -> Clustering:
-    """Cluster the meters active at `origin`, on the readings before it.
-
-    Clusters continue the IDs of `previous`. `choose` picks their number when the settings do not.
-    """
+    """Cluster the meters active at `origin`, on the readings before it. IDs continue those of `previous`."""
     readings = readings.until(origin)
-    warm = _warm_start(readings, origin, settings, previous)
-    chunks = _chunks(readings, origin, settings, features, warm)
-    meters: list[str] = []
-    featureless: list[Float32s] = []
-
-    def parts() -> Iterator[SuperConsumers]:
-        for result in run_chunks(chunks, scratch):
-            meters.extend(result.meters)
-            featureless.append(result.featureless)
-            yield result.consumers
-
-    consumers = reduced(parts(), settings, warm.trust)
-    old = previous.labels_of(meters) if previous else np.full(len(meters), -1, np.int32)
-    shapes = np.concatenate(featureless)
-    require_enough(len(meters), len(meters) - int((~shapes.any(axis=1)).sum()), settings.min_cluster_size)
-    placed = consumers.labels < 0
-    if placed.all():
-        consumers = _as_one(consumers, shapes)
-
-    stage = second_stage(consumers, settings, warm.trust)
-    before = len(previous.ids) if previous and settings.warm_start else None
-    if previous and before and previous.origin == origin:
-        wanted = settings.clusters or before
-    else:
-        candidates = Candidates(chunks[0].slots.start, consumers.curves, stage.most, stage.partition, before)
-        wanted = settings.clusters or (choose(candidates) if choose else REFERENCE_CLUSTERS)
-    partition = stage.partition(wanted)
-
-    centres = sum_rows(consumers.shapes, partition) / np.bincount(partition, consumers.sizes)[:, None]
-    labels = partition[consumers.labels]
-    labels[placed] = nearest_centre(shapes, centres.astype(np.float32))
-    ids = match_labels(old, labels, previous.next_id if previous else 0)
-    labels = ids[labels]
-    if settings.warm_start:
-        # With no features there is no evidence for a move.
-        labels = np.where(placed & np.isin(old, ids), old, labels)
-    if scratch and len(chunks) > 1:
-        for chunk in chunks:
-            scratch.delete(chunk.name)
-    order = np.argsort(ids)
-    return Clustering(
-        origin=origin,
-        meters=meters,
-        labels=labels,
-        previous=old,
-        placed=placed,
-        led=consumers.led,
-        ids=ids[order],
-        names=[f"cluster {number}" for number in ids[order]],
-        centres=centres[order].astype(np.float32),
-        distances=stage.between(partition)[np.ix_(order, order)],
-        min_size=settings.min_cluster_size,
-        next_id=max(int(ids.max()) + 1, previous.next_id if previous else 0),
+    window = Window.before(origin, readings, settings)
+    continued = (
+        previous if previous and settings.warm_start and previous.compared == settings.features else None
     )
+    warm = _warm_start(continued) if continued else COLD
+    pool = pool_chunks(readings, origin, settings, warm, features, celsius or {}, scratch)
+
+    if continued and window.stop_day - continued.fitted_on <= _MOST_DAYS_HELD:
+        heard = ~pool.placed[continued.of(~continued.placed, pool.meters, False)]
+        if heard.sum() < _LEAST_HEARD * len(heard):
+            return _held(continued, pool, origin)
+    compared: str = settings.features
+    if (~pool.placed).sum() < max(0 if continued else len(pool.meters) / 4, settings.min_cluster_size):
+        # Too few have a whole week of readings yet, but every active meter has a recent profile.
+        settings, continued, compared = replace(settings, features="profiles"), None, PROVISIONAL
+        pool = pool_chunks(
+            readings, origin, settings, COLD, features, celsius or {}, scratch, provisional=True
+        )
+    elif window.stop_day - window.first_day < min(_LEAST_DAYS, settings.history_days):
+        compared = PROVISIONAL
+
+    clustering = _clustered(pool, origin, window.stop_day, compared, settings, previous)
+    if previous:
+        changed_on = previous.of(previous.changed_on, pool.meters, NEVER)
+        if continued:
+            changed_on[_changed_kind(continued, clustering)] = window.stop_day
+        note = _fresh_start(previous, compared) if settings.warm_start and not continued else None
+        clustering = replace(clustering, changed_on=changed_on, note=note)
+    if continued:
+        measured = clustering.measured | continued.of(continued.measured, pool.meters, False)
+        clustering = replace(clustering, measured=measured)
+    return clustering
 
 
 def shortfall(clustering: Clustering, settings: ClusterSettings) -> str | None:
@@ -119,43 +84,108 @@ def shortfall(clustering: Clustering, settings: ClusterSettings) -> str | None:
     )
 
 
-def _warm_start(
-    readings: Readings, origin: int, settings: ClusterSettings, previous: Clustering | None
-) -> WarmStart:
-    if not (previous and settings.warm_start):
-        return COLD
-    then, now = (Window.before(at, readings, settings) for at in (previous.origin, origin))
-    seen = max(then.stop_day - then.first_day, 0) / max(now.stop_day - now.first_day, 1)
-    clusters = np.searchsorted(previous.ids, previous.labels).astype(np.int32)
-    return WarmStart(previous.meters, clusters, previous.led, min(seen, 1) ** 2)
+def _warm_start(previous: Clustering) -> WarmStart:
+    """A meter that was only ever placed by its shape is not held in its cluster."""
+    clusters = np.where(previous.measured, np.searchsorted(previous.ids, previous.labels), -1)
+    return WarmStart(previous.meters, clusters.astype(np.int32), previous.led)
 
 
-def _chunks(
-    readings: Readings,
-    origin: int,
-    settings: ClusterSettings,
-    features: Features | None,
-    warm: WarmStart,
-) -> list[Chunk]:
-    window = Window.before(origin, readings, settings)
-    plan = plan_chunks(readings, origin, settings.chunk_size)
-    warm_buckets, feature_buckets = buckets_of(warm.meters), buckets_of(features.meters if features else [])
-    return [
-        Chunk(
-            readings=readings.within(buckets),
-            buckets=buckets,
-            origin=origin,
-            window=window,
-            settings=settings,
-            warm=warm.take(inside(warm_buckets, buckets)),
-            features=features and features.take(inside(feature_buckets, buckets)),
-            alone=len(plan) == 1,
-        )
-        for buckets in plan
+def _clustered(
+    pool: Pool, origin: int, day: int, compared: str, settings: ClusterSettings, previous: Clustering | None
+) -> Clustering:
+    """The second stage, with IDs and names."""
+    consumers, placed = pool.consumers, pool.placed
+    if placed.all():
+        # All meters are flat, so nothing tells them apart.
+        consumers = consumers.as_one(pool.featureless)
+    partition = second_stage(consumers, settings).clusters(consumers.before)
+    sizes = np.bincount(partition, consumers.sizes).astype(np.float64)
+    centres = (sum_rows(consumers.shapes, partition) / sizes[:, None]).astype(np.float32)
+    labels = partition[consumers.labels]
+    labels[placed] = nearest_centre(pool.featureless, centres, sizes)
+
+    old = previous.labels_of(pool.meters) if previous else np.full(len(labels), -1, np.int32)
+    next_id, voters = previous.next_id if previous else 0, consumers.labels >= 0
+    ids = match_labels(old[voters], labels[voters], next_id)
+    labels, order = ids[labels], np.argsort(ids)
+    if settings.warm_start:
+        # With no features there is no evidence for a move.
+        labels = np.where(placed & np.isin(old, ids), old, labels)
+
+    names = dict(zip(previous.ids.tolist(), previous.names, strict=True)) if previous else {}
+    medians = cluster_medians(labels[voters], np.hstack([pool.traits, pool.signs])[voters], (*TRAITS, *SIGNS))
+    portraits = [
+        Portrait(row, centre.astype(np.float64), names.get(row["cluster"], "") if settings.warm_start else "")
+        for row, centre in zip(medians.fill_null(np.nan).iter_rows(named=True), centres[order], strict=True)
     ]
+    return Clustering(
+        origin=origin,
+        meters=pool.meters,
+        labels=labels,
+        previous=old,
+        placed=placed,
+        measured=~placed,
+        led=consumers.led,
+        traits=pool.traits,
+        changed_on=np.full(len(labels), NEVER, np.int32),
+        ids=ids[order],
+        names=cluster_names(portraits),
+        centres=centres[order],
+        distances=mean_between(consumers.wer, consumers.sizes, partition)[np.ix_(order, order)],
+        min_size=settings.min_cluster_size,
+        next_id=max(int(ids.max()) + 1, next_id),
+        compared=compared,
+        fitted_on=day,
+    )
 
 
-def _as_one(consumers: SuperConsumers, shapes: Float32s) -> SuperConsumers:
-    """All meters are flat, so nothing tells them apart."""
-    curves, total = np.zeros((1, consumers.curves.shape[1]), np.float32), shapes.sum(axis=0, keepdims=True)
-    return replace(consumers, curves=curves, shapes=total, labels=np.zeros_like(consumers.labels))
+def _held(previous: Clustering, pool: Pool, origin: int) -> Clustering:
+    """The same clusters for the meters now active. The few that report would not stand for the silent."""
+    meters, consumers = pool.meters, pool.consumers
+    old, shapes = previous.labels_of(meters), np.empty((len(meters), previous.centres.shape[1]), np.float32)
+    shapes[pool.placed] = pool.featureless
+    shapes[~pool.placed] = consumers.shapes[consumers.labels[~pool.placed]]
+    labels = np.where(old < 0, previous.nearest(shapes), old)
+    kept = np.flatnonzero(np.isin(previous.ids, labels))
+    return replace(
+        previous,
+        origin=origin,
+        meters=meters,
+        labels=labels,
+        previous=old,
+        placed=previous.of(previous.placed, meters, True),
+        measured=previous.of(previous.measured, meters, False),
+        led=previous.of(previous.led, meters, 0),
+        traits=pool.traits,
+        changed_on=previous.of(previous.changed_on, meters, NEVER),
+        ids=previous.ids[kept],
+        names=[previous.names[row] for row in kept],
+        centres=previous.centres[kept],
+        distances=previous.distances[np.ix_(kept, kept)],
+        note=f"The clusters stay as they were, as {pool.placed.mean():.0%} of the meters have too few recent "
+        "readings.",
+        version=0,
+    )
+
+
+def _changed_kind(before: Clustering, after: Clustering) -> Int32s:
+    """The rows of the homes that moved to another kind of cluster, or whose cluster gained equipment."""
+
+    def kinds(clustering: Clustering, labels: Int32s) -> NDArray[np.str_]:
+        return np.array([kind_of(name) for name in clustering.names])[np.searchsorted(clustering.ids, labels)]
+
+    rows = np.flatnonzero(before.of(before.measured, after.meters, False) & ~after.placed)
+    old, new = kinds(before, after.previous[rows]), kinds(after, after.labels[rows])
+    equipped = np.isin(new, EQUIPMENT) & ~np.isin(old, EQUIPMENT)
+    return np.asarray(rows[(old != new) & (after.moved[rows] | equipped)], np.int32)
+
+
+def _fresh_start(previous: Clustering, compared: str) -> str | None:
+    if previous.compared is None:
+        return (
+            "This is the first reclustering since the upgrade. It starts afresh, as the clusters now compare "
+            "other features, so many meters move once."
+        )
+    if PROVISIONAL in (previous.compared, compared):
+        return None
+    return f"The clusters start afresh, as the last ones compared other features ({previous.compared})."

@@ -1,13 +1,24 @@
 """A clustering: who is in which cluster, and where a newcomer belongs."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 import polars as pl
 
 from loadkin.arrays import Bools, Float32s, Float64s, Int32s
+from loadkin.batch.features.traits import TRAITS
 from loadkin.batch.population.groups import Groups
 from loadkin.batch.population.recent import MeterRows, Recent, require_enough, unit_shapes
+
+NEVER = -(2**31)
+"""In place of a day."""
+# About the variance of homes' unit shapes along the line between two centres.
+_SHAPE_VARIANCE = 0.005
+
+PerMeter = TypeVar("PerMeter", Bools, Int32s)
 
 
 @dataclass(frozen=True)
@@ -21,8 +32,14 @@ class Clustering(MeterRows):
     """Each meter's ID in the version before, or -1."""
     placed: Bools
     """Whether a meter had no features, and joined the cluster with the nearest daily shape."""
+    measured: Bools
+    """Whether features, in this version or an earlier one, put a meter in its cluster."""
     led: Int32s
     """In how many rounds a meter stood for a medoid. The next warm start begins with these."""
+    traits: Float32s
+    """Meters x `TRAITS`. NaN where one is not known."""
+    changed_on: Int32s
+    """The local day of the reclustering that last found a meter to be of another kind, or `NEVER`."""
     ids: Int32s
     """The cluster IDs, rising."""
     names: list[str]
@@ -34,20 +51,30 @@ class Clustering(MeterRows):
     min_size: int
     next_id: int
     """No earlier version has used this ID or a higher one."""
+    compared: str | None
+    """The setting `features`, or `provisional`. None for a clustering of format 1."""
+    fitted_on: int
+    """The origin's day, or that of an earlier version whose clusters this one keeps as they were."""
+    note: str | None = None
+    """What to tell the user who made it. It is not stored."""
     version: int = 0
     """Counts from 1 once it is stored."""
 
     def labels_of(self, meters: list[str]) -> Int32s:
         """Each meter's cluster ID, or -1 if it is not in this clustering."""
-        return np.append(self.labels, np.int32(-1))[self.rows_of(meters)]
+        return self.of(self.labels, meters, -1)
+
+    def of(self, values: PerMeter, meters: list[str], absent: int) -> PerMeter:
+        """From a value for each meter here, one for each of `meters`."""
+        return np.append(values, values.dtype.type(absent))[self.rows_of(meters)]
 
     def name_of(self, cluster: int | str) -> str:
         """The name of a cluster, given as its ID or as the series that `groups` makes of it."""
-        return self.names[self.ids.tolist().index(int(cluster))]
+        return self.names[list(self.ids).index(int(cluster))]
 
     def nearest(self, profiles: Float32s) -> Int32s:
         """The ID of the cluster whose daily shape is nearest to each profile."""
-        return self.ids[nearest_centre(unit_shapes(profiles), self.centres)]
+        return self.ids[nearest_centre(unit_shapes(profiles), self.centres, self.sizes)]
 
     def groups(self, recent: Recent) -> Groups:
         """The clusters of the meters now active.
@@ -68,21 +95,50 @@ class Clustering(MeterRows):
         used, labels = np.unique(index, return_inverse=True)
         return Groups([str(cluster) for cluster in self.ids[used]], labels.astype(np.int32))
 
+    @cached_property
+    def sizes(self) -> Float64s:
+        places = np.searchsorted(self.ids, self.labels)
+        return np.bincount(places, minlength=len(self.ids)).astype(np.float64)
+
     @property
     def moved(self) -> Bools:
         return np.asarray((self.previous >= 0) & (self.previous != self.labels))
 
     def frame(self) -> pl.DataFrame:
-        """`meter_id`, `cluster`, `placed_without_features` and `previous_cluster`, by meter."""
-        return pl.DataFrame(
-            {
-                "meter_id": pl.Series(self.meters, dtype=pl.String),
-                "cluster": self.labels,
-                "placed_without_features": self.placed,
-                "previous_cluster": pl.Series(self.previous).replace(-1, None),
-            }
-        ).sort("meter_id")
+        """By meter: `meter_id`, `cluster`, `placed_without_features`, `previous_cluster`, the cluster's
+        `name`, `changed_on` and the `TRAITS`."""
+        columns = {
+            "meter_id": pl.Series(self.meters, dtype=pl.String),
+            "cluster": self.labels,
+            "placed_without_features": self.placed,
+            "previous_cluster": pl.Series(self.previous).replace(-1, None),
+            "name": pl.Series(self.names).gather(np.searchsorted(self.ids, self.labels)),
+            "changed_on": pl.Series(self.changed_on).replace(NEVER, None).cast(pl.Date),
+        }
+        return pl.DataFrame(columns).hstack(_table(self.traits, TRAITS)).sort("meter_id")
+
+    def describe(self) -> pl.DataFrame:
+        """A row a cluster: `cluster`, `name`, `meters`, and the median of each of its homes' `TRAITS`.
+
+        A median of fewer homes than a cluster must have is null, as it would show one of them.
+        """
+        clusters = pl.DataFrame({"cluster": self.ids, "name": self.names, "meters": self.sizes.astype(int)})
+        medians = cluster_medians(self.labels, self.traits, TRAITS, self.min_size)
+        return clusters.join(medians, "cluster", "left", maintain_order="left")
 
 
-def nearest_centre(shapes: Float32s, centres: Float32s) -> Int32s:
-    return np.asarray(((centres**2).sum(axis=1) - 2 * shapes @ centres.T).argmin(axis=1), np.int32)
+def cluster_medians(labels: Int32s, values: Float32s, names: Sequence[str], least: int = 1) -> pl.DataFrame:
+    """By rising `cluster`: each column's median, where at least `least` meters have a value."""
+    medians = (pl.when(pl.col(name).count() >= least).then(pl.median(name)).alias(name) for name in names)
+    return _table(values, names).with_columns(cluster=labels).group_by("cluster").agg(medians).sort("cluster")
+
+
+def nearest_centre(shapes: Float32s, centres: Float32s, sizes: Float64s) -> Int32s:
+    """Where two centres are about as near, the larger cluster is the likelier one."""
+    head_start = 2 * _SHAPE_VARIANCE * np.log(np.maximum(sizes, 1)).astype(np.float32)
+    costs = (centres**2).sum(axis=1) - head_start - 2 * shapes @ centres.T
+    return np.asarray(costs.argmin(axis=1), np.int32)
+
+
+def _table(values: Float32s, names: Sequence[str]) -> pl.DataFrame:
+    return pl.DataFrame(dict(zip(names, values.T, strict=True)), nan_to_null=True)

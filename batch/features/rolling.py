@@ -1,23 +1,30 @@
-"""Each meter's rolling wavelet features and median profile. The agents and the batch path both use these.
+"""Each meter's features at an origin. The agents and the batch path both compute them here."""
 
-Sliding one transform along the history is unstable, so each calendar week is transformed alone. The weeks'
-energies are averaged, and the transform of the weekly means gives the coarser levels.
-"""
-
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, fields, replace
 from itertools import chain, compress
+from typing import Any
 
 import numpy as np
 
 from loadkin import _core
-from loadkin.arrays import Bools, Float32s
+from loadkin.arrays import Bools, Float32s, Int32s
 from loadkin.batch.features.energies import lowpass
-from loadkin.meters.clock import Clock, monday_of, week_of
+from loadkin.batch.features.weekly import (
+    LEAST_PRESENT,
+    NIGHT_HOURS,
+    Weeks,
+    history_energies,
+    history_loads,
+    summarise_weeks,
+)
+from loadkin.meters.clock import Clock, week_of
 from loadkin.meters.panel import Panel, Readings
 from loadkin.settings.clustering import ClusterSettings
 
-_LEAST_PRESENT = 0.8
+QUANTILES = (0.1, 0.5, 0.9)
+USAGE = ("daily_kwh", "peak_kw", "night_share", "export_kwh")
+"""Over the recent days: net energy a day, the highest import, the night's share of import, export a day."""
 
 
 @dataclass(frozen=True)
@@ -39,83 +46,107 @@ class Window:
         """The whole calendar weeks inside."""
         return range(week_of(self.first_day + 6), max(week_of(self.stop_day), week_of(self.first_day + 6)))
 
+    @property
+    def recent_days(self) -> range:
+        """Those of the daily profiles."""
+        return range(self.stop_day - self.median_days, self.stop_day)
 
-@dataclass(frozen=True)
-class Weeks:
-    energies: Float32s
-    """Meters x weeks x levels, coarsest first. NaN for a week with under 80% of its readings."""
-    means: Float32s
-    """Meters x weeks."""
+    def slots(self, clock: Clock) -> range:
+        """All that the features depend on."""
+        return range(
+            clock.midnight(min(self.first_day, self.recent_days.start)), clock.midnight(self.stop_day)
+        )
 
 
 @dataclass(frozen=True)
 class Features:
+    """Each array has a row for each meter, with NaN where it has too few readings."""
+
     meters: list[str]
     energies: Float32s
-    """Meters x levels: absolute energies, coarsest first. NaN for a meter with too little data."""
-    medians: Float32s
-    """Meters x times of day. NaN for a time without a reading."""
+    """Absolute wavelet energies, coarsest first."""
+    quantiles: Float32s
+    """Meters x `QUANTILES` x times of day: kWh, over the recent days."""
+    usage: Float32s
+    """Meters x `USAGE`."""
+    loads: Float32s
+    """Meters x `LOADS`."""
+    weekly_kwh: Float32s
+    """Energy a day in each of the window's weeks."""
+    recent_kwh: Float32s
+    """The energy of each recent day."""
+
+    @property
+    def medians(self) -> Float32s:
+        return self.quantiles[:, QUANTILES.index(0.5)]
+
+    def arrays(self) -> dict[str, Float32s]:
+        return {field.name: getattr(self, field.name) for field in fields(self)[1:]}
+
+    @classmethod
+    def restored(cls, meters: list[str], arrays: Mapping[str, Any]) -> "Features":
+        return cls(meters, *(arrays[field.name] for field in fields(cls)[1:]))
 
     def take(self, chosen: Bools) -> "Features":
-        return Features(list(compress(self.meters, chosen)), self.energies[chosen], self.medians[chosen])
+        taken = {name: values[chosen] for name, values in self.arrays().items()}
+        return Features(list(compress(self.meters, chosen)), **taken)
+
+    def placed(self, rows: Int32s, meters: list[str]) -> "Features":
+        """With a row for each of `meters`. `rows` says where each row goes, or is -1 to leave it out."""
+        arrays = {}
+        for name, values in self.arrays().items():
+            arrays[name] = np.full((len(meters), *values.shape[1:]), np.nan, np.float32)
+            arrays[name][rows[rows >= 0]] = values[rows >= 0]
+        return Features(meters, **arrays)
 
 
-def weekly_features(panel: Panel, clock: Clock, weeks: range, wavelet: str) -> Weeks:
-    columns = panel.day_columns(clock, monday_of(weeks.start), monday_of(weeks.stop))
-    blocks = columns.reshape(len(weeks), 7 * clock.slots_per_day)
-    return Weeks(
-        *_core.block_energies(panel.kwh, blocks, clock.slots_per_day, lowpass(wavelet), _LEAST_PRESENT)
+def features_of(weeks: Weeks, recent: Panel, clock: Clock, window: Window, wavelet: str) -> Features:
+    """From the summaries of the window's weeks, and readings that cover its recent days."""
+    columns = recent.day_columns(clock, window.recent_days.start, window.stop_day)
+    means, sums, counts = _core.daily_means(recent.kwh, columns)
+    whole_days = np.where(counts >= LEAST_PRESENT * clock.slots_per_day, counts, np.nan).astype(np.float32)
+    extremes = _core.daily_quantiles(recent.kwh, columns, (*QUANTILES, 0.0, 1.0))
+    exports = np.where(np.isnan(means), means, 0)
+    exporting = (extremes[:, -2] < 0).any(axis=1)
+    exports[exporting] = _core.daily_means(np.maximum(-recent.kwh[exporting], 0), columns)[0]
+    imports, hour = means + exports, 60 // clock.minutes
+    with np.errstate(invalid="ignore", divide="ignore"):
+        night_share = imports[:, : NIGHT_HOURS * hour].sum(axis=1) / imports.sum(axis=1)
+    peak = hour * extremes[:, -1].max(axis=1).clip(0)
+    return Features(
+        recent.meters,
+        energies=history_energies(weeks, clock, wavelet),
+        quantiles=extremes[:, : len(QUANTILES)].copy(),
+        usage=np.column_stack([means.sum(axis=1), peak, night_share.clip(0, 1), exports.sum(axis=1)]),
+        loads=history_loads(weeks),
+        weekly_kwh=weeks.means * clock.slots_per_day,
+        recent_kwh=sums / whole_days * clock.slots_per_day,
     )
-
-
-def history_energies(weeks: Weeks, clock: Clock, wavelet: str) -> Float32s:
-    """Energy per week at each level, from the finest within a week to the coarsest across all weeks."""
-    present = ~np.isnan(weeks.means)
-    with np.errstate(invalid="ignore"):
-        count = present.sum(axis=1, keepdims=True)
-        within = np.where(present[:, :, None], weeks.energies, 0).sum(axis=1, dtype=np.float64) / count
-        level = np.where(present, weeks.means, 0).sum(axis=1, keepdims=True, dtype=np.float64) / count
-        if present.shape[1] < 2:
-            return np.asarray(within, np.float32)
-        # A weekly mean stands for an orthonormal scaling coefficient of sqrt(slots in a week) times its size.
-        swings = np.where(present, weeks.means - level, 0)
-        across = _core.dwt_energies(swings, lowpass(wavelet)) * (7 * clock.slots_per_day) / count
-    return np.hstack([across, within], dtype=np.float32)
-
-
-def median_profiles(panel: Panel, clock: Clock, stop_day: int, days: int) -> Float32s:
-    return _core.daily_medians(panel.kwh, panel.day_columns(clock, stop_day - days, stop_day))
 
 
 def panel_features(panel: Panel, clock: Clock, window: Window, settings: ClusterSettings) -> Features:
+    weeks = summarise_weeks(panel, clock, window.weeks, settings.wavelet)
+    features = features_of(weeks, panel, clock, window, settings.wavelet)
     if settings.blocks == "weekly":
-        weeks = weekly_features(panel, clock, window.weeks, settings.wavelet)
-        energies = history_energies(weeks, clock, settings.wavelet)
-    else:
-        whole = panel.day_columns(clock, window.first_day, max(window.stop_day, window.first_day + 1))
-        taps = lowpass(settings.wavelet)
-        energies = _core.block_energies(
-            panel.kwh, whole.reshape(1, -1), clock.slots_per_day, taps, _LEAST_PRESENT
-        )[0][:, 0]
-    return Features(
-        panel.meters, energies, median_profiles(panel, clock, window.stop_day, window.median_days)
+        return features
+    whole = panel.day_columns(clock, window.first_day, max(window.stop_day, window.first_day + 1))
+    energies, _ = _core.block_energies(
+        panel.kwh, whole.reshape(1, -1), clock.slots_per_day, lowpass(settings.wavelet), LEAST_PRESENT
     )
+    return replace(features, energies=energies[:, 0])
 
 
 def read_features(
     readings: Readings, window: Window, settings: ClusterSettings, meters: list[str] | None = None
 ) -> Iterator[Features]:
-    """The features from stored readings, a block of meters at a time."""
-    clock = readings.clock
-    first = clock.midnight(min(window.first_day, window.stop_day - window.median_days))
-    panels = readings.panels(first, clock.midnight(window.stop_day), meters)
+    """The features from stored readings, a block of meters at a time. There is always a block."""
+    clock, slots = readings.clock, window.slots(readings.clock)
+    nobody = Panel([], slots.start, np.empty((0, len(slots)), np.float32))
+    panels = chain([nobody], readings.panels(slots.start, slots.stop, meters))
     return (panel_features(panel, clock, window, settings) for panel in panels)
 
 
 def joined(blocks: Iterable[Features]) -> Features:
-    parts = list(blocks) or [Features([], np.empty((0, 0), np.float32), np.empty((0, 0), np.float32))]
-    return Features(
-        list(chain.from_iterable(part.meters for part in parts)),
-        np.concatenate([part.energies for part in parts]),
-        np.concatenate([part.medians for part in parts]),
-    )
+    parts = list(blocks)
+    arrays = {name: np.concatenate([getattr(part, name) for part in parts]) for name in parts[0].arrays()}
+    return Features(list(chain.from_iterable(part.meters for part in parts)), **arrays)

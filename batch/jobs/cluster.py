@@ -6,12 +6,12 @@ from loadkin.batch.archive.clusterings import read_clustering, save_clustering
 from loadkin.batch.clustering.recluster import recluster, shortfall
 from loadkin.batch.clustering.result import Clustering
 from loadkin.batch.features.rolling import Features
-from loadkin.batch.forecasting.cluster_count import chooser
+from loadkin.batch.features.temperature import daily_celsius
 from loadkin.batch.population.completeness import left_behind, next_day
+from loadkin.batch.population.screening import screened
 from loadkin.meters.store import Store
 from loadkin.meters.store.snapshot import Snapshot
 from loadkin.settings.clustering import ClusterSettings
-from loadkin.settings.forecasting import ForecastSettings
 
 log = logging.getLogger(__name__)
 
@@ -19,7 +19,6 @@ log = logging.getLogger(__name__)
 def cluster_store(
     store: Store,
     settings: ClusterSettings,
-    forecasting: ForecastSettings | None = None,
     *,
     readings: Snapshot | None = None,
     origin: int | None = None,
@@ -30,25 +29,27 @@ def cluster_store(
     By default that is at the start of the next day, whatever is stored. A given `origin` marks a scheduled
     job, which is done once: a stored clustering at that origin or a later one is returned instead.
     """
-    readings = readings or store.readings.snapshot()
-    at = store.clock.midnight(next_day(readings)) if origin is None else origin
-    if origin is None and (note := left_behind(readings, at)):
+    view = screened(store, readings)
+    at = store.clock.midnight(next_day(view)) if origin is None else origin
+    if origin is None and (note := left_behind(view, at)):
         log.warning("%s", note)
     while True:
         previous = read_clustering(store)
         if previous and origin is not None and previous.origin >= origin:
             return previous
         fresh = recluster(
-            readings,
+            view,
             at,
             settings,
             features,
             previous,
-            choose=chooser(store, forecasting),
+            celsius=daily_celsius(store),
             scratch=store.scratch,
         )
         after = previous.version if previous else 0
-        if saved := save_clustering(store, fresh, settings, readings.version, after=after):
+        if saved := save_clustering(store, fresh, settings, view.version, after=after):
             if (origin is None or previous is None) and (note := shortfall(saved, settings)):
                 log.warning("%s", note)
+            if saved.note:
+                log.warning("%s", saved.note)
             return saved

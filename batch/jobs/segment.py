@@ -7,7 +7,9 @@ from functools import partial
 from loadkin.batch.archive.clusterings import read_clustering
 from loadkin.batch.archive.segments import newest_version, read_lineage, save_segments
 from loadkin.batch.clustering.recluster import recluster
+from loadkin.batch.features.temperature import daily_celsius
 from loadkin.batch.population.completeness import next_day
+from loadkin.batch.population.screening import screened
 from loadkin.batch.segments.result import Segmentation
 from loadkin.batch.segments.segment import segment
 from loadkin.errors import NotEnoughDataError
@@ -21,7 +23,7 @@ log = logging.getLogger(__name__)
 
 def segment_store(store: Store, settings: ProfileSettings) -> Segmentation:
     """Segment, and store the result as the next version."""
-    readings = store.readings.snapshot()
+    readings = screened(store)
     two_stage = partial(_forecasting_clusters, store, readings) if settings.two_stage else None
     while True:
         last = newest_version(store, settings)
@@ -37,7 +39,9 @@ def segment_store(store: Store, settings: ProfileSettings) -> Segmentation:
 def _forecasting_clusters(store: Store, readings: Readings, count: int) -> dict[str, int]:
     try:
         origin = store.clock.midnight(next_day(readings))
-        clustering = read_clustering(store) or recluster(readings, origin, ClusterSettings(clusters=count))
+        clustering = read_clustering(store) or recluster(
+            readings, origin, ClusterSettings(clusters=count), celsius=daily_celsius(store)
+        )
     except NotEnoughDataError as error:
         log.warning("There are no two-stage clusters to validate: %s", error)
         return {}

@@ -10,9 +10,10 @@ from uuid import uuid4
 import numpy as np
 
 from loadkin.batch.features.rolling import Features, Window, joined
+from loadkin.batch.population.screening import screened
 from loadkin.meters.store import Store
 from loadkin.settings.clustering import ClusterSettings
-from loadkin.streams.state.writer import Keeper, Kept
+from loadkin.streams.state.writer import Kept, StateWriter
 
 _REQUEST = "features-wanted"
 
@@ -39,15 +40,15 @@ class Handover:
         fields = self._scratch.load(_REQUEST)
         return Request(str(fields["name"]), int(fields["origin"])) if fields else None
 
-    def answer(self, request: Request, keeper: Keeper, partitions: Collection[int]) -> None:
+    def answer(self, request: Request, writer: StateWriter, partitions: Collection[int]) -> None:
         """The features go under the first partition, and an empty file under each other."""
-        kept, (first, *others) = keeper.kept(request.origin), sorted(partitions)
+        exclusions = screened(self._store).exclusions_version
+        kept, (first, *others) = writer.kept(request.origin), sorted(partitions)
         fields = kept.features and {
             "meters": np.frombuffer("\n".join(kept.features.meters).encode(), np.uint8),
-            "energies": kept.features.energies,
-            "medians": kept.features.medians,
+            **kept.features.arrays(),
             "version": kept.readings.version,
-            "basis": self._basis(request, kept),
+            "basis": self._basis(request, kept, exclusions),
         }
         self._scratch.save(request.file(first), fields or {})  # type: ignore[arg-type]
         for partition in others:
@@ -63,21 +64,23 @@ class Handover:
         for partition in range(partitions):
             self._scratch.delete(request.file(partition))
         kept, shares = Kept(self._store.readings.snapshot(), None), []
+        basis = self._basis(request, kept, screened(self._store, kept.readings).exclusions_version)
         taken: set[str] = set()
         for answer in answers:
-            if not answer or not answer["meters"].size or answer["basis"] != self._basis(request, kept):
+            if not answer or not answer["meters"].size or answer["basis"] != basis:
                 continue
             meters = answer["meters"].tobytes().decode().split("\n")
             unwanted = taken | self._changed(meters, int(answer["version"]), request, kept)
             wanted = np.array([meter not in unwanted for meter in meters])
-            shares.append(Features(meters, answer["energies"], answer["medians"]).take(wanted))
+            shares.append(Features.restored(meters, answer).take(wanted))
             taken.update(shares[-1].meters)
         return Kept(kept.readings, joined(shares) if taken else None)
 
-    def _basis(self, request: Request, kept: Kept) -> str:
-        """Workers may differ in their settings, and older readings may have lengthened the window."""
+    def _basis(self, request: Request, kept: Kept, exclusions: int) -> str:
+        """Workers may differ in their settings, older readings may have lengthened the window, and a user
+        may have excluded a period."""
         window = Window.before(request.origin, kept.readings, self._settings)
-        return repr((astuple(window), self._settings.wavelet, self._settings.blocks))
+        return repr((astuple(window), self._settings.wavelet, self._settings.blocks, exclusions))
 
     def _changed(self, meters: Sequence[str], since: int, request: Request, kept: Kept) -> set[str]:
         written = self._store.readings.written(since, kept.readings.version)
@@ -90,6 +93,3 @@ class Handover:
             if before.reach(segment).start < request.origin
             for meter in before.meters_in(segment)
         }
-
-
-Exchange = Handover

@@ -1,27 +1,25 @@
-"""Each household's rolling state: recent readings for its median profile, and wavelet features by week.
+"""Each household's rolling state: recent readings for its daily profiles, and a summary of each week.
 
 The state is derived from the store and never the other way round. Where a reading cannot simply be laid into
 memory (a correction, a register, a week that has rolled out, another writer's commit), that meter's week is
 marked unknown, and is read from the store when it is next needed. So a restart has nothing to restore.
+The same goes for a week in which screening sets one of the meter's readings aside.
 """
 
-from collections.abc import Collection, KeysView, Sequence
+from collections.abc import Iterable, KeysView, Sequence
 from dataclasses import dataclass
+from math import ceil
 from typing import TypeVar
 
 import numpy as np
+import polars as pl
 
 from loadkin.arrays import Bools, Float32s, Int32s, Int64s
-from loadkin.batch.features.rolling import (
-    Features,
-    Weeks,
-    Window,
-    history_energies,
-    median_profiles,
-    weekly_features,
-)
-from loadkin.batch.population.completeness import watermark
-from loadkin.batch.population.recent import ACTIVE_DAYS
+from loadkin.batch.features.rolling import Features, Window, features_of, joined
+from loadkin.batch.features.weekly import Weeks, summarise_weeks
+from loadkin.batch.population.completeness import ACTIVE_DAYS, watermark
+from loadkin.batch.population.screening import UNSETTLED_DAYS, Screened
+from loadkin.meters.buckets import overlap
 from loadkin.meters.clock import monday_of, week_of
 from loadkin.meters.merge import paint
 from loadkin.meters.panel import Panel, Readings
@@ -30,7 +28,7 @@ from loadkin.settings.clustering import ClusterSettings
 
 Rows = TypeVar("Rows", Bools, Float32s, Int64s)
 
-_BLOCK_METERS = 4096
+_BLOCK_METERS, _WEEKS_A_READ = 4096, 8
 
 
 @dataclass
@@ -39,13 +37,17 @@ class _Week:
 
     slots: range
     kwh: Float32s | None
-    """The readings, for as long as medians need them."""
-    energies: Float32s
-    means: Float32s
+    """The readings, for as long as the daily profiles need them."""
+    summary: Float32s
+    """As in `Weeks`."""
     known: Bools
     """Whether a meter's row agrees with the store. A spare row says so for a meter not yet seen."""
     changed: Bools
-    """Whether `kwh` has changed since `energies` and `means` were computed."""
+    """Whether `kwh` has changed since `summary` was computed."""
+    screened: Bools
+    """Whether a row lacks readings that the store has, as it was read through a screened view."""
+    judged_on: int | None = None
+    """A hash of what the verdicts on the week depended on when they were last asked for."""
 
 
 class Households:
@@ -75,18 +77,16 @@ class Households:
             np.maximum.at(self._stops, place[runs.meter], runs.stop)
         # Only the weeks near most meters' present are held, so that a wrong clock cannot claim memory.
         reached = watermark(self._stops[: len(self)], self._clock)
-        present = week_of(self._clock.day_of(reached or 0))
-        newest = present + 1
+        today = self._clock.day_of(reached or 0)
+        newest = week_of(today + 2)
+        oldest = max(self._oldest_raw, newest - ceil(self._settings.median_days / 7) - 1)
+        self._drop_readings_before(oldest)
         for runs, place in zip(periods, places, strict=True):
             if runs.wraps_at is not None:
                 self.invalidate(register_reach(runs.span, self._clock), runs.meters)
                 continue
             for number in self._weeks_of(runs.span):
-                week = (
-                    self._week(number, raw=True)
-                    if max(self._oldest_raw, present - 8) <= number <= newest
-                    else None
-                )
+                week = self._week(number, raw=True) if oldest <= number <= newest else None
                 if week is not None and week.kwh is not None:
                     week.known[paint(week.kwh, week.slots.start, runs, place)] = False
                     week.changed[place] = True
@@ -103,59 +103,51 @@ class Households:
             rows = slice(None) if meters is None else [self._rows[m] for m in meters if m in self._rows]
             week.known[rows] = False
 
-    doubt = invalidate
-
-    def drop(self, meters: Collection[str]) -> None:
-        """Let go of the IDs and the readings of meters that were erased."""
-        if gone := self._rows.keys() & set(meters):
-            self._keep(np.array([meter not in gone for meter in self._rows]))
-
     def warm(self, readings: Readings, window: Window) -> bool:
         """Do a short part of the reading that `features` would need. False if none was left."""
-        return self._reload(readings, self._weeks_in(window))
+        weeks = self._weeks_in(window)
+        return self._screen(readings, weeks) or self._reload(readings, weeks)
 
     def features(self, readings: Readings, window: Window) -> Features:
-        """The features of the meters seen here. `readings` must hold just what was taken or invalidated."""
+        """The features of the meters seen here.
+
+        `readings` is the screened view, up to the origin, of just what was taken or invalidated.
+        """
         count, wavelet = len(self), self._settings.wavelet
         weeks = self._weeks_in(window)
-        while self._reload(readings, weeks):
+        while self.warm(readings, window):
             pass
         for number in window.weeks:
             self._transform(number)
         history, recent = [weeks[n] for n in window.weeks], [weeks[n] for n in _median_weeks(window)]
-        energies, medians = [], []
+        meters, blocks = list(self._rows), []
         for first in range(0, max(count, 1), _BLOCK_METERS):
             rows = slice(first, min(first + _BLOCK_METERS, count))
-            stacked = Weeks(
-                np.empty((rows.stop - first, len(history), self._levels), np.float32),
-                np.empty((rows.stop - first, len(history)), np.float32),
-            )
+            summaries = np.empty((rows.stop - first, len(history), Weeks.width(self._clock)), np.float32)
             for index, week in enumerate(history):
-                stacked.energies[:, index], stacked.means[:, index] = week.energies[rows], week.means[rows]
-            energies.append(history_energies(stacked, self._clock, wavelet))
+                summaries[:, index] = week.summary[rows]
             kwh = np.hstack([week.kwh[rows] for week in recent if week.kwh is not None])
-            panel = Panel([], recent[0].slots.start, kwh)
-            medians.append(median_profiles(panel, self._clock, window.stop_day, window.median_days))
-        return Features(list(self._rows), np.concatenate(energies), np.concatenate(medians))
+            panel = Panel(meters[rows], recent[0].slots.start, kwh)
+            blocks.append(features_of(Weeks(summaries), panel, self._clock, window, wavelet))
+        return joined(blocks)
 
     def roll(self, day: int) -> None:
         """Let go of what no window that ends at `day` or later needs."""
         self._oldest_raw = week_of(day - self._settings.median_days)
         oldest = min(week_of(day - self._settings.history_days), self._oldest_raw)
-        for number, week in list(self._weeks.items()):
-            if number < oldest:
-                del self._weeks[number]
-                self._unheld.add(number)
-            elif number < self._oldest_raw and week.kwh is not None:
-                self._transform(number)
-                week.kwh = None
+        for number in [number for number in self._weeks if number < oldest]:
+            del self._weeks[number]
+            self._unheld.add(number)
+        self._drop_readings_before(self._oldest_raw)
         gone = self._stops[: len(self)] < self._clock.midnight(day - 2 * ACTIVE_DAYS)
         if gone.sum() > len(self) // 8:
             self._keep(~gone)
 
-    @property
-    def _levels(self) -> int:
-        return (7 * self._clock.slots_per_day).bit_length() - 1
+    def _drop_readings_before(self, oldest: int) -> None:
+        for number, week in self._weeks.items():
+            if number < oldest and week.kwh is not None:
+                self._transform(number)
+                week.kwh = None
 
     def _weeks_in(self, window: Window) -> dict[int, _Week]:
         raw = _median_weeks(window)
@@ -180,13 +172,10 @@ class Households:
     def _week(self, number: int, *, raw: bool) -> _Week:
         rows, week = len(self._stops), self._weeks.get(number)
         if week is None:
-            energies, means = (
-                np.full((rows, self._levels), np.nan, np.float32),
-                np.full(rows, np.nan, np.float32),
-            )
+            summary = np.full((rows, Weeks.width(self._clock)), np.nan, np.float32)
             known = np.full(rows, number not in self._unheld)
             week = self._weeks[number] = _Week(
-                self._slots_of(number), None, energies, means, known, np.zeros(rows, bool)
+                self._slots_of(number), None, summary, known, np.zeros(rows, bool), np.zeros(rows, bool)
             )
             self._unheld.discard(number)
         elif raw and week.kwh is None:
@@ -219,21 +208,46 @@ class Households:
         self._stops = resized(self._stops, 0)
         for week in self._weeks.values():
             week.kwh = None if week.kwh is None else resized(week.kwh, np.nan)
-            week.energies, week.means = resized(week.energies, np.nan), resized(week.means, np.nan)
-            week.known, week.changed = (
-                resized(week.known, bool(week.known[-1:].any())),
-                resized(week.changed, False),
+            week.summary = resized(week.summary, np.nan)
+            week.known = resized(week.known, bool(week.known[-1:].any()))
+            week.changed, week.screened = resized(week.changed, False), resized(week.screened, False)
+
+    def _screen(self, readings: Readings, weeks: dict[int, _Week]) -> bool:
+        """Ask for the verdicts on a few weeks where they may have changed. False if there were none."""
+        if not isinstance(readings, Screened):
+            return False
+        parts, ahead = readings.parts, (UNSETTLED_DAYS + 1) * self._clock.slots_per_day
+        grounds = {
+            number: hash(
+                (
+                    frozenset(name for name, slots in parts.items() if overlap(slots, week.slots)),
+                    min(readings.span.stop, week.slots.stop + ahead),
+                )
             )
+            for number, week in weeks.items()
+        }
+        numbers = _first_weeks(number for number, week in weeks.items() if week.judged_on != grounds[number])
+        if not numbers:
+            return False
+        findings = readings.findings(weeks[numbers[0]].slots.start, weeks[numbers[-1]].slots.stop)
+        for number in numbers:
+            week = weeks[number]
+            meters = findings.filter(pl.col("first").is_between(week.slots.start, week.slots.stop, "left"))
+            rows = [self._rows[meter] for meter in meters["meter_id"].unique() if meter in self._rows]
+            # A reading that was set aside before may have been restored.
+            week.known[week.screened] = week.known[rows] = week.screened[:] = False
+            week.screened[rows], week.judged_on = True, grounds[number]
+        return True
 
     def _reload(self, readings: Readings, weeks: dict[int, _Week]) -> bool:
         """Read unknown rows of a few weeks, as the store's files hold them. False if there were none."""
-        unknown = sorted(number for number, week in weeks.items() if not week.known[: len(self)].all())
-        if not unknown:
+        numbers = _first_weeks(number for number, week in weeks.items() if not week.known[: len(self)].all())
+        if not numbers:
             return False
-        meters, numbers = list(self._rows), [number for number in unknown if number < unknown[0] + 8]
+        meters = list(self._rows)
         rows = np.flatnonzero(~np.logical_and.reduce([weeks[n].known[: len(meters)] for n in numbers]))
         for number in numbers:
-            weeks[number].energies[rows] = weeks[number].means[rows] = np.nan
+            weeks[number].summary[rows] = np.nan
             if (kwh := weeks[number].kwh) is not None:
                 kwh[rows] = np.nan
         first, stop = weeks[numbers[0]].slots.start, weeks[numbers[-1]].slots.stop
@@ -241,26 +255,32 @@ class Households:
             own = np.array([self._rows[meter] for meter in panel.meters])
             for number in numbers:
                 week = weeks[number]
-                self._set_features(number, own, panel)
+                self._summarise(number, own, panel)
                 if week.kwh is not None:
                     week.kwh[own] = panel.kwh[:, week.slots.start - first : week.slots.stop - first]
         for number in numbers:
-            weeks[number].known[rows], weeks[number].changed[rows] = True, False
+            week = weeks[number]
+            week.known[rows], week.changed[rows] = True, False
+            # The view ends at the origin, and may hide the week's last readings.
+            week.screened[rows] |= week.slots.stop > readings.span.stop
         return True
 
     def _transform(self, number: int) -> None:
         week = self._weeks[number]
         if week.kwh is not None and len(rows := np.flatnonzero(week.changed)):
             for block in np.array_split(rows, -(-len(rows) // _BLOCK_METERS)):
-                self._set_features(number, block, Panel([], week.slots.start, week.kwh[block]))
+                self._summarise(number, block, Panel([], week.slots.start, week.kwh[block]))
             week.changed[:] = False
 
-    def _set_features(self, number: int, rows: Int64s, panel: Panel) -> None:
-        found = weekly_features(panel, self._clock, range(number, number + 1), self._settings.wavelet)
-        self._weeks[number].energies[rows], self._weeks[number].means[rows] = (
-            found.energies[:, 0],
-            found.means[:, 0],
-        )
+    def _summarise(self, number: int, rows: Int64s, panel: Panel) -> None:
+        found = summarise_weeks(panel, self._clock, range(number, number + 1), self._settings.wavelet)
+        self._weeks[number].summary[rows] = found.values[:, 0]
+
+
+def _first_weeks(numbers: Iterable[int]) -> list[int]:
+    """Those that one short read covers, from the earliest on."""
+    ordered = sorted(numbers)
+    return [number for number in ordered if number < ordered[0] + _WEEKS_A_READ]
 
 
 def _median_weeks(window: Window) -> range:

@@ -19,6 +19,7 @@ from loadkin.batch.clustering.recluster import recluster
 from loadkin.batch.clustering.second_stage import SecondStage
 from loadkin.batch.jobs.cluster import cluster_store
 from loadkin.batch.population.recent import read_recent
+from loadkin.batch.population.screening import screened
 from loadkin.errors import NotEnoughDataError
 from loadkin.meters.clock import Clock
 from loadkin.meters.panel import PanelReadings
@@ -42,7 +43,9 @@ def recovery(clustering):
     [
         {},
         {"method": "pam"},
-        {"energies": "relative", "screening": False},
+        {"features": "wavelets", "energies": "relative", "screening": False},
+        {"features": "wavelets", "blocks": "whole", "method": "pam"},
+        {"features": "wavelets", "chunk_size": 30, "super_consumers": 9},
         {"blocks": "whole"},
         {"features": "both"},
         {"chunk_size": 30, "super_consumers": 9},
@@ -63,8 +66,8 @@ def test_other_intervals(minutes):
 
 def test_every_active_meter_is_in_a_large_enough_cluster(make_store, caplog):
     panel = homes(43)
-    panel.kwh[0], panel.kwh[1], panel.kwh[2, :-3], panel.kwh[3, 48:] = 0, 0.25, np.nan, np.nan
-    panel.kwh[4] = np.random.default_rng(0).random(panel.kwh.shape[1]) > 0.999
+    panel.kwh[0], panel.kwh[1], panel.kwh[2, :-30], panel.kwh[3, 48:] = 0, 0.25, np.nan, np.nan
+    panel.kwh[4] = np.random.default_rng(0).random(panel.kwh.shape[1]) > 0.99
     store = make_store()
     store.readings.append([panel.runs(0)])
     clusters = loadkin.cluster(store, ClusterSettings(clusters=15))
@@ -160,7 +163,7 @@ def test_an_interrupted_run_resumes_from_its_finished_chunks(make_store, monkeyp
         cluster_store(store, settings)
     resumed = cluster_store(store, settings)
     assert (len(done), len(set(done))) == (5, 4)
-    assert resumed.frame().equals(recluster(store.readings.snapshot(), resumed.origin, settings).frame())
+    assert resumed.frame().equals(recluster(screened(store), resumed.origin, settings).frame())
 
 
 def test_the_number_of_threads_changes_nothing(make_store):

@@ -89,3 +89,38 @@ def test_bad_splits_are_refused(seeds, partitions):
         _core.split_medians(
             np.ones((2, 4), "f4"), np.arange(4).reshape(2, 2), *map(np.array, (seeds, partitions))
         )
+
+
+@pytest.mark.filterwarnings("ignore:All-NaN")
+@pytest.mark.parametrize("width", [5, 24, 48])
+def test_quantiles_agree_with_numpy(width):
+    rng, levels = np.random.default_rng(width), (0.0, 0.1, 0.5, 0.9, 1.0)
+    kwh = rng.normal(size=(40, 28, width)).astype(np.float32)
+    kwh[rng.random(kwh.shape) < np.linspace(0, 1, 40)[:, None, None]] = np.nan
+    found = _core.daily_quantiles(kwh.reshape(40, -1), np.arange(28 * width).reshape(28, width), levels)
+    np.testing.assert_allclose(found, np.nanquantile(kwh, levels, axis=1).transpose(1, 0, 2), atol=1e-6)
+
+
+@pytest.mark.parametrize(("width", "hold"), [(24, 2), (48, 3), (72, 5)])
+def test_weekly_loads_agree_with_their_definition(width, hold):
+    rng, hour = np.random.default_rng(width), width // 24
+    kwh = rng.normal(0.5, 1, (40, 2, 7, width)).astype(np.float32)
+    kwh[:, :, :3][rng.random((40, 2, 3, width)) < 0.2], kwh[0, 0] = np.nan, np.nan
+    columns = np.arange(14 * width).reshape(2, -1)
+    found = _core.weekly_loads(kwh.reshape(40, -1), columns, hold, 7 * hour, (5 * hour, 22 * hour))
+    assert np.isnan(found[0, 0]).all()
+
+    kwh = kwh[1:]
+    routine = np.sort(kwh, axis=2)[:, :, 1].clip(0)
+    excess = np.nan_to_num(kwh - routine[:, :, None]).clip(0).reshape(39, 2, -1)
+    held = np.lib.stride_tricks.sliding_window_view(excess, hold, axis=2).min(axis=3)
+    at_night = (np.arange(held.shape[2]) // hour + 2) % 24 < 7
+    expected = [
+        np.nanmean((-kwh).clip(0), axis=(2, 3)),
+        held.max(axis=2),
+        held[:, :, at_night].max(axis=2),
+        routine[:, :, : 7 * hour].mean(axis=2) - routine[:, :, 7 * hour :].mean(axis=2),
+    ]
+    np.testing.assert_allclose(found[1:], np.stack(expected, axis=2), atol=1e-5)
+    with pytest.raises(ValueError, match="within a day"):
+        _core.weekly_loads(kwh.reshape(39, -1), columns, 0, 7, (5, 22))

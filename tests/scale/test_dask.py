@@ -31,14 +31,14 @@ def test_dask_workers_on_an_object_store_give_the_local_result_even_when_one_is_
     ):
         settings = replace(SETTINGS, scheduler=cluster.scheduler_address)
         assert loadkin.cluster(remote.location, settings)["meter_id", "cluster"].equals(expected)
-        victims, arrays = [min(client.run(os.getpid).values())], rounds.ChunkResult.arrays
+        victims, arrays = [min(client.run(os.getpid).values())], rounds.Pool.arrays
 
         def kill_after_a_chunk(result):
             if victims:
                 os.kill(victims.pop(), signal.SIGKILL)
             return arrays(result)
 
-        monkeypatch.setattr(rounds.ChunkResult, "arrays", kill_after_a_chunk)
+        monkeypatch.setattr(rounds.Pool, "arrays", kill_after_a_chunk)
         assert loadkin.cluster(remote.location, settings)["meter_id", "cluster"].equals(expected)
         assert not victims
     assert loadkin.forecast(remote.location).equals(loadkin.forecast(local))

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 from sklearn.metrics import adjusted_rand_score, cohen_kappa_score
 
-from loadkin.batch.features.rolling import median_profiles
+from loadkin.batch.features.rolling import Window, panel_features
 from loadkin.batch.population.recent import unit_shapes
 from loadkin.batch.segments import segment as segmenting
 from loadkin.batch.segments.frameworks import FRAMEWORKS, fit_frameworks
@@ -16,6 +16,7 @@ from loadkin.batch.segments.validation import Validation, split_profiles
 from loadkin.errors import NotEnoughDataError
 from loadkin.meters.clock import Clock
 from loadkin.meters.panel import PanelReadings
+from loadkin.settings.clustering import ClusterSettings
 from loadkin.settings.profiles import ProfileSettings
 
 QUICK = ProfileSettings(trials=10, most_clusters=3, clusters=7)
@@ -40,7 +41,8 @@ def test_profiles_are_the_agents_medians_across_a_clock_change(simulated):
     readings, _ = simulated(20, 28, start="2025-03-17", gaps=False)
     stop = readings.clock.day_of(readings.span.stop)
     homes = homes_in(readings.panel, periods_of(range(stop - 28, stop), readings.clock, None, QUICK), 7)
-    np.testing.assert_array_equal(homes.medians, median_profiles(readings.panel, readings.clock, stop, 28))
+    features = panel_features(readings.panel, readings.clock, Window(stop - 28, stop, 28), ClusterSettings())
+    np.testing.assert_array_equal(homes.medians, features.medians)
     np.testing.assert_allclose(np.linalg.norm(homes.shapes, axis=1), 1, rtol=1e-6)
 
 

@@ -59,7 +59,7 @@ def test_kept_features_equal_batch_features_after_late_data_corrections_and_rest
 
 
 def test_an_orderly_feed_is_never_read_back(make_store, monkeypatch):
-    keeper, panel = Keeper(make_store(), SETTINGS), with_churn(homes(24, 45))
+    keeper, panel = Keeper(make_store(), SETTINGS), homes(24, 45)
     with monkeypatch.context() as patch:
         patch.delattr(Snapshot, "panels")
         for day in range(MONDAY, MONDAY + 45):

@@ -9,25 +9,26 @@ from loadkin.settings.checks import check_choices, check_range
 @dataclass(frozen=True, kw_only=True)
 class ClusterSettings:
     clusters: int | None = None
-    """How many clusters. By default, the number that forecast the past weeks best."""
+    """How many clusters. By default, enough to keep distinct kinds of home apart, and at most 20."""
     super_consumers: int = 200
     """How many groups the first stage makes, or fewer for a small population."""
     method: Literal["ward", "pam"] = "ward"
-    """How the second stage clusters the WER distances."""
-    features: Literal["wavelets", "profiles", "both"] = "wavelets"
-    """What the first stage compares: wavelet energies, median daily profiles, or both."""
+    """How the second stage first divides the super-consumers."""
+    features: Literal["load", "wavelets", "profiles", "both"] = "load"
+    """What is compared. load is daily quantile profiles, size, signs of equipment and wavelet energies.
+    The others are the authors' energies, median daily shapes, or both, with WER alone in the second stage."""
     energies: Literal["absolute", "relative", "logit"] = "logit"
-    """The form of the wavelet energies: AC, RC or logit RC."""
+    """With wavelets or both, the form of the energies: AC, RC or logit RC."""
     wavelet: str = "sym6"
     """Any orthogonal wavelet of PyWavelets."""
     blocks: Literal["weekly", "whole"] = "weekly"
     """Transform each week alone, or the whole history at once."""
     screening: bool = True
-    """Weight and select the wavelet features as Steinley and Brusco do."""
+    """With wavelets or both, weight and select the energies as Steinley and Brusco do."""
     history_days: int = 364
-    """The days of readings that the features and WER see."""
+    """The days of readings that the features see."""
     median_days: int = 28
-    """The days that a median profile covers."""
+    """The days that the daily profiles and a home's traits cover."""
     min_cluster_size: int = 5
     """The fewest meters that a published cluster may have."""
     chunk_size: int = 25_000

@@ -2,6 +2,7 @@
 //! NaN and a column outside the readings are gaps.
 
 mod households;
+mod loads;
 mod means;
 mod medians;
 mod random;
@@ -10,8 +11,9 @@ mod selection;
 mod splits;
 
 pub use households::{Calendar, Homes, draw_readings};
+pub use loads::{LOADS, LoadTimes, weekly_loads};
 pub use means::{DailyMeans, daily_means};
-pub use medians::daily_medians;
+pub use medians::{daily_medians, daily_quantiles};
 pub(crate) use selection::Selection;
 pub use splits::split_medians;
 

@@ -18,6 +18,33 @@ fn daily_medians<'py>(
 }
 
 #[pyfunction]
+fn daily_quantiles<'py>(
+    py: Python<'py>,
+    kwh: PyReadonlyArray2<'py, f32>,
+    columns: PyReadonlyArray2<'py, i64>,
+    levels: Vec<f64>,
+) -> PyResult<Bound<'py, PyArray3<f32>>> {
+    let (kwh, columns) = (matrix(&kwh)?, matrix(&columns)?);
+    let quantiles = detached(py, || daily::daily_quantiles(kwh, columns, &levels))?;
+    quantiles.into_pyarray(py).reshape([kwh.rows(), levels.len(), columns.columns()])
+}
+
+#[pyfunction]
+fn weekly_loads<'py>(
+    py: Python<'py>,
+    kwh: PyReadonlyArray2<'py, f32>,
+    columns: PyReadonlyArray2<'py, i64>,
+    hold: usize,
+    morning: usize,
+    waking: (usize, usize),
+) -> PyResult<Bound<'py, PyArray3<f32>>> {
+    let (kwh, columns) = (matrix(&kwh)?, matrix(&columns)?);
+    let times = daily::LoadTimes { hold, morning, waking: waking.0..waking.1 };
+    let loads = detached(py, || daily::weekly_loads(kwh, columns, &times))?;
+    loads.into_pyarray(py).reshape([kwh.rows(), columns.rows(), daily::LOADS])
+}
+
+#[pyfunction]
 fn daily_means<'py>(
     py: Python<'py>,
     kwh: PyReadonlyArray2<'py, f32>,
@@ -76,5 +103,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(draw_readings, module)?)?;
     module.add_function(wrap_pyfunction!(split_medians, module)?)?;
     module.add_function(wrap_pyfunction!(daily_medians, module)?)?;
+    module.add_function(wrap_pyfunction!(daily_quantiles, module)?)?;
+    module.add_function(wrap_pyfunction!(weekly_loads, module)?)?;
     module.add_function(wrap_pyfunction!(daily_means, module)?)
 }

@@ -1,4 +1,4 @@
-//! Medians by Batcher's merge exchange (Knuth, TAOCP 5.2.2, algorithm M). A sorting network has no
+//! Quantiles by Batcher's merge exchange (Knuth, TAOCP 5.2.2, algorithm M). A sorting network has no
 //! branches, so it sorts the days of many times of day at once, one in each SIMD lane.
 
 use pulp::{Arch, Simd, WithSimd};
@@ -18,17 +18,25 @@ struct Lanes([i32; LANES]);
 
 /// Meters x times of day: the median over days, or NaN where no day has a reading.
 pub fn daily_medians(kwh: Matrix<f32>, columns: Matrix<i64>) -> Result<Vec<f32>> {
-    require(columns.rows() <= MOST_DAYS, Error::Shape, "a median spans at most 65,536 days")?;
+    daily_quantiles(kwh, columns, &[0.5])
+}
+
+/// Meters x levels x times of day: quantiles over days, interpolated between ranks as NumPy's are.
+pub fn daily_quantiles(kwh: Matrix<f32>, columns: Matrix<i64>, levels: &[f64]) -> Result<Vec<f32>> {
+    require(columns.rows() <= MOST_DAYS, Error::Shape, "a quantile spans at most 65,536 days")?;
+    require(levels.iter().all(|level| (0.0..=1.0).contains(level)), Error::Value, "levels lie from 0 to 1")?;
     let days = Selection::new(columns, kwh.columns());
-    let mut medians = vec![f32::NAN; kwh.rows() * days.width()];
-    if medians.is_empty() || days.len() == 0 {
-        return Ok(medians);
+    let each = levels.len() * days.width();
+    let mut quantiles = vec![f32::NAN; kwh.rows() * each];
+    if quantiles.is_empty() || days.len() == 0 {
+        return Ok(quantiles);
     }
     let network = merge_exchange(days.len());
-    medians.par_chunks_mut(METERS_PER_TASK * days.width()).enumerate().for_each(|(task, out)| {
-        Arch::new().dispatch(Task { kwh, first: task * METERS_PER_TASK, days: &days, network: &network, out })
+    quantiles.par_chunks_mut(METERS_PER_TASK * each).enumerate().for_each(|(task, out)| {
+        let first = task * METERS_PER_TASK;
+        Arch::new().dispatch(Task { kwh, first, days: &days, network: &network, levels, out })
     });
-    Ok(medians)
+    Ok(quantiles)
 }
 
 fn merge_exchange(n: usize) -> Vec<[u16; 2]> {
@@ -51,6 +59,7 @@ struct Task<'a> {
     first: usize,
     days: &'a Selection<'a>,
     network: &'a [[u16; 2]],
+    levels: &'a [f64],
     out: &'a mut [f32],
 }
 
@@ -63,7 +72,7 @@ impl WithSimd for Task<'_> {
         let mut spare = vec![0.0; width];
         // For each group of LANES times of day, its days.
         let mut table = vec![Lanes([0; LANES]); width.div_ceil(LANES) * count];
-        for (meter, out) in (self.first..).zip(self.out.chunks_mut(width)) {
+        for (meter, out) in (self.first..).zip(self.out.chunks_mut(self.levels.len() * width)) {
             for day in 0..count {
                 let (whole, rest) = self.days.get(self.kwh.row(meter), day, &mut spare).as_chunks::<LANES>();
                 for (group, values) in whole.iter().enumerate() {
@@ -73,17 +82,31 @@ impl WithSimd for Task<'_> {
                     put(rest, &mut table[whole.len() * count + day]);
                 }
             }
-            for (days, out) in table.chunks_mut(count).zip(out.chunks_mut(LANES)) {
+            for (group, days) in table.chunks_mut(count).enumerate() {
                 let present = sort(days, self.network);
-                for (lane, (median, present)) in out.iter_mut().zip(present).enumerate() {
-                    if present > 0 {
-                        let at = |rank: u32| value(days[rank as usize].0[lane]);
-                        *median = at((present - 1) / 2).midpoint(at(present / 2));
+                for (&level, out) in self.levels.iter().zip(out.chunks_mut(width)) {
+                    for (lane, (quantile, present)) in
+                        out[group * LANES..].iter_mut().zip(present).enumerate()
+                    {
+                        if present > 0 {
+                            *quantile = between(days, lane, level * f64::from(present - 1));
+                        }
                     }
                 }
             }
         }
     }
+}
+
+/// A sorted lane's value at a rank that need not be whole.
+#[inline(always)]
+fn between(days: &[Lanes], lane: usize, rank: f64) -> f32 {
+    let below = rank as u32;
+    let (share, at) = (rank - f64::from(below), |rank: u32| value(days[rank as usize].0[lane]));
+    if share == 0.0 {
+        return at(below);
+    }
+    ((1.0 - share) * f64::from(at(below)) + share * f64::from(at(below + 1))) as f32
 }
 
 #[inline(always)]

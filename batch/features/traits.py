@@ -1,0 +1,49 @@
+"""What an analyst is told of each meter, and how sure it is that the home has each kind of equipment."""
+
+import numpy as np
+
+from loadkin.arrays import Float32s
+from loadkin.batch.features.rolling import USAGE, Features, Window
+from loadkin.batch.features.temperature import Celsius, kwh_per_degree
+
+TRAITS = (*USAGE, "kwh_per_degree", "kwh_per_hot_degree")
+SIGNS = ("export", "burst", "night_burst", "nightly", "heating", "cooling", "night_export")
+
+# For each of SIGNS, the measure at which it is one half, and how steeply it rises there. The first four are
+# the kW of `LOADS`, the next two are kWh a day for each degree, and the last is kW on the lowest nights.
+_HALFWAY = np.array([0.002, 4.4, 2.4, 0.7, 1.8, 1.8, 0.02], np.float32)
+_STEEPNESS = np.array([1, 5, 4, 1.5, 3, 3, 2], np.float32)
+# In a building with a mean load well above this, equipment must be larger in proportion to stand out.
+_LARGE_HOME_KW = 3.0
+_DARK_HOURS = 3
+_WEATHER_SHARE = 0.04
+
+
+def traits_of(features: Features, window: Window, celsius: Celsius) -> Float32s:
+    """Meters x `TRAITS`. NaN where the readings or the temperatures do not tell."""
+    return np.hstack([features.usage, kwh_per_degree(features, window, celsius)])
+
+
+def signs_of(features: Features, traits: Float32s) -> Float32s:
+    """Meters x `SIGNS`, from 0 for no sign to 1 for a plain one.
+
+    They level off, so that a large solar roof is as near to a small one as can be, and both far from none.
+    """
+    kw = np.abs(features.medians).sum(axis=1, keepdims=True) / 24
+    hour = features.quantiles.shape[2] // 24
+    night_export = hour * np.maximum(-features.quantiles[:, 0, : _DARK_HOURS * hour], 0).mean(axis=1)
+    measures = np.column_stack([features.loads, traits[:, len(USAGE) :], night_export])
+    # The more a home uses, the larger its bursts by chance.
+    for name in ("burst", "night_burst"):
+        measures[:, SIGNS.index(name)] -= kw[:, 0]
+    measures /= np.hypot(1, kw / _LARGE_HOME_KW)
+    odds = (np.nan_to_num(measures).clip(0, 1000) / _HALFWAY) ** _STEEPNESS
+    signs: Float32s = odds / (1 + odds)
+    # A large home follows the weather by more kWh than a small one, without being heated or cooled by them.
+    for name, slope in zip(("heating", "cooling"), traits[:, len(USAGE) :].T, strict=True):
+        shares = np.nan_to_num(slope).clip(0) / (24 * kw[:, 0] + 1)
+        signs[:, SIGNS.index(name)] *= shares**2 / (shares**2 + _WEATHER_SHARE**2)
+    # The sun alone makes a home's import higher at night and in winter.
+    for name in ("nightly", "heating"):
+        signs[:, SIGNS.index(name)] *= 1 - signs[:, SIGNS.index("export")]
+    return signs

@@ -1,0 +1,102 @@
+"""A few numbers for each meter and calendar week, which are all that is kept of older readings.
+
+Sliding one wavelet transform along the history is unstable, so each week is transformed alone. The weeks'
+energies are averaged, and the transform of the weekly means gives the coarser levels.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from loadkin import _core
+from loadkin.arrays import Float32s
+from loadkin.batch.features.energies import lowpass
+from loadkin.meters.clock import Clock, monday_of
+from loadkin.meters.panel import Panel
+
+LEAST_PRESENT = 0.8
+NIGHT_HOURS = 7
+"""The night runs from midnight to this local hour."""
+
+LOADS = ("export_kw", "burst_kw", "night_burst_kw", "nightly_kw")
+"""The marks of large equipment. A week's routine is its second lowest reading at each time of day.
+
+- `export_kw`: mean export.
+- `burst_kw`: the most that import stayed above the routine for 90 minutes, as when a car charges.
+- `night_burst_kw`: the same, starting between 22:00 and 05:00.
+- `nightly_kw`: by how much the routine's import is higher at night than by day, as with storage heaters.
+"""
+_BURST_MINUTES, _WAKING_HOURS = 90, (5, 22)
+# Solar panels and heaters are out of season for months, but a car that has not charged for this long is gone.
+_BURST_WEEKS = 8
+
+
+@dataclass(frozen=True)
+class Weeks:
+    values: Float32s
+    """Meters x weeks x (the mean, `LOADS`, energies). NaN for a week with under 80% of its readings."""
+
+    @staticmethod
+    def width(clock: Clock) -> int:
+        return 1 + len(LOADS) + weekly_levels(clock.slots_per_day)
+
+    @property
+    def means(self) -> Float32s:
+        return self.values[:, :, 0]
+
+    @property
+    def loads(self) -> Float32s:
+        return self.values[:, :, 1 : 1 + len(LOADS)]
+
+    @property
+    def energies(self) -> Float32s:
+        """Coarsest first."""
+        return self.values[:, :, 1 + len(LOADS) :]
+
+
+def weekly_levels(slots_per_day: int) -> int:
+    return (7 * slots_per_day).bit_length() - 1
+
+
+def summarise_weeks(panel: Panel, clock: Clock, weeks: range, wavelet: str) -> Weeks:
+    columns = panel.day_columns(clock, monday_of(weeks.start), monday_of(weeks.stop))
+    blocks, hour = columns.reshape(len(weeks), 7 * clock.slots_per_day), 60 // clock.minutes
+    energies, means = _core.block_energies(
+        panel.kwh, blocks, clock.slots_per_day, lowpass(wavelet), LEAST_PRESENT
+    )
+    hold, waking = -(-_BURST_MINUTES // clock.minutes), (_WAKING_HOURS[0] * hour, _WAKING_HOURS[1] * hour)
+    loads = hour * _core.weekly_loads(panel.kwh, blocks, hold, NIGHT_HOURS * hour, waking)
+    loads[np.isnan(means)] = np.nan
+    return Weeks(np.concatenate([means[:, :, None], loads, energies], axis=2))
+
+
+def history_energies(weeks: Weeks, clock: Clock, wavelet: str) -> Float32s:
+    """Energy per week at each level, from the coarsest across all weeks to the finest within a week."""
+    present = ~np.isnan(weeks.means)
+    with np.errstate(invalid="ignore"):
+        count = present.sum(axis=1, keepdims=True)
+        within = np.where(present[:, :, None], weeks.energies, 0).sum(axis=1, dtype=np.float64) / count
+        level = np.where(present, weeks.means, 0).sum(axis=1, keepdims=True, dtype=np.float64) / count
+        if present.shape[1] < 2:
+            return np.asarray(within, np.float32)
+        # A weekly mean stands for an orthonormal scaling coefficient of sqrt(slots in a week) times its size.
+        swings = np.where(present, weeks.means - level, 0)
+        across = _core.dwt_energies(swings, lowpass(wavelet)) * (7 * clock.slots_per_day) / count
+    return np.hstack([across, within], dtype=np.float32)
+
+
+def history_loads(weeks: Weeks) -> Float32s:
+    """Meters x `LOADS`: the second highest week's, so that one odd week counts for nothing.
+
+    With under three weeks it is the highest week's, and with none it is NaN.
+    """
+    loads = weeks.loads.copy()
+    present = ~np.isnan(weeks.means)
+    # Weeks are counted back among a meter's own, so that a silence forgets nothing.
+    old = np.cumsum(present[:, ::-1], axis=1)[:, ::-1] > _BURST_WEEKS
+    for name in ("burst_kw", "night_burst_kw"):
+        loads[old, LOADS.index(name)] = np.nan
+    highest = second = np.full((len(loads), len(LOADS)), np.nan, np.float32)
+    for week in loads.transpose(1, 0, 2):
+        highest, second = np.fmax(highest, week), np.fmax(second, np.minimum(highest, week))
+    return np.where(present.sum(axis=1, keepdims=True) < 3, highest, second).clip(0)
