@@ -141,3 +141,10 @@ def meter_buckets(meters: list[str]) -> Int32s:
 
 def meter_union(lists: list[list[str]]) -> tuple[list[str], list[Int32s]]:
     """Every ID once, by bucket and then by ID, and where each list's IDs are in that order."""
+
+def json_columns(
+    block: NDArray[np.uint8], keys: list[str], wanted: int
+) -> tuple[list[tuple[NDArray[np.int32], Int64s, NDArray[np.uint8]]], Int64s, Int64s, int, list[str]]:
+    """Lines of JSON objects as columns of text, one for each of the first `wanted` keys: its codes, and the
+    offsets and bytes of its distinct texts. Then the rows' line numbers, the malformed lines, the number of
+    lines, and the keys that are not among `keys`."""
