@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from loadkin.api.backtest import backtest as backtest
     from loadkin.api.cluster import cluster as cluster
+    from loadkin.api.cluster import describe_clusters as describe_clusters
     from loadkin.api.demo import demo as demo
     from loadkin.api.exclusions import exclude as exclude
     from loadkin.api.exclusions import include as include
@@ -94,6 +95,7 @@ _HOMES = {
     "compact": "api.store",
     "configure": "api.store",
     "demo": "api.demo",
+    "describe_clusters": "api.cluster",
     "exclude": "api.exclusions",
     "export": "api.export",
     "export_weather": "api.weather",
