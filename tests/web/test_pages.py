@@ -10,9 +10,6 @@ import polars as pl
 import pytest
 
 import loadkin
-from loadkin.batch.archive.clusterings import read_clustering
-from loadkin.batch.archive.runs import save_forecasts
-from loadkin.batch.forecasting.forecaster import Forecaster
 from loadkin.meters.clock import Clock, day_date
 from loadkin.meters.panel import Panel
 from loadkin.web.report import write_backtest_report, write_store_report
@@ -83,17 +80,18 @@ def test_no_download_holds_a_formula(site, name):
 def test_a_population_that_shrinks_below_a_cluster_is_not_shown(make_store, tmp_path):
     store, panel = make_store(), homes(30, 42)
     panel.kwh[3:, 21 * 48 :] = np.nan
+    left = {"meter_id": panel.meters[3:], "valid_to": str(day_date(MONDAY + 20))}
+    loadkin.register_meters(pl.DataFrame(left), store)
     add(store, panel)
     forecast_days(store, [MONDAY + 20])
-    few = Forecaster(store, SIMPLE).forecast(
-        store.readings.snapshot(), replace(read_clustering(store), min_size=1), MONDAY + 40
-    )
-    assert save_forecasts(store, [few])[0].meters[0] == 3
+    groups = pl.DataFrame({"meter_id": panel.meters, "group": "all"})
+    few = loadkin.forecast_run(store, SIMPLE, groups=groups, min_group_size=1).run
+    loadkin.make_default(store, few.line)
     with serving(store) as site:
         assert site.get("/v1/forecasts/latest").status == 404
         assert site.get(f"/v1/forecasts/{day_date(few.day)}").status == 404
         assert "never shown" in words(site.page("/").text)
-        assert pl.read_csv(site.get("/download/outcomes.csv").text.encode())["meters"].min() >= 5
+        assert pl.read_csv(site.get("/download/outcomes.csv").text.encode()).is_empty()
 
 
 def lone(store):

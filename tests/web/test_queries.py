@@ -103,7 +103,7 @@ def test_any_text_is_an_id(site, meter):
 
 
 def test_ids_that_look_like_paths(make_store):
-    store, names = make_store(), ["..", "/a//b/", "two\nlines", " "]
+    store, names = make_store(), ["..", "/a//b/", "two\nlines", "."]
     add(store, renamed(homes(4, 1), names))
     with serving(store) as site:
         for meter in names:
