@@ -10,7 +10,7 @@ missing() {
     done
 }
 
-debian=$(missing chromium:chromium prometheus:prometheus java:default-jre-headless mvn:maven openssl:openssl)
+debian=$(missing chromium:chromium prometheus:prometheus java:default-jre-headless mvn:maven openssl:openssl nginx:nginx-light)
 if [ -n "$debian" ]; then
     if command -v apt-get >/dev/null && [ "$(id -u)" = 0 ]; then
         apt-get update -qq
