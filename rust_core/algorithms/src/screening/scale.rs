@@ -135,7 +135,11 @@ pub fn flipped(case: &Case, marks: &mut Marks) {
         let mirrored = |pair: &[f32]| (0.7..1.4).contains(&(-pair[1] / pair[0])) && pair[1].abs() > least;
         let sudden = || series.kwh[case.window.start..case.columns.end].windows(2).any(mirrored);
         let rests = case.typical(|day| day.floor) == 0.0;
-        if if hours.len() < 24 { !case.is_smooth() || sudden() } else { rests && series.has_most(case.day) } {
+        if if hours.len() < 24 {
+            !case.is_smooth() || case.is_regular() && sudden()
+        } else {
+            rests && series.has_most(case.day)
+        } {
             return marks.set(case.columns.clone(), Reason::Sign);
         }
     }

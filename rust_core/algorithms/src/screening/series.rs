@@ -11,6 +11,8 @@ pub const LASTING_DAYS: usize = 3;
 pub const FEWEST_DAYS: usize = 3;
 /// A mean load above this is no home's, and is smooth enough for its shape to be judged.
 const LARGE_KW: f32 = 10.0;
+/// A regular series differs from one day to the next by less than this share of its load. Sun and wind do more.
+const REGULAR: f32 = 0.3;
 
 /// How a panel's columns fall into local days.
 pub struct Calendar<'a> {
@@ -240,6 +242,16 @@ impl<'a> Case<'a> {
     pub fn is_smooth(&self) -> bool {
         let large = self.at_kw(LARGE_KW);
         2 * self.past_days().filter(|day| day.level > large).count() > self.count
+    }
+
+    /// Whether the days repeat closely, whatever their sign. Under a week of them has not shown its weekend.
+    pub fn is_regular(&self) -> bool {
+        let change = |pair: &[usize]| {
+            let both = self.series.readings(pair[0]).iter().zip(self.series.readings(pair[1]));
+            let apart = both.map(|(one, other)| (one.abs() - other.abs()).abs());
+            apart.filter(|apart| !apart.is_nan()).sum::<f32>() / self.series.days[pair[1]].energy()
+        };
+        self.count >= 7 && self.past().windows(2).map(change).collect::<Ranked>().median() < REGULAR
     }
 
     /// The longest stretch around `column` in which all readings are `alike`.

@@ -39,7 +39,9 @@ pub fn zeros(case: &Case, crowded: &[bool], marks: &mut Marks) {
         return;
     }
     let (series, calendar) = (case.series, case.series.calendar);
-    let limit = DEAD * case.typical(|day| day.floor);
+    // Net load passes through small values on its way to the other sign.
+    let one_signed = case.own.lowest >= 0.0 && case.past_days().all(|day| day.lowest >= 0.0);
+    let limit = if one_signed { DEAD * case.typical(|day| day.floor) } else { 0.0 };
     let mut column = case.columns.start;
     while let Some(found) = (column..case.columns.end).find(|&column| series.kwh[column].abs() <= limit) {
         let stretch = case.stretch(found, |value| value.abs() <= limit);
@@ -71,7 +73,7 @@ pub fn zeros(case: &Case, crowded: &[bool], marks: &mut Marks) {
 }
 
 /// A meter that usually moves at these times, and now does not. One that rests at its base load may be an empty
-/// home, and is set aside only in `crowded` columns, until that has lasted.
+/// home, and is set aside only in `crowded` columns.
 pub fn stuck(case: &Case, crowded: &[bool], marks: &mut Marks) {
     let calendar = case.series.calendar;
     let repeats = calendar.intervals(REPEATED_HOURS).max(FEWEST_REPEATS);
@@ -87,10 +89,16 @@ pub fn stuck(case: &Case, crowded: &[bool], marks: &mut Marks) {
             };
             done = stretch.end;
             let size = case.series.kwh[probe].abs();
-            let at_rest = !case.series.summed && size <= STANDBY * case.typical(|day| day.floor);
-            // An inverter or a charger holds its full power for some hours.
-            let at_full_power = stretch.len() < flat[0].1 && size >= 0.95 * case.typical(|day| day.peak);
-            if at_rest && case.is_lasting(&stretch) || at_full_power || !usually_moves(case, &stretch) {
+            let (floor, smooth) = (case.typical(|day| day.floor), case.is_smooth());
+            let at_rest = size <= STANDBY * floor && !(case.series.summed || smooth && tolerance < FLAT[1].0);
+            // An inverter or a charger holds its full power for hours, and a factory for days.
+            let at_full_power = size >= 0.85 * case.typical(|day| day.peak)
+                && (stretch.len() < flat[0].1 || smooth && tolerance > 0.0)
+                && !case.series.summed;
+            if at_rest && size <= floor && case.is_lasting(&stretch)
+                || at_full_power
+                || !usually_moves(case, &stretch)
+            {
                 continue;
             }
             for column in stretch.filter(|&column| !at_rest || crowded[column]) {
