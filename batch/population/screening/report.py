@@ -17,7 +17,9 @@ _WORDS = {
     "excluded": "an exclusion",
 }
 REASONS = tuple(_WORDS)
-_MATERIAL_SHARE = 0.001
+_MATERIAL_SHARE = 0.003
+# However few they are, readings with these faults would wreck a sum.
+_GRAVE = frozenset({"spike", "scale", "sign"})
 _METERS_NAMED = 3
 
 
@@ -82,8 +84,8 @@ class SetAside:
 
     @property
     def material(self) -> bool:
-        """Whether it is more than sound readings lose, and so worth a warning."""
-        return self.share >= _MATERIAL_SHARE
+        """Whether it deserves a warning, being more or worse than the odd dropout of any population."""
+        return self.share >= _MATERIAL_SHARE or not _GRAVE.isdisjoint(self.shares())
 
     def shares(self) -> dict[str, float]:
         return {cause.reason: cause.share for cause in self.reasons}

@@ -8,13 +8,14 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use crate::{Error, Matrix, Result, require};
-use series::{Case, Series};
+use series::{Case, Kind, Series};
 
+mod clock;
 mod common;
 mod scale;
 mod series;
-mod shape;
 mod spikes;
+mod steps;
 mod still;
 
 pub use common::{Common, common_faults};
@@ -88,8 +89,10 @@ fn judge(series: &Series, day: usize, crowded: &[bool], marks: &mut Marks) {
     if !marks.any() {
         scale::level(&case, marks);
     }
-    if !marks.any() && case.is_smooth() {
-        shape::judge(&case, marks);
+    if !marks.any() && case.is_smooth() && case.is_regular() {
+        let past: Vec<Vec<f32>> = case.past().iter().map(|&day| series.on_clock_face(day)).collect();
+        clock::shifted(&case, &past, marks);
+        steps::passing(&case, &past, marks);
     }
 }
 
@@ -126,7 +129,7 @@ pub fn screen(
         let mut part = Screening { findings: Vec::new(), energy: vec![0.0; judged.len()] };
         let mut marks = Marks::default();
         for meter in task * METERS_PER_TASK..kwh.rows().min((task + 1) * METERS_PER_TASK) {
-            let series = Series::new(kwh.row(meter), calendar, &judged, false);
+            let series = Series::new(kwh.row(meter), calendar, &judged, Kind::Meter);
             for (day, energy) in judged.clone().zip(&mut part.energy) {
                 judge(&series, day, &common.crowded, &mut marks);
                 for (own, &shared) in marks.codes.iter_mut().zip(&common.codes[calendar.columns(day)]) {

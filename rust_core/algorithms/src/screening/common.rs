@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::series::{Calendar, Case, Series};
+use super::series::{Calendar, Case, Kind, Series};
 use super::{Marks, Reason, Rulings, judge};
 use crate::{Matrix, Result};
 
@@ -39,7 +39,7 @@ pub fn common_faults(
     let rulings = Rulings::new(rulings, kwh)?;
     let meters: Vec<Series> = (0..kwh.rows())
         .into_par_iter()
-        .map(|meter| Series::new(kwh.row(meter), calendar, &judged, false))
+        .map(|meter| Series::new(kwh.row(meter), calendar, &judged, Kind::Meter))
         .collect();
     let everywhere = vec![true; kwh.columns()];
     let days: Vec<Common> = (judged.clone().into_par_iter())
@@ -78,7 +78,9 @@ fn common_in_day(cases: &[Case], calendar: &Calendar, day: usize, everywhere: &[
     }
     let mut common = Common { codes: vec![0; columns.len()], crowded: vec![false; columns.len()] };
     if let Some(sum) = weighted_sum(&sound, calendar) {
-        judge(&Series::new(&sum, calendar, &(day..day + 1), true), day, everywhere, &mut marks);
+        let large = sound.iter().filter(|case| case.is_smooth()).count();
+        let kind = if 2 * large > sound.len() { Kind::Sites } else { Kind::Homes };
+        judge(&Series::new(&sum, calendar, &(day..day + 1), kind), day, everywhere, &mut marks);
         common.codes.copy_from_slice(&marks.codes);
     }
     for ((votes, code), crowded) in votes.iter().zip(&mut common.codes).zip(&mut common.crowded) {

@@ -41,7 +41,7 @@ fn resolution(readings: &[f32]) -> u64 {
 /// even in a home whose days vary more than twofold.
 pub fn multiplied(case: &Case, marks: &mut Marks) {
     let series = case.series;
-    if case.own.count < FEWEST_DISTINCT || series.summed {
+    if case.own.count < FEWEST_DISTINCT || series.is_sum() {
         return;
     }
     let own = resolution(series.readings(case.day));
@@ -77,7 +77,7 @@ pub fn level(case: &Case, marks: &mut Marks) {
     let levels = case.ranked(|day| day.level);
     let level_of = |day: usize| series.days[day].level;
     let (high, low) = (levels.high(2), levels.low(2));
-    if series.summed && own.level > IMPLAUSIBLE * levels.median() {
+    if series.is_sum() && own.level > IMPLAUSIBLE * levels.median() {
         return marks.set(case.columns.clone(), Reason::Scale);
     }
     let jumped = if smooth {

@@ -116,26 +116,47 @@ impl Day {
     }
 }
 
+/// No limit in kW applies to a weighted sum of meters.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    Meter,
+    Homes,
+    /// A sum of mostly large meters.
+    Sites,
+}
+
 pub struct Series<'a> {
     pub kwh: &'a [f32],
     pub calendar: &'a Calendar<'a>,
     /// Empty where no judged day needs it.
     pub days: Vec<Day>,
-    /// A weighted sum of many meters, to which no limit in kW applies.
-    pub summed: bool,
+    pub kind: Kind,
 }
 
 impl<'a> Series<'a> {
-    pub fn new(kwh: &'a [f32], calendar: &'a Calendar, judged: &Range<usize>, summed: bool) -> Self {
+    pub fn new(kwh: &'a [f32], calendar: &'a Calendar, judged: &Range<usize>, kind: Kind) -> Self {
         let mut days = vec![Day::default(); calendar.days()];
         for day in calendar.around(judged) {
             days[day] = Day::of(self::readings(kwh, calendar, day));
         }
-        Self { kwh, calendar, days, summed }
+        Self { kwh, calendar, days, kind }
     }
 
     pub fn readings(&self, day: usize) -> &'a [f32] {
         readings(self.kwh, self.calendar, day)
+    }
+
+    pub fn is_sum(&self) -> bool {
+        self.kind != Kind::Meter
+    }
+
+    /// A day's readings by time of day, whether or not the clocks change on it.
+    pub fn on_clock_face(&self, day: usize) -> Vec<f32> {
+        let mut face = vec![f32::NAN; self.calendar.per_day];
+        for column in self.calendar.columns(day) {
+            face[self.calendar.times[column] as usize] = self.kwh[column];
+        }
+        face
     }
 
     /// Whether a day has enough readings to stand for a day.
@@ -146,6 +167,12 @@ impl<'a> Series<'a> {
 
 fn readings<'a>(kwh: &'a [f32], calendar: &Calendar, day: usize) -> &'a [f32] {
     &kwh[calendar.columns(day)]
+}
+
+/// Of the values that are not NaN.
+pub fn mean(values: impl Iterator<Item = f32>) -> f32 {
+    let (sum, count) = values.filter(|x| !x.is_nan()).fold((0.0, 0.0), |(sum, n), x| (sum + x, n + 1.0));
+    sum / count
 }
 
 /// A few numbers, one for each reference day, in rising order.
@@ -236,7 +263,7 @@ impl<'a> Case<'a> {
 
     /// The energy of one interval at a load in kW, or zero for a sum.
     pub fn at_kw(&self, kw: f32) -> f32 {
-        if self.series.summed { 0.0 } else { kw * 24.0 / self.series.calendar.per_day as f32 }
+        if self.series.is_sum() { 0.0 } else { kw * 24.0 / self.series.calendar.per_day as f32 }
     }
 
     pub fn is_smooth(&self) -> bool {

@@ -53,19 +53,19 @@ pub fn zeros(case: &Case, crowded: &[bool], marks: &mut Marks) {
         let seldom = |days: usize| 7 * days <= before.len();
         let never_zero = seldom(before.iter().filter(|&&day| series.days[day].floor <= limit).count());
         let long = stretch.len() >= calendar.intervals(1).max(2);
-        if never_zero && (series.summed || long && !case.is_lasting(&stretch)) {
+        if never_zero && (series.is_sum() || long && !case.is_lasting(&stretch)) {
             marks.set(stretch, Reason::Zeros);
             continue;
         }
         let today = found..stretch.end.min(case.columns.end);
-        if !series.summed && !crowded[today.clone()].contains(&true) {
+        if !series.is_sum() && !crowded[today.clone()].contains(&true) {
             continue;
         }
         let at_night = stretch.clone().any(|column| !DAYLIGHT.contains(&calendar.hour(column)));
         let all_zero =
             |&&day: &&usize| same_times(case, &stretch, day).iter().all(|value| value.abs() <= limit);
         if never_zero || at_night && long && seldom(before.iter().filter(all_zero).count()) {
-            for column in today.filter(|&column| series.summed || crowded[column]) {
+            for column in today.filter(|&column| series.is_sum() || crowded[column]) {
                 marks.set(column..column + 1, Reason::Zeros);
             }
         }
@@ -90,11 +90,13 @@ pub fn stuck(case: &Case, crowded: &[bool], marks: &mut Marks) {
             done = stretch.end;
             let size = case.series.kwh[probe].abs();
             let (floor, smooth) = (case.typical(|day| day.floor), case.is_smooth());
-            let at_rest = size <= STANDBY * floor && !(case.series.summed || smooth && tolerance < FLAT[1].0);
+            let at_rest =
+                size <= STANDBY * floor && !(case.series.is_sum() || smooth && tolerance < FLAT[1].0);
             // An inverter or a charger holds its full power for hours, and a factory for days.
-            let at_full_power = size >= 0.85 * case.typical(|day| day.peak)
-                && (stretch.len() < flat[0].1 || smooth && tolerance > 0.0)
-                && !case.series.summed;
+            let peak = case.typical(|day| day.peak);
+            let for_hours = stretch.len() < flat[0].1 && size >= 0.85 * peak;
+            let at_full_power =
+                !case.series.is_sum() && (for_hours || smooth && tolerance > 0.0 && size >= 0.7 * peak);
             if at_rest && size <= floor && case.is_lasting(&stretch)
                 || at_full_power
                 || !usually_moves(case, &stretch)
