@@ -22,6 +22,7 @@ _SILENT_DAYS = 2
 # The last readings of a silent meter on supply are sought this far back.
 _RECALLED_DAYS = 400
 _NOTABLE_SHARE = 0.01
+_BLOCK_METERS = 50_000
 
 
 class MeterRows:
@@ -84,8 +85,12 @@ class Recent(MeterRows):
 
     @cached_property
     def _sizes(self) -> NDArray[np.float64]:
-        blocks = np.array_split(self.profiles, len(self.profiles) // 50_000 + 1)
-        return np.concatenate([np.abs(block).sum(axis=1, dtype=np.float64) for block in blocks])
+        sizes = [np.abs(self.profiles[rows]).sum(axis=1, dtype=np.float64) for rows in self.blocks()]
+        return np.concatenate(sizes)
+
+    def blocks(self) -> list[slice]:
+        """The rows, a few at a time, so that nothing has to copy all of the profiles."""
+        return [slice(first, first + _BLOCK_METERS) for first in range(0, len(self.meters), _BLOCK_METERS)]
 
     @property
     def notes(self) -> list[str]:

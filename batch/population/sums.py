@@ -60,20 +60,20 @@ def estimate_gaps(
         _core.add_gap_profiles(estimated, missing_size, gaps, groups.labels, recent.profiles, time_of_day)
         usual, usual_size = np.zeros((2, len(observed), clock.slots_per_day))
         _core.add_by_group(usual, recent.profiles, groups.labels)
-        _core.add_by_group(usual_size, np.abs(recent.profiles), groups.labels)
-        # Differences are taken relative to the size of the profiles, since net load can be zero or below.
-        excess = observed + estimated - usual[:, time_of_day]
-        size = usual_size[:, time_of_day] - missing_size
-        everybody = usual_size.sum(axis=0)[time_of_day] + 1e-12
-        ran = excess.sum(axis=0) / np.maximum(
-            size.sum(axis=0), everybody * (members - absent + 1) / members / 4
-        )
-        prior = _PRIOR_METERS * everybody / members
-        excess += prior * ran
-        size += prior
-        excess /= size
-        excess *= missing_size
-        estimated += excess
+        for rows in recent.blocks():
+            _core.add_by_group(usual_size, np.abs(recent.profiles[rows]), groups.labels[rows])
+        everybody = usual_size.sum(axis=0) + 1e-12
+        # A week at a time, which bounds the memory with thousands of groups.
+        for start in range(0, length, week := 7 * clock.slots_per_day):
+            part = slice(start, start + week)
+            times, missing = time_of_day[part], missing_size[:, part]
+            # Differences are taken relative to the size of the profiles, since net load can be zero or below.
+            excess = observed[:, part] + estimated[:, part] - usual[:, times]
+            size = usual_size[:, times] - missing
+            least = everybody[times] * (members - absent[part] + 1) / members / 4
+            ran = excess.sum(axis=0) / np.maximum(size.sum(axis=0), least)
+            prior = _PRIOR_METERS * everybody[times] / members
+            estimated[:, part] += missing * (excess + prior * ran) / (size + prior)
     estimated[:, unknown] = np.nan
     silent = gaps[gaps[:, 2] - gaps[:, 1] == length, 0].astype(np.int64)
-    return Sums(first, observed + estimated, estimated, recent.share_of(silent))
+    return Sums(first, np.add(observed, estimated, out=missing_size), estimated, recent.share_of(silent))
