@@ -12,7 +12,7 @@ import polars as pl
 from loadkin.meters.store import Store
 from loadkin.meters.store.schemas.runs import LINES, RUNS
 
-# A line has been given up when its last day is this far behind that of another.
+# A line has been given up when the readings of its last run end this long before those of another line.
 _GIVEN_UP_DAYS = 7
 _LONGEST_WORDS = 40
 _WORDING = {
@@ -93,16 +93,16 @@ def default_line(store: Store, as_of: datetime | None = None) -> str | None:
     if chosen := _chosen(store, as_of):
         return chosen
     made = None if as_of is None else pl.col("made_at") <= as_of
-    runs = store.table(RUNS).read(made, ["run", "line", "day", "intraday", "settings"])
+    runs = store.table(RUNS).read(made, ["run", "line", "day", "data_until", "intraday", "settings"])
     lines = runs.group_by("line").agg(
-        pl.min("run"), pl.max("day"), pl.first("intraday", "settings"), days=pl.n_unique("day")
+        pl.min("run"), pl.max("data_until"), pl.first("intraday", "settings"), days=pl.n_unique("day")
     )
-    line, day = pl.col("line"), pl.col("day")
+    line, data_until = pl.col("line"), pl.col("data_until")
     ranked = lines.sort(
         "intraday",
         (pl.col("settings").str.json_path_match("$.model") != "auto")
         | line.str.contains(", (own groups|groups |with )"),
-        day.max() - day > pl.duration(days=_GIVEN_UP_DAYS),
+        data_until.max() - data_until > pl.duration(days=_GIVEN_UP_DAYS),
         (line != "auto") & (pl.col("days") == 1),
         "run",
     )

@@ -118,6 +118,20 @@ def test_no_trial_displaces_the_default_line(store, plain_first):
     assert_frame_equal(latest_forecast(store).frame(), plain)
 
 
+def test_a_trial_of_a_day_far_ahead_does_not_displace_the_default_line(store):
+    (first,) = loadkin.forecast(store)["timestamp"].dt.date().head(1)
+    loadkin.forecast(store, ForecastSettings(quantiles=[0.5]), day=first + timedelta(days=12))
+    assert default_line(store) == "auto"
+
+
+def test_a_repeat_after_compaction_adds_nothing(store):
+    store.readings.append([PANEL.runs(1)])
+    loadkin.forecast(store)
+    loadkin.compact(store)
+    loadkin.forecast(store)
+    assert len(forecasts(store)) == 1
+
+
 def test_a_daily_line_with_options_stays_the_default_beside_a_plain_trial(store):
     forecast_days(store, [DAY, DAY + 1], model="auto", issue_time="10:00", data_delay="10h")
     loadkin.forecast(store)
