@@ -6,12 +6,13 @@ from hashlib import blake2b
 import numpy as np
 import polars as pl
 
-from loadkin.arrays import Float64s, Int64s
+from loadkin.arrays import Bools, Float64s, Int64s
 from loadkin.batch.archive.groupings import Members, read_grouping
 from loadkin.batch.archive.run_series import read_forecast
 from loadkin.batch.archive.runs import Run
 from loadkin.batch.evaluation.actual import actual_load
 from loadkin.batch.population.completeness import reported_until
+from loadkin.batch.population.groupings.pooling import POOLED, pool
 from loadkin.batch.population.groups import BETWEEN_LEVELS, Groups
 from loadkin.batch.population.kept_sums import KeptSums
 from loadkin.batch.population.recent import Recent, read_recent
@@ -111,8 +112,11 @@ class Measurer:
         today, week_ago = slice(run.start - first, None), wall[clock.time_of_day(run.start, stop)] - first
         row_of = {name: row for row, name in enumerate(groups.series)}
         found = groups.sum_up(groups.sizes)
+        # The run's own smallest series shows that its minimum was no higher than that.
+        fewest = min(run.settings.get("min_size", ClusterSettings.min_cluster_size), *listed["meters"])
+        hidden = _too_revealing(groups, 1 if self._store.settings.aggregates else fewest)
         for position, name, meters in listed.iter_rows():
-            if (row := row_of.get(name)) is None or not found[row]:
+            if (row := row_of.get(name)) is None or not found[row] or hidden[row]:
                 continue
             on_supply = meters + change[row]
             if abs(found[row] - on_supply) <= _MOST_LACKING * on_supply:
@@ -138,3 +142,16 @@ class Measurer:
             names = [*names, BETWEEN_LEVELS.join("\0" for _ in members.groups.levels)]
         groups = Groups(names, labels)
         return groups, groups.sum_up(change)
+
+
+def _too_revealing(groups: Groups, fewest: int) -> Bools:
+    """The series whose load, or its difference from others, would show too few homes.
+
+    A run's series were safe when it was made, but meters may since have left or been erased.
+    """
+    labels, hidden = groups.labels[groups.labels >= 0], np.zeros(len(groups.series), bool)
+    if len(labels) < fewest:
+        return ~hidden
+    codes = np.column_stack([level.rows.start + level.labels[labels] for level in groups.levels])
+    hidden[codes[pool(codes.astype(np.int64), np.ones(len(labels), bool), fewest) == POOLED]] = True
+    return hidden

@@ -89,6 +89,18 @@ def test_meters_that_turn_out_to_have_left_show_as_an_error(make_store):
     assert forecast_scores(store).filter(series="total")["bias"].item() == pytest.approx(25, abs=4)
 
 
+@pytest.mark.parametrize(("leavers", "scored"), [(5, 7), (8, 5)])
+def test_the_few_homes_that_leavers_leave_behind_are_not_shown(make_store, leavers, scored):
+    store = PLACE.store(make_store, readings=True)
+    register_meters(register(), store)
+    loadkin.forecast(store, ForecastSettings(by=["substation", "feeder"], model="simple"), day=day_date(DAY))
+    register_meters(register(valid_to=[day_date(DAY - 1)] * leavers + [None] * (40 - leavers)), store)
+    series = set(forecast_scores(store)["series"])
+    assert len(series) == scored
+    # With two homes left on F0, its substation less F1 would show them too.
+    assert series >= {"total", "substation=S0", "substation=S1", "feeder=F2", "feeder=F3"}
+
+
 def test_meters_that_turn_out_to_have_joined_show_as_an_error(make_store):
     place = PLACE.copy()
     place.kwh[:8, : place.columns(DAY).start] = np.nan
