@@ -11,7 +11,6 @@ from loadkin.errors import SettingError
 from loadkin.meters.clock import Clock, day_date
 from loadkin.settings.market import MarketSettings
 
-_UNITS = {"kwh": "kWh", "mwh": "MWh", "kw": "kW", "mw": "MW"}
 # Columns of kWh besides the quantiles. All but the first are a backtest's.
 _ENERGIES = ("forecast", "actual", "last_week", "unclustered", "day_ahead")
 
@@ -25,14 +24,14 @@ def for_market(rows: pl.DataFrame, forecast: Forecast, market: MarketSettings) -
     if market.hourly and clock.minutes < 60:
         clock = Clock(clock.timezone, 60)
         rows = _hourly(rows, forecast)
-    if market.unit != "kwh":
-        factor = (1e-3 if market.unit.startswith("m") else 1) * (
+    if market.unit != "kWh":
+        factor = (1e-3 if market.unit.startswith("M") else 1) * (
             1 if market.unit.endswith("h") else 60 / clock.minutes
         )
         columns = [name for name in _ENERGIES if name in rows.columns] + [
             *map(quantile_name, forecast.levels)
         ]
-        rows = rows.with_columns(pl.col(columns) * factor, unit=pl.lit(_UNITS[market.unit]))
+        rows = rows.with_columns(pl.col(columns) * factor, unit=pl.lit(market.unit))
     return _with_local_time(rows, clock) if market.local_time else rows
 
 

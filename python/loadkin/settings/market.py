@@ -1,15 +1,16 @@
 """The form in which a forecast's rows are given out."""
 
 from dataclasses import dataclass
-from typing import Literal
 
-from loadkin.settings.checks import check_choices
+from loadkin.errors import SettingError
+
+_UNITS = {"kwh": "kWh", "mwh": "MWh", "kw": "kW", "mw": "MW"}
 
 
 @dataclass(frozen=True, kw_only=True)
 class MarketSettings:
-    unit: Literal["kwh", "mwh", "kw", "mw"] = "kwh"
-    """The energy in each interval, or its mean power."""
+    unit: str = "kWh"
+    """kWh or MWh for the energy in each interval, and kW or MW for its mean power."""
     hourly: bool = False
     """A row for each hour, with bands for the hour as a whole."""
     local_time: bool = False
@@ -18,8 +19,9 @@ class MarketSettings:
     """Give only these series, such as total feeder=F7. An attribute alone stands for its whole level."""
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "unit", str(self.unit).lower())
-        check_choices(self)
+        if (unit := _UNITS.get(str(self.unit).lower())) is None:
+            raise SettingError(f"--unit must be one of {', '.join(_UNITS.values())}, not {self.unit!r}.")
+        object.__setattr__(self, "unit", unit)
         # Python callers give a list, one name, or clusters' numbers.
         chosen = [self.series] if isinstance(self.series, str | int) else self.series
         object.__setattr__(self, "series", tuple(map(str, chosen)))
