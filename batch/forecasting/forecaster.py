@@ -74,7 +74,7 @@ class Forecaster:
         """`belated_weather` suits a forecast of the present, for which all that is stored is known."""
         self.settings = replace(settings, location=settings.location or store.settings.location)
         self.kept, self.register = kept or KeptSums(), Register.of(store)
-        self.exogenous = self.conditions = Exogenous(store, self.settings, belated_weather=belated_weather)
+        self.exogenous = Exogenous(store, self.settings, belated_weather=belated_weather)
         self._store, self._clock, self._experts = store, store.clock, tuple(experts)
         self._executor = executor(scheduler)
 
@@ -155,7 +155,7 @@ class Forecaster:
             return values[..., rows[:, None], face]
 
         def scenarios_of(prediction: Prediction) -> Scenarios:
-            own = Scenarios.of([prediction], [face], self.settings.levels)
+            own = Scenarios.of(prediction, face, self.settings.levels)
             return own[rows] if count == 1 else own
 
         load = on_slots(prediction.load)

@@ -30,29 +30,33 @@ class Scenarios:
     """Those errors at the size that is expected on the forecast's own day."""
 
     @classmethod
-    def of(
-        cls, predictions: Sequence["Prediction"], faces: Sequence[Int32s], levels: Sequence[float]
-    ) -> "Scenarios":
-        """From each day's prediction, and the time of day of each of its slots."""
-        count = max(_DRAWN_DAYS, *(each.errors.shape[1] for each in predictions))
-        slots = sum(len(face) for face in faces)
-        arrays = np.full((3, len(predictions[0].load), count, slots), np.nan, np.float32)
-        first = 0
-        for prediction, face in zip(predictions, faces, strict=True):
-            day = arrays[..., first : first + len(face)]
-            first += len(face)
-            for target, name in zip(day, ("hindcast", "errors", "scenarios"), strict=True):
-                values = getattr(prediction, name)
-                target[:, count - values.shape[1] :] = values[..., face]
-            if (few := np.isfinite(day[1, :, :, 0]).sum(axis=1) < _FEWEST_DAYS).any():
-                bands = prediction.quantiles[:, few][..., face]
-                spread = (bands[levels.index(0.9)] - bands[levels.index(0.1)]) / 2 / NormalDist().inv_cdf(0.9)
-                day[0, few] = prediction.load[few][:, None, face]
-                day[1:, few] = spread[:, None] * _drawn(count, len(face))
-        return cls(*arrays)
+    def of(cls, prediction: "Prediction", face: Int32s, levels: Sequence[float]) -> "Scenarios":
+        """`face` is the time of day of each slot.
+
+        With thousands of series these are a run's largest arrays, so they are taken over from `prediction`
+        and not copied.
+        """
+        hindcast, errors, scaled = (
+            _laid_out(past, face) for past in (prediction.hindcast, prediction.errors, prediction.scenarios)
+        )
+        if (few := np.isfinite(errors[..., 0]).sum(axis=1) < _FEWEST_DAYS).any():
+            bands = prediction.quantiles[:, few][..., face]
+            spread = (bands[levels.index(0.9)] - bands[levels.index(0.1)]) / 2 / NormalDist().inv_cdf(0.9)
+            hindcast[few] = prediction.load[few][:, None, face]
+            errors[few] = scaled[few] = spread[:, None] * _drawn(errors.shape[1], len(face))
+        return cls(hindcast, errors, scaled)
 
     def __getitem__(self, index: Any) -> "Scenarios":
         return Scenarios(self.hindcast[index], self.errors[index], self.scaled[index])
+
+
+def _laid_out(past: Float32s, face: Int32s) -> Float32s:
+    """With the slots of a day on which the clocks change, and with room for the days that may be drawn."""
+    if len(face) != past.shape[2]:
+        past = past[..., face]
+    if (lacking := _DRAWN_DAYS - past.shape[1]) > 0:
+        past = np.pad(past, ((0, 0), (lacking, 0), (0, 0)), constant_values=np.nan)
+    return past
 
 
 def _drawn(days: int, slots: int) -> Float32s:

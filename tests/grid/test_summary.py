@@ -87,9 +87,7 @@ def test_without_past_errors_the_bands_come_from_the_forecasts_own(days):
         errors=past.errors,
         scenarios=past.scaled,
     )
-    rows = summarize(
-        replace(made, scenarios=Scenarios.of([prediction], [np.arange(48)], made.levels)), GROUPS
-    )
+    rows = summarize(replace(made, scenarios=Scenarios.of(prediction, np.arange(48), made.levels)), GROUPS)
     np.testing.assert_allclose(rows["energy"], made.load.sum(axis=1), rtol=1e-4)
     share = (rows["energy_q90"] - rows["energy_q10"]) / (made.quantiles[1] - made.quantiles[0]).sum(axis=1)
     assert share.is_between(0.5, 0.8).all()
