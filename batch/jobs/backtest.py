@@ -13,6 +13,7 @@ from loadkin.batch.evaluation.clustering_gain import NO_GAINS, error_by_clusters
 from loadkin.batch.evaluation.result import Backtest
 from loadkin.batch.evaluation.scores import backtest_scores
 from loadkin.batch.evaluation.summary import summary_scores, with_outcomes
+from loadkin.batch.features.temperature import Celsius, daily_celsius
 from loadkin.batch.forecasting.forecaster import Workings
 from loadkin.batch.forecasting.market import for_market
 from loadkin.batch.forecasting.result import by_series
@@ -40,7 +41,8 @@ def run_backtest(
     *,
     summary: bool = False,
 ) -> Backtest:
-    job, clusters = ForecastJob(store, order), _Clusters(clustering, recluster_every)
+    job, celsius = ForecastJob(store, order), daily_celsius(store)
+    clusters = _Clusters(clustering, recluster_every, celsius)
     job.schedule.require_fixed()
     found, actual = _Findings(order), ActualDays(readings)
     made: list[int] = []
@@ -64,7 +66,7 @@ def run_backtest(
                 found.note(day, note)
     gains = NO_GAINS
     if job.uses_clusters and not order.settings.intraday:
-        gains = error_by_clusters(job.forecaster, readings, range(made[0], made[-1] + 1), clustering)
+        gains = error_by_clusters(job.forecaster, readings, range(made[0], made[-1] + 1), clustering, celsius)
     return found.result(gains, len(days))
 
 
@@ -74,12 +76,13 @@ class _Clusters:
 
     settings: ClusterSettings
     every: int
+    celsius: Celsius
     _last: Clustering | None = None
     _day: int | None = None
 
     def at(self, past: Readings, origin: int, day: int) -> Clustering:
         if self._last is None or (self.every and recluster_due(day, self._day, self.every)):
-            self._last = recluster(past, origin, self.settings, previous=self._last)
+            self._last = recluster(past, origin, self.settings, previous=self._last, celsius=self.celsius)
             self._day = day
         return self._last
 
