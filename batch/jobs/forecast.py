@@ -1,6 +1,6 @@
 """The forecast job. The command, the service, a replay and the backtest all go through here."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cached_property
@@ -72,9 +72,17 @@ class ForecastJob:
         return self._recipe.line(self._store, intraday=self.order.settings.intraday)
 
     def make(
-        self, readings: Screened, day: int, clustering: Clustering | None, reached: int | None = None
+        self,
+        readings: Screened,
+        day: int,
+        clustering: Clustering | None,
+        reached: int | None = None,
+        notes: Sequence[str] = (),
     ) -> Made:
-        """A forecast to keep, with its summary and its causes. Give `reached` if it is known already."""
+        """A forecast to keep, with its summary and its causes.
+
+        Give `reached` if it is known already. `notes` are added to the forecast's own.
+        """
         origin = self.schedule.origin(day)
         if self._present:
             origin = origin_now(self.schedule, day, reached or reached_by(readings))
@@ -91,8 +99,9 @@ class ForecastJob:
             rows.append(for_market(workings.forecast.frame(), workings.forecast, self.order.market))
             days.append(replace(workings.forecast, scenarios=None))
         assert first is not None
+        forecast = joined(days)
         draft = Draft(
-            forecast=joined(days),
+            forecast=replace(forecast, notes=(*forecast.notes, *notes)),
             members=Members(first.recent.meters, first.groups, self._store.erasures.version()),
             line=self.line,
             recipe=self._recipe,

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date, timedelta
+from functools import partial
 
 import polars as pl
 
@@ -14,7 +15,7 @@ from loadkin.batch.archive.saving import Saved, save_runs
 from loadkin.batch.clustering.result import Clustering
 from loadkin.batch.forecasting.experts.interface import Expert
 from loadkin.batch.forecasting.result import Forecast
-from loadkin.batch.jobs.forecast import ForecastJob
+from loadkin.batch.jobs.forecast import ForecastJob, Made
 from loadkin.batch.jobs.order import Order
 from loadkin.batch.jobs.target import check_limits, due_day, named_day, reached_by, under_way
 from loadkin.batch.population.completeness import left_behind
@@ -22,6 +23,8 @@ from loadkin.batch.population.groupings.choice import GroupsInput
 from loadkin.batch.population.screening import screened
 from loadkin.meters.clock import day_date
 from loadkin.meters.store import Location, Store
+from loadkin.meters.store.detours import around_damage
+from loadkin.meters.store.snapshot import Snapshot
 from loadkin.settings.checks import given_or_default
 from loadkin.settings.clustering import ClusterSettings
 from loadkin.settings.forecasting import DataLimits, ForecastSettings
@@ -79,20 +82,9 @@ def forecast_run(
     """
     store, settings = Store.open(store), given_or_default(settings, ForecastSettings)
     limits, market = given_or_default(limits, DataLimits), given_or_default(market, MarketSettings)
-    readings, target = screened(store), None if day is None else named_day(day, store.clock)
-    reached = reached_by(readings)
-    if target is not None and settings.follows_the_readings and under_way(target, reached, store.clock):
-        settings = replace(settings, days_ahead=0)
-    job = ForecastJob(
-        store,
-        Order(settings, groups, min_group_size, experts, ratings, market, encoding, scheduler),
-        present=True,
-    )
-    if target is None:
-        target = due_day(job.schedule, reached)
-        if note := left_behind(readings, job.schedule.origin(target)):
-            log.warning("%s", note)
-    made = job.make(readings, target, _clusters(store, job.order) if job.uses_clusters else None, reached)
+    order = Order(settings, groups, min_group_size, experts, ratings, market, encoding, scheduler)
+    target = None if day is None else named_day(day, store.clock)
+    made = around_damage(store.readings.snapshot(), partial(_make, store, order, target))
     if made.set_aside:
         log.log(logging.WARNING if made.set_aside.material else logging.INFO, "%s", made.set_aside.describe())
     check_limits(made.draft.forecast, limits)
@@ -101,7 +93,21 @@ def forecast_run(
     return ForecastRun(saved.run, made.draft.forecast, made.rows)
 
 
-def _clusters(store: Store, order: Order) -> Clustering:
+def _make(store: Store, order: Order, day: int | None, snapshot: Snapshot, notes: list[str]) -> Made:
+    readings = screened(store, snapshot)
+    reached = reached_by(readings)
+    if day is not None and order.settings.follows_the_readings and under_way(day, reached, store.clock):
+        order = replace(order, settings=replace(order.settings, days_ahead=0))
+    job = ForecastJob(store, order, present=True)
+    if day is None:
+        day = due_day(job.schedule, reached)
+        if note := left_behind(readings, job.schedule.origin(day)):
+            log.warning("%s", note)
+    clustering = _clusters(store, order, snapshot) if job.uses_clusters else None
+    return job.make(readings, day, clustering, reached, notes)
+
+
+def _clusters(store: Store, order: Order, snapshot: Snapshot) -> Clustering:
     if (stored := read_clustering(store)) is not None:
         return stored
     from loadkin.batch.jobs.cluster import cluster_store
@@ -110,6 +116,7 @@ def _clusters(store: Store, order: Order) -> Clustering:
     return cluster_store(
         store,
         ClusterSettings(min_cluster_size=order.min_size, scheduler=order.scheduler),
+        readings=snapshot,
     )
 
 
@@ -140,7 +147,10 @@ def _report(store: Store, saved: Saved, forecast: Forecast, said: str) -> None:
         if note != said:
             log.warning("%s", note)
     if 0 < len(forecast.unsound) < len(forecast.series):
-        log.warning("Those series include %s.", ", ".join(map(repr, sorted(forecast.unsound)[:10])))
+        log.warning(
+            "The series that are far outside their past include %s.",
+            ", ".join(map(repr, sorted(forecast.unsound)[:10])),
+        )
     stored = "Stored as run %d of the line %r." if saved.new else "It is the same as run %d of the line %r."
     log.info(stored, run.number, run.line)
     if not run.intraday and (default := default_line(store)) != run.line:
