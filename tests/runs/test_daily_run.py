@@ -60,6 +60,11 @@ def deliveries(homes):
     }
 
 
+def clean_totals(first, last, days_late):
+    settings = loadkin.ForecastSettings(issue_time="10:00", data_delay=f"{10 + 24 * days_late}h")
+    return loadkin.backtest("store", first, last, settings, recluster_every=0).forecasts
+
+
 def test_two_weeks_of_bad_mornings(homes, cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("LOADKIN_STORE", "store")
@@ -74,6 +79,7 @@ def test_two_weeks_of_bad_mornings(homes, cli, tmp_path, monkeypatch):
         today = FIRST + morning * DAY
         with clock_at(datetime(today.year, today.month, today.day, 9, 30, tzinfo=UTC)):
             done = cli(*forecast_words())
+            assert cli("compact").code == 0
             if morning == 3:
                 assert "the same as run" in cli(*forecast_words()).err
         said[morning] = done.err
@@ -101,19 +107,15 @@ def test_two_weeks_of_bad_mornings(homes, cli, tmp_path, monkeypatch):
         total = rows.filter(day == target, series="total").join(truth, "timestamp")
         assert len(total) == 48
         errors[target] = 100 * (total["forecast"] - total["actual"]).abs().sum() / total["actual"].sum()
-    # What the same mornings would have given, had each brought all of yesterday.
-    on_time = loadkin.ForecastSettings(issue_time="10:00", data_delay="10h")
+    # Each morning is compared with a forecast from clean and complete readings of the same age.
     loadkin.import_readings(homes.filter(day >= FIRST + 13 * DAY), "store")
-    clean = loadkin.backtest("store", FIRST + DAY, FIRST + 14 * DAY, on_time, recluster_every=0)
-    assert sum(errors.values()) / len(errors) < clean.scores["wape"][0] + 1
-    # On the last of these, a whole day of readings is lost.
-    for morning, most in ((3, 0.04), (5, 0.04), (7, 0.08)):
-        target = FIRST + (morning + 1) * DAY
-        ours, theirs = (
-            rows.filter(day == target, series="total")["forecast"]
-            for rows in (given[target], clean.forecasts)
-        )
-        assert (ours - theirs).abs().sum() < most * theirs.sum()
+    on_time = clean_totals(FIRST + DAY, FIRST + 14 * DAY, days_late=0)
+    # Morning 7 loses a whole day of readings, which were in the wrong unit.
+    days_late, faulty = {1: 1, 7: 1, 10: 1, 11: 2}, (3, 5, 7)
+    for morning, (target, rows) in enumerate(given.items()):
+        clean = clean_totals(target, target, days_late[morning]) if morning in days_late else on_time
+        ours, theirs = (each.filter(day == target, series="total")["forecast"] for each in (rows, clean))
+        assert (ours - theirs).abs().sum() / theirs.sum() < (0.04 if morning in faulty else 0.01), morning
     scored = forecast_scores("store").filter(series="total")
     assert len(scored) == 14
     assert scored["wape"].to_list() == pytest.approx([errors[each] for each in scored["day"]], abs=0.3)
