@@ -4,6 +4,7 @@ from functools import lru_cache
 from typing import TypeVar
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from loadkin.arrays import Float32s
@@ -32,6 +33,7 @@ def smoother(slots: int, hours: float) -> Float32s:
 @lru_cache(maxsize=32)
 def fading_mean(count: int, days: float) -> Float32s:
     """`fading_mean @ values` is each row's mean with those before it, whose weight fades in `days`."""
-    ages = np.arange(count)[:, None] - np.arange(count)
-    weights = np.exp(-np.abs(ages) / days) * ((ages >= 0) & (ages < 20 * days))
+    ages = np.arange(count - 1, -count, -1)
+    by_age = np.exp(-np.abs(ages) / days) * ((ages >= 0) & (ages < 20 * days))
+    weights = sliding_window_view(by_age.astype(np.float32), count)[::-1]
     return np.asarray(weights / weights.sum(axis=1, keepdims=True), np.float32)

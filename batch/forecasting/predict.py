@@ -58,9 +58,6 @@ class Prediction:
     """`CAUSES` x series x times, which sum to `load`."""
 
 
-TRIAL_DAYS = HINDCAST_DAYS
-
-
 def predict(
     history: History,
     model: Model,

@@ -19,6 +19,8 @@ _VALUES_AT_ONCE = 400_000
 # A time of day's noise is smoothed over these hours, and raised by this share of the day's mean noise.
 _NOISE_HOURS, _LEAST_NOISE = 1, np.float32(0.3)
 _ROUGH_TIMES = 8
+# An error counts towards the correlation between days up to this many times the typical one.
+_LARGE_ERROR = 2
 _TINY = np.float32(1e-5)
 
 LOAD = "mean loads"
@@ -83,12 +85,16 @@ class Ridge:
     pilot: bool = False
     """Whether errors are sized by a first rough fit. Where the prior is far off, its own errors would make
     the very days that prove it wrong, such as a cold snap among heated homes, look like outliers."""
+    serial_days: int = 0
+    """Errors may be correlated with those of up to this many days before. The fit measures and removes that
+    correlation for each series and time of day, as generalised least squares does."""
 
     @classmethod
-    def named(cls, name: str, priors: Priors, parts: int = 1, *, pilot: bool = False) -> "Ridge":
-        return cls(
-            priors=priors.coefficients.get(name, {}), parts=parts, pilot=pilot, **priors.constants[name]
-        )
+    def named(
+        cls, name: str, priors: Priors, parts: int = 1, *, pilot: bool = False, serial_days: int = 0
+    ) -> "Ridge":
+        coefficients, constants = priors.coefficients.get(name, {}), priors.constants[name]
+        return cls(priors=coefficients, parts=parts, pilot=pilot, serial_days=serial_days, **constants)
 
     def fit(self, regressors: Sequence[Regressor], target: Float32s, weights: Float32s, days: int) -> Fit:
         """`target` is series x days x times of day, with sample `weights` by series and day."""
@@ -140,12 +146,20 @@ class Ridge:
         columns[:, -1] -= (prior.mean @ columns[:, :-1].reshape(series, width - 1, -1)).reshape(
             series, days, slots
         )
-        roots = self._root_weights(columns, weights, np.repeat(memory[-1], _WEEK), prior)
+        recency = weights * np.repeat(memory[-1], _WEEK)
+        shares = (recency / (recency.sum(axis=1, keepdims=True) + _TINY))[:, None]
+        errors = _rough_errors(columns, recency, shares, prior) if self.pilot else columns[:, -1].copy()
+        samples = columns.copy() if self.serial_days else columns
+        for lag in range(1, self.serial_days + 1):
+            carried = _carried(errors * (weights > 0)[..., None], shares, lag) * (weights > 0)[:, :-lag, None]
+            samples[:, :, lag:] -= carried[:, None] * samples[:, :, :-lag]
+            errors[:, lag:] -= carried * errors[:, :-lag]
+        roots = self._root_weights(np.abs(errors), weights, shares)
 
         # Series x weeks x parts x columns x the week's intervals in that part.
         shape = (series, -1, weeks, _WEEK, parts, slots // parts)
         split = (
-            (columns * roots[:, None])
+            (samples * roots[:, None])
             .reshape(shape)
             .transpose(0, 2, 4, 1, 3, 5)
             .reshape(series, weeks, parts, width, -1)
@@ -165,13 +179,9 @@ class Ridge:
         hindcast = np.einsum("swrt,srwdt->swdt", by_time, recent)
         return by_time[:, -1], hindcast.reshape(series, -1, slots), whole_day[:, -1, 0]
 
-    def _root_weights(
-        self, columns: Float32s, weights: Float32s, memory: Float32s, prior: "_Gaussian"
-    ) -> Float32s:
+    def _root_weights(self, errors: Float32s, weights: Float32s, shares: Float32s) -> Float32s:
         """The square root of each interval's weight, which falls with its error and with its time's noise."""
-        slots, recency = columns.shape[3], weights * memory
-        shares = (recency / (recency.sum(axis=1, keepdims=True) + _TINY))[:, None]
-        errors = np.abs(_rough_errors(columns, recency, shares, prior) if self.pilot else columns[:, -1])
+        slots = errors.shape[2]
         typical = shares @ errors @ smoother(slots, _NOISE_HOURS)
         typical += _LEAST_NOISE * typical.mean(axis=2, keepdims=True) + _TINY
         large = np.maximum(errors @ (smoother(slots, _NOISE_HOURS / 2) / np.float32(self.huber)), typical)
@@ -189,6 +199,14 @@ def _rough_errors(columns: Float32s, recency: Float32s, shares: Float32s, prior:
     coefficients = _solve(sample @ sample.swapaxes(1, 2), prior.precision).astype(np.float32)
     fitted = coefficients.swapaxes(1, 2) @ columns[:, :-1].reshape(series, width - 1, -1)
     return np.asarray(columns[:, -1] - fitted.reshape(series, days, slots))
+
+
+def _carried(errors: Float32s, shares: Float32s, lag: int) -> Float32s:
+    """Series x 1 x times of day: the errors' correlation with those of `lag` days before."""
+    limit, smooth = _LARGE_ERROR * (shares @ np.abs(errors)), smoother(errors.shape[2], _NOISE_HOURS)
+    errors = errors.clip(-limit, limit)
+    products = shares[..., lag:] @ (errors[:, lag:] * errors[:, :-lag]) @ smooth
+    return np.asarray(products / (shares @ np.square(errors) @ smooth + _TINY**2), np.float32)
 
 
 class _Gaussian(NamedTuple):

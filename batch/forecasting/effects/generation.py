@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from loadkin.arrays import Float32s
 from loadkin.batch.forecasting.effects.capacity import Capacities
 from loadkin.batch.forecasting.effects.shapes import Weather, clear_sky, power_curve, step
-from loadkin.batch.forecasting.lags import smoother
+from loadkin.batch.forecasting.lags import earlier, smoother
 from loadkin.batch.forecasting.ridge import Regressor
 
 SOLAR, TURBINES = "solar", "turbines"
@@ -22,6 +22,8 @@ _TWILIGHT, _CLEAREST, _CLEAR, _CLEAR_WIDTH = 0.03, 1.1, 0.7, 0.1
 # Below about this sine of the sun's elevation, shade takes what tilted panels would gain.
 _HORIZON = 0.25
 _MILD_CELSIUS = 15
+# The air's warming is smoothed over these hours, and its usual swing in a day is this many °C.
+_WARMING_HOURS, _USUAL_SWING = 1, 6
 # Power curves that reach half their capacity at these multiples of the mean wind bend the usual curve.
 _OTHER_CURVES = (0.5, 0.8, 1.5, 1.9)
 _GUST_HOURS = 2
@@ -33,6 +35,7 @@ def generation_regressors(weather: Weather, found: Capacities) -> list[Regressor
     constants, kinds = weather.history.priors.constants["generation"], []
     if found.solar is not None and found.lag is not None:
         kinds.append((SOLAR, found.solar, _solar(weather, found.lag), constants["solar_spread"]))
+        kinds.append((SOLAR, found.solar, _cloudless(weather, found.lag), 0))
     if found.wind is not None and (height := weather.first_of("wind_100m_ms", "wind_ms")):
         kinds.append((TURBINES, found.wind, _wind(weather, height), constants["wind_spread"]))
     return [
@@ -62,6 +65,28 @@ def _solar(weather: Weather, lag: Float32s) -> _Shapes:
         shapes["solar_warmth"] = ghi * (values["celsius"] - _MILD_CELSIUS) / 10
     if "cloud" in values and "ghi" in history.stations:
         shapes["solar_cloud"] = clear * (values["cloud"] / 100 - 0.5)
+    return shapes
+
+
+def _cloudless(weather: Weather, lag: Float32s) -> _Shapes:
+    """Signs that a sky is quite clear. Modelled irradiance hardly tells that from broken cloud."""
+    history, values = weather.history, weather.values
+    ghi, brightest = (
+        _delayed(each.clip(0) / 1000, lag) for each in (values["ghi"], history.weather["ghi"].observed)
+    )
+    # By doubling, this is the highest at each time of day over the 16 days before.
+    for days in (1, 2, 4, 8):
+        brightest = np.maximum(brightest, earlier(brightest, days))
+    brightest = np.maximum(earlier(brightest, 1), ghi)
+    shapes: _Shapes = {
+        "solar_brightest": brightest,
+        "solar_near_brightest": ghi * np.square(np.square(ghi / (brightest + _TWILIGHT))),
+    }
+    if "celsius" in values:
+        clear, celsius = clear_sky(history.calendar.sun), values["celsius"]
+        warming = np.gradient(celsius @ smoother(history.slots, _WARMING_HOURS), 24 / history.slots, axis=2)
+        swing = np.log((1 + np.ptp(celsius, axis=2, keepdims=True)) / (1 + _USUAL_SWING))
+        shapes |= {"solar_warming": clear * np.tanh(warming), "solar_swing": clear * swing}
     return shapes
 
 

@@ -21,6 +21,8 @@ from loadkin.batch.forecasting.priors import Prior
 from loadkin.batch.forecasting.ridge import LOAD, Fit, Regressor, Ridge
 
 _PARTS, _FEW_PARTS = 12, 4
+# A warm spell's errors last for days and a cloud's do not, so each series' own correlation is measured.
+_SERIAL_DAYS = 3
 # The usual day, and so the usual weather, is the mean of this many of the last days.
 _USUAL_DAYS = 28
 _OBSERVED, _FORESEEN = attrgetter("observed"), attrgetter("foreseen")
@@ -59,9 +61,8 @@ class Response:
             )
 
         observed, target = regressors(_OBSERVED), anomalies.of(history.load)
-        ridge = Ridge.named(
-            "response", history.priors, _PARTS if history.thorough else _FEW_PARTS, pilot=True
-        )
+        parts, serial_days = (_PARTS, _SERIAL_DAYS) if history.thorough else (_FEW_PARTS, 0)
+        ridge = Ridge.named("response", history.priors, parts, pilot=True, serial_days=serial_days)
         changes = [each._replace(values=anomalies.of(each.values)) for each in observed]
         fit = ridge.fit(changes, target, anomalies.weights, days)
         actual = expected = _by_cause(fit, observed)

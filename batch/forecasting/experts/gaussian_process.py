@@ -17,6 +17,8 @@ _PARTS = 4
 # The typical size of an innovation is a mean over about this many days.
 _TYPICAL_DAYS = 10
 _MORNING = 8
+# Usual output is a mean over about this many days. At this many mean loads, it is half of a time's noise.
+_USUAL_DAYS, _MUCH_SOLAR = 18, 0.3
 
 
 class GaussianProcess:
@@ -44,6 +46,8 @@ class GaussianProcess:
                 usual = self._peaks.forecast(effect.observed[:, self._rows], history.gap)
                 prior = history.priors.coefficients["set"][cause]
                 regressors.append(Regressor(cause, LOAD, effect.foreseen[:, -learning:] - usual, prior=prior))
+        if "generation" in history.effects:
+            regressors += self._of_generation(history, plain, actual)
         weights = history.usable[:, -learning:] * self._swell.precision
         ridge = Ridge.named(
             "correction", history.priors, _PARTS if history.thorough else 1, pilot=history.thorough
@@ -96,9 +100,22 @@ class GaussianProcess:
             }
         return [Regressor(name, LOAD, values) for name, values in found.items()]
 
-
-def process(history: History, days: int) -> Float32s:
-    return GaussianProcess(history, days).hindcast(history, days)
+    def _of_generation(self, history: History, plain: Float32s, actual: Float32s) -> list[Regressor]:
+        """Output's errors are skewed, so its median is not its mean. And a cloud says little of tomorrow."""
+        days, effect, priors = (
+            self._learning,
+            history.effects["generation"],
+            history.priors.coefficients["set"],
+        )
+        usual = earlier(fading_mean(days, _USUAL_DAYS) @ -effect.observed[:, -days:], history.lead)
+        # Wind blows at all hours, so what exceeds the day's least output is solar.
+        solar = usual - usual.min(axis=2, keepdims=True)
+        departure = plain - history.last_seen(fading_mean(days, _USUAL_DAYS) @ actual)
+        found = {
+            "generation_level": effect.foreseen[:, -days:],
+            "departure_in_the_sun": departure * solar / (solar + _MUCH_SOLAR),
+        }
+        return [Regressor(name, LOAD, values, prior=priors[name]) for name, values in found.items()]
 
 
 def _kept_rows(history: History, recent: int) -> Int64s:

@@ -88,9 +88,6 @@ class Exogenous:
         occasion = Occasion(calendar, deadlines, self._belated)
         return self._with_inputs(History.of(kwh, calendar, summed=summed), occasion, stations or ())
 
-    def history(self, load: Float64s, first: int, day: int) -> tuple[History, None]:
-        return self.lay_out(load, first, day), None
-
     def _with_inputs(
         self, history: History, occasion: Occasion, given: Sequence[Mapping[str, float]]
     ) -> History:
@@ -134,9 +131,6 @@ class Exogenous:
 
     def _read(self) -> Records:
         return Records.of(read_weather(self._store), read_inputs(self._store))
-
-
-Conditions = Exogenous
 
 
 def _records(rows: pl.DataFrame, key: str) -> dict[str, Record]:
