@@ -29,7 +29,7 @@ _LARGEST, _QUICK_DAYS = 63, 126
 # A large series is forecast as thoroughly as the total if the weather explains this share of its anomalies.
 _WEATHER_DRIVEN = 0.5
 # Series in a block, which bounds the experts' memory.
-_BLOCK, _THOROUGH_BLOCK, _QUICK_BLOCK = 16, 4, 64
+_BLOCK, _THOROUGH_BLOCK, _QUICK_BLOCK = 32, 4, 64
 
 
 @dataclass(frozen=True)
