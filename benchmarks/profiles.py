@@ -105,7 +105,8 @@ def draws(size: Size) -> Iterator[Result]:
             panel.take(np.isin(range(len(panel.meters)), random.choice(usable, 27, False))), periods, 7
         )
         with threadpool_limits(1):
-            frameworks = fit_frameworks(homes.shapes, replace(SEVEN, dimensions=7), {}, gaps=False).frameworks
+            settings = replace(SEVEN, dimensions=7, min_cluster_size=1)
+            frameworks = fit_frameworks(homes.shapes, settings, {}, gaps=False).frameworks
             scored = _validate(homes, frameworks, periods)
         for index, framework in enumerate(frameworks):
             matches[framework.name].append([100 * score.match for score in scored.scores(index)])
@@ -121,7 +122,7 @@ def archetypes(size: Size) -> Iterator[Result]:
     )
     for seed, (meters, days, month) in enumerate(cases, 100):
         with tempfile.TemporaryDirectory() as store:
-            settings = SimulationSettings(start=date(2025, month, 1))
+            settings = SimulationSettings(start=date(2025, month, 1), cars=0, heat_pumps=0)
             planted = loadkin.simulate(meters, days, seed, settings, store=store).labels()
             start = time.perf_counter()
             result = loadkin.profiles(store, ProfileSettings(two_stage=False))

@@ -9,24 +9,13 @@ from loadkin.batch.features.daily_shape import shape_name
 
 
 def describe(centres: Float64s, homes: Int64s) -> list[str]:
-    """For each row of segments x times of day, such as `evening peak, 31% of homes`.
-
-    A very small segment gives its number of homes, so that nobody takes one home's profile for a group's.
-    """
+    """For each row of segments x times of day, such as `evening peak, 31% of homes`."""
     names = [shape_name(centre) for centre in centres]
     repeats = Counter(names)
     return [
-        f"{name}{_detail(centre) if repeats[name] > 1 else ''}, {_size(count, homes.sum())}"
+        f"{name}{_detail(centre) if repeats[name] > 1 else ''}, {_percent(count / homes.sum())} of homes"
         for name, centre, count in zip(names, centres, homes, strict=True)
     ]
-
-
-def _size(count: int, everybody: int) -> str:
-    return (
-        f"only {count} home{'s' * int(count != 1)}"
-        if count < 5
-        else f"{_percent(count / everybody)} of homes"
-    )
 
 
 def _detail(centre: Float64s) -> str:

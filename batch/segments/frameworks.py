@@ -8,7 +8,7 @@ import numpy as np
 
 from loadkin.arrays import Float32s, Float64s, Int32s
 from loadkin.batch.segments.gap import Gap, gap_statistic
-from loadkin.batch.segments.methods import METHODS, Partition, means_by
+from loadkin.batch.segments.methods import METHODS, Partition, large_enough, means_by
 from loadkin.batch.segments.reducers import REDUCERS, Reducer
 from loadkin.errors import NotEnoughDataError
 from loadkin.progress import progress
@@ -57,12 +57,16 @@ def fit_frameworks(
             most = min(settings.most_clusters, _distinct(sample) - 1, max(len(sample) // 3, 2))
             if most >= 2 and (gaps or not settings.clusters):
                 fit.gaps[name] = gap_statistic(sample, most, seed=settings.seed)
-            before = _count(earlier.get(f"{name}+kmeans"))
+            last = earlier.get(f"{name}+kmeans")
+            before = last.count if last else None
             k = settings.clusters or (fit.gaps[name].choice(before) if name in fit.gaps else 2)
-            k = min(k, _distinct(points))
+            k = min(k, _distinct(points), len(points) // settings.min_cluster_size)
             for method, cluster in METHODS.items():
                 start = earlier.get(f"{name}+{method}")
-                found = cluster(points, k, settings.seed, start if _count(start) == k else None)
+                # A number that the minimum size has lowered stays, until there are many new homes.
+                stays = (settings.clusters or before == k) and start and np.mean(start.labels >= 0) > 0.8
+                count = min(k, start.count) if start and stays and start.count > 1 else k
+                found = large_enough(cluster, points, count, start, settings)
                 fit.frameworks.append(
                     Framework(f"{name}+{method}", reducer.axes, found.centres(points), found)
                 )
@@ -76,12 +80,17 @@ def given_framework(name: str, shapes: Float32s, labels: Int32s) -> Framework:
     return Framework(name, np.eye(shapes.shape[1]), means_by(labels, shapes), partition)
 
 
-def check_enough(shapes: Float32s, clusters: int | None, set_aside: str) -> None:
-    wanted = clusters or 2
+def check_enough(shapes: Float32s, settings: ProfileSettings, set_aside: str) -> None:
+    wanted, least = settings.clusters or 2, settings.min_cluster_size
     if len(shapes) <= wanted:
         raise NotEnoughDataError(
             f"Too few households for {wanted} segments: {len(shapes)} have a usable profile, and at least "
             f"{wanted + 1} are needed. {set_aside}".strip()
+        )
+    if len(shapes) < 2 * least:
+        raise NotEnoughDataError(
+            f"Too few households for 2 segments: {len(shapes)} have a usable profile, and a segment needs "
+            f"{least} so that it shows none of them (--min-cluster-size). {set_aside}".strip()
         )
     if (distinct := _distinct(shapes)) < wanted:
         raise NotEnoughDataError(
@@ -92,7 +101,3 @@ def check_enough(shapes: Float32s, clusters: int | None, set_aside: str) -> None
 
 def _distinct(points: Float32s | Float64s) -> int:
     return len(np.unique(points.round(5), axis=0))
-
-
-def _count(partition: Partition | None) -> int | None:
-    return len(np.unique(partition.labels[partition.labels >= 0])) if partition else None

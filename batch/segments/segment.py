@@ -62,7 +62,7 @@ def segment(
     periods = periods_of(days, clock, holidays, settings)
     sample = _sample(read_homes(readings, periods, settings.least_days))
     shapes = unit_shapes(sample.medians)
-    check_enough(shapes, settings.clusters, _set_aside_note(sample.set_aside, settings))
+    check_enough(shapes, settings, _set_aside_note(sample.set_aside, settings))
 
     warm = previous if previous and settings.warm_start and previous.recipe == recipe_of(settings) else None
     # The fits are small, and one thread gives the same sums on every machine.
@@ -100,6 +100,11 @@ def segment(
     notes = [_set_aside_note(set_aside, settings)]
     if previous and settings.warm_start and not warm:
         notes.append(f"These segments start afresh, as the last had other settings: {previous.recipe}.")
+    if len(ids) < (settings.clusters or 0):
+        notes.append(
+            f"There are fewer than the {settings.clusters} segments asked for, "
+            f"as each needs {settings.min_cluster_size} homes."
+        )
     if homes.height > len(shapes):
         notes.append(f"The segments were fitted on {len(shapes):,} homes, and the others joined the nearest.")
     if (gap := fit.gaps.get(name.partition("+")[0])) and not gap.has_clusters:

@@ -18,7 +18,8 @@ def few_references(monkeypatch):
 @pytest.fixture
 def simulated():
     def simulate(meters, days, seed=0, **settings):
-        population = Population(meters, days, seed, SimulationSettings(**settings))
+        # A median daily shape shows neither a car nor a heat pump.
+        population = Population(meters, days, seed, SimulationSettings(cars=0, heat_pumps=0, **settings))
         panels = list(population.panels())
         panel = Panel(population.ids(), panels[0].first, np.concatenate([each.kwh for each in panels]))
         return PanelReadings(population.clock, panel), population.labels()

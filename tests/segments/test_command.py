@@ -66,7 +66,8 @@ def test_mistakes_get_one_clear_message(cli, make_store, tmp_path):
     assert "Too few households for 7" in cli(*words, "--clusters", 7).err
     assert "--clusters must be" in cli(*words, "--clusters", 0).err
     assert segment_history(store).is_empty()
-    assert cli(*words, "--trials", 2).code == 0
+    assert "a segment needs 5" in cli(*words).err
+    assert cli(*words, "--trials", 2, "--min-cluster-size", 1).code == 0
 
 
 def test_londons_segments_match_their_split_days(shared, make_store):

@@ -95,4 +95,4 @@ def test_descriptions_name_the_shape_and_tell_twins_apart():
         "daytime export, 9% of homes",
         "night peak (4.5x the mean at 02:00), under 1% of homes",
     ]
-    assert describe(0.3 + np.array(shapes[:2]), np.array([29, 1]))[1].endswith("peaks, only 1 home")
+    assert describe(0.3 + np.array(shapes[:2]), np.array([29, 1]))[1].endswith("peaks, 3% of homes")

@@ -101,7 +101,7 @@ def test_too_few_households_or_days_get_a_clear_message(simulated):
     readings.panel.kwh[2:] = readings.panel.kwh[1]
     with pytest.raises(NotEnoughDataError, match="only 2 different"):
         segment(readings, QUICK)
-    assert sorted(segment(readings, ProfileSettings(trials=2))[0].segments["homes"]) == [1, 29]
+    assert sorted(segment(readings, ProfileSettings(trials=2))[0].segments["homes"]) == [5, 25]
     readings.panel.kwh[:] = 0.5
     with pytest.raises(NotEnoughDataError, match="30 flat"):
         segment(readings, QUICK)
@@ -109,9 +109,21 @@ def test_too_few_households_or_days_get_a_clear_message(simulated):
 
 @pytest.mark.parametrize(("meters", "clusters"), [(3, None), (8, 7), (12, None)])
 def test_a_handful_of_homes_is_enough(simulated, meters, clusters):
-    result, _ = segment(simulated(meters, 7, gaps=False)[0], ProfileSettings(trials=5, clusters=clusters))
+    settings = ProfileSettings(trials=5, clusters=clusters, min_cluster_size=1)
+    result, _ = segment(simulated(meters, 7, gaps=False)[0], settings)
     assert result.labels.height == meters
     assert result.validation["match_percent"].is_between(0, 100).all()
+
+
+@pytest.mark.parametrize("framework", ["pca+kmeans", "fa+spectral", "pca+pam"])
+def test_no_segment_shows_one_odd_home(simulated, framework):
+    readings, _ = simulated(32, 14, gaps=False)
+    readings.panel.kwh[0, 7::48] += 3
+    settings = replace(QUICK, framework=framework, trials=1)
+    result, lineage = segment(readings, settings)
+    assert result.segments["homes"].min() >= 5
+    assert "fewer than the 7 segments asked for" in str(result)
+    assert segment(readings, settings, previous=lineage)[0].moved.is_empty()
 
 
 def test_seasons_follow_the_hemisphere_and_holidays_are_weekend_days():
@@ -164,7 +176,8 @@ def test_ids_persist_when_the_number_of_segments_changes_and_are_never_reused(si
     readings, _ = simulated(200, 28)
     ids, lineage = [], None
     for clusters in (7, 6, 7):
-        result, lineage = segment(readings, replace(QUICK, clusters=clusters), previous=lineage)
+        settings = replace(QUICK, clusters=clusters, min_cluster_size=1)
+        result, lineage = segment(readings, settings, previous=lineage)
         ids.append(set(result.segments["cluster"]))
     assert ids[1] < ids[0]
     assert ids[2] == ids[1] | {7}

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from loadkin.settings.checks import check_choices, check_range
+from loadkin.settings.clustering import ClusterSettings
 
 FrameworkName = Literal["best", "pca+kmeans", "pca+spectral", "pca+pam", "fa+kmeans", "fa+spectral", "fa+pam"]
 
@@ -14,6 +15,8 @@ class ProfileSettings:
     """How many segments. By default, the gap statistic chooses."""
     most_clusters: int = 12
     """The most segments that the gap statistic may choose."""
+    min_cluster_size: int = ClusterSettings.min_cluster_size
+    """The fewest homes that a segment may have, so that its profile shows none of them."""
     dimensions: int | None = None
     """How many numbers a profile is reduced to. By default, the elbow of the explained variance."""
     framework: FrameworkName = "best"
@@ -39,6 +42,7 @@ class ProfileSettings:
         check_choices(self)
         check_range("--clusters", self.clusters, 2, 100)
         check_range("--most-clusters", self.most_clusters, 2, 50)
+        check_range("--min-cluster-size", self.min_cluster_size, 1)
         check_range("--dimensions", self.dimensions, 1)
         check_range("--history-days", self.history_days, 3, 3660)
         check_range("--least-days", self.least_days, 3, self.history_days, "the days of history")
