@@ -1,10 +1,18 @@
 """Where chunks run: here, one after another, or on a Dask cluster."""
 
+import logging
+import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
+from contextlib import suppress
 from typing import Any, Protocol, TypeVar
 
 from loadkin.errors import SettingError
+
+log = logging.getLogger(__name__)
+
+# A cluster that scales on demand starts its workers only once it has tasks, which can take minutes.
+_CHECK_SECONDS, _PATIENCE_SECONDS = 2.0, 600.0
 
 Task = TypeVar("Task")
 Done = TypeVar("Done")
@@ -42,6 +50,25 @@ class _Dask:
             for task in tasks:
                 pending.append(client.submit(work, task, pure=False, retries=2))
                 if len(pending) > 2 * max(sum(client.nthreads().values()), 1):
-                    yield pending.popleft().result()
+                    yield self._result(client, pending.popleft())
             while pending:
-                yield pending.popleft().result()
+                yield self._result(client, pending.popleft())
+
+    def _result(self, client: Any, future: Any) -> Any:
+        """Wait for as long as the scheduler has workers, and for a limited time while it has none."""
+        idle_since = None
+        while not future.done():
+            if client.nthreads():
+                idle_since = None
+            elif idle_since is None:
+                idle_since = time.monotonic()
+                log.warning("The Dask scheduler at %s has no workers. Waiting for one.", self._address)
+            elif time.monotonic() - idle_since > _PATIENCE_SECONDS:
+                raise SettingError(
+                    f"The Dask scheduler at {self._address} has had no workers for "
+                    f"{_PATIENCE_SECONDS / 60:.0f} minutes. Start one with `dask worker {self._address} "
+                    "--nthreads 1`, or leave out --scheduler."
+                )
+            with suppress(TimeoutError):
+                future.exception(timeout=_CHECK_SECONDS)
+        return future.result()

@@ -3,10 +3,12 @@ import signal
 from dataclasses import replace
 from datetime import timedelta
 
+import pytest
 from distributed import LocalCluster
 
 import loadkin
-from loadkin.batch.clustering import rounds
+from loadkin.batch.clustering import executor, rounds
+from loadkin.errors import SettingError
 from loadkin.meters.store import Store
 from loadkin.settings.clustering import ClusterSettings
 from tests.loads import homes, with_churn
@@ -52,3 +54,18 @@ def test_a_bad_scheduler_address_is_a_clear_error(cli, make_store):
         "Dask scheduler"
         in cli("cluster", "--store", store.location, "--scheduler", "nonsense://127.0.0.1").err
     )
+
+
+def test_a_scheduler_without_workers_is_said_and_not_waited_for_for_ever(caplog, monkeypatch):
+    monkeypatch.setattr(executor, "_CHECK_SECONDS", 0.01)
+    with LocalCluster(
+        n_workers=0, processes=False, protocol="tcp", host="127.0.0.1", dashboard_address=None
+    ) as cluster:
+        run = executor.executor(cluster.scheduler_address)
+        monkeypatch.setattr(executor, "_PATIENCE_SECONDS", 0)
+        with pytest.raises(SettingError, match="dask worker"):
+            list(run(abs, [-1]))
+        monkeypatch.setattr(executor, "_PATIENCE_SECONDS", 60)
+        assert "has no workers" in caplog.text
+        monkeypatch.setattr(executor.log, "warning", lambda *_: cluster.scale(1))
+        assert list(run(abs, [-1, -2])) == [1, 2]
