@@ -10,6 +10,7 @@ from loadkin.batch.features.temperature import daily_celsius
 from loadkin.batch.population.completeness import left_behind, next_day
 from loadkin.batch.population.screening import screened
 from loadkin.meters.store import Store
+from loadkin.meters.store.detours import around_damage
 from loadkin.meters.store.snapshot import Snapshot
 from loadkin.settings.clustering import ClusterSettings
 
@@ -29,27 +30,24 @@ def cluster_store(
     By default that is at the start of the next day, whatever is stored. A given `origin` marks a scheduled
     job, which is done once: a stored clustering at that origin or a later one is returned instead.
     """
-    view = screened(store, readings)
-    at = store.clock.midnight(next_day(view)) if origin is None else origin
-    if origin is None and (note := left_behind(view, at)):
-        log.warning("%s", note)
-    while True:
-        previous = read_clustering(store)
-        if previous and origin is not None and previous.origin >= origin:
-            return previous
-        fresh = recluster(
-            view,
-            at,
-            settings,
-            features,
-            previous,
-            celsius=daily_celsius(store),
-            scratch=store.scratch,
-        )
-        after = previous.version if previous else 0
-        if saved := save_clustering(store, fresh, settings, view.version, after=after):
-            if (origin is None or previous is None) and (note := shortfall(saved, settings)):
-                log.warning("%s", note)
-            if saved.note:
-                log.warning("%s", saved.note)
-            return saved
+
+    def attempt(snapshot: Snapshot, left_out: list[str]) -> Clustering:
+        view = screened(store, snapshot)
+        at = store.clock.midnight(next_day(view)) if origin is None else origin
+        notes = [*left_out, left_behind(view, at) if origin is None else None]
+        while True:
+            previous = read_clustering(store)
+            if previous and origin is not None and previous.origin >= origin:
+                return previous
+            fresh = recluster(
+                view, at, settings, features, previous, celsius=daily_celsius(store), scratch=store.scratch
+            )
+            after = previous.version if previous else 0
+            if saved := save_clustering(store, fresh, settings, view.version, after=after):
+                if origin is None or previous is None:
+                    notes.append(shortfall(saved, settings))
+                for note in filter(None, [*notes, saved.note]):
+                    log.warning("%s", note)
+                return saved
+
+    return around_damage(readings or store.readings.snapshot(), attempt)

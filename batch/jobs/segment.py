@@ -15,6 +15,8 @@ from loadkin.batch.segments.segment import segment
 from loadkin.errors import NotEnoughDataError
 from loadkin.meters.panel import Readings
 from loadkin.meters.store import Store
+from loadkin.meters.store.detours import around_damage
+from loadkin.meters.store.snapshot import Snapshot
 from loadkin.settings.clustering import ClusterSettings
 from loadkin.settings.profiles import ProfileSettings
 
@@ -23,17 +25,21 @@ log = logging.getLogger(__name__)
 
 def segment_store(store: Store, settings: ProfileSettings) -> Segmentation:
     """Segment, and store the result as the next version."""
-    readings = screened(store)
-    two_stage = partial(_forecasting_clusters, store, readings) if settings.two_stage else None
-    while True:
-        last = newest_version(store, settings)
-        previous = read_lineage(store, settings, last)
-        result, lineage = segment(
-            readings, settings, holidays=store.holidays, previous=previous, two_stage=two_stage
-        )
-        result = replace(result, version=last + 1)
-        if save_segments(store, result, lineage, settings, readings.version):
-            return result
+
+    def attempt(snapshot: Snapshot, left_out: list[str]) -> Segmentation:
+        readings = screened(store, snapshot)
+        two_stage = partial(_forecasting_clusters, store, readings) if settings.two_stage else None
+        while True:
+            last = newest_version(store, settings)
+            previous = read_lineage(store, settings, last)
+            result, lineage = segment(
+                readings, settings, holidays=store.holidays, previous=previous, two_stage=two_stage
+            )
+            result = replace(result, version=last + 1, notes=[*left_out, *result.notes])
+            if save_segments(store, result, lineage, settings, readings.version):
+                return result
+
+    return around_damage(store.readings.snapshot(), attempt)
 
 
 def _forecasting_clusters(store: Store, readings: Readings, count: int) -> dict[str, int]:
