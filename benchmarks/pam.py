@@ -10,23 +10,37 @@ from functools import partial
 import numpy as np
 
 import loadkin
+from benchmarks.cluster_planting import CLOCK, DAYS, NEW_YEAR, london
 from benchmarks.harness import Result, Size, best_time, extra_megabytes
 from loadkin.arrays import Float32s
+from loadkin.batch.clustering.points import load_points
+from loadkin.batch.features.rolling import Window, panel_features
+from loadkin.batch.features.traits import signs_of, traits_of
 from loadkin.batch.simulation.population import Population
 
 
-def _homes(n: int, days: int, describe: Callable[[Float32s], Float32s]) -> Float32s:
-    panels = Population(n, days).panels()
-    return np.nan_to_num(np.concatenate([describe(np.nan_to_num(panel.kwh)) for panel in panels]))
-
-
 def _energies(n: int) -> Float32s:
-    return _homes(n, 364, loadkin.wavelet_energies)
+    panels = Population(n, 364).panels()
+    return np.nan_to_num(np.concatenate([loadkin.wavelet_energies(np.nan_to_num(p.kwh)) for p in panels]))
 
 
-def _profiles(n: int) -> Float32s:
-    profiles = _homes(n, 28, lambda kwh: kwh[:, : 27 * 48].reshape(len(kwh), 27, 48).mean(axis=1))
-    return profiles / np.maximum(np.linalg.norm(profiles, axis=1, keepdims=True), 1e-9)
+def default_points(n: int) -> Float32s:
+    """What the first stage compares by default, for simulated homes over five weeks."""
+    population, blocks = Population(n, 35, settings=loadkin.SimulationSettings(gaps=False)), []
+    for panel in population.panels():
+        first_day = population.clock.day_of(panel.first)
+        window = Window(first_day, first_day + 35, 28)
+        features = panel_features(panel, population.clock, window, loadkin.ClusterSettings())
+        blocks.append(load_points(features, signs_of(features, traits_of(features, window, {}))))
+    return np.concatenate(blocks)
+
+
+def london_points() -> Float32s:
+    """The same for real homes, which form a continuum and are harder."""
+    window = Window(NEW_YEAR, NEW_YEAR + DAYS, 28)
+    features = panel_features(london(), CLOCK, window, loadkin.ClusterSettings())
+    points = load_points(features, signs_of(features, traits_of(features, window, {})))
+    return points[np.isfinite(points).all(axis=1)]
 
 
 def _noise(dimensions: int, n: int) -> Float32s:
@@ -63,9 +77,22 @@ def _case(name: str, make: Callable[[int], Float32s], size: Size) -> Iterator[Re
         yield _compare(name, points, k)
 
 
+def default(size: Size) -> Iterator[Result]:
+    points = default_points(2000 if size == "small" else 25_000)
+    for n in (2000, 5000, 10_000, 25_000):
+        if n <= len(points):
+            yield _compare("default features", points[:n], 200)
+
+
+def real_homes(size: Size) -> Iterator[Result]:
+    if size != "small":
+        yield _compare("default features of London", london_points(), 200)
+
+
 CASES = {
+    "default": default,
+    "london": real_homes,
     "energies": partial(_case, "wavelet energies", _energies),
-    "profiles": partial(_case, "daily profiles", _profiles),
     "noise": partial(_case, "Gaussian noise", partial(_noise, 14)),
     "wide_noise": partial(_case, "Gaussian noise", partial(_noise, 96)),
 }
