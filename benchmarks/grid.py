@@ -10,11 +10,13 @@ from benchmarks.populations import fresh_copy, simulated
 from loadkin.meters.store import Store
 
 _HOMES_A_FEEDER, _FEEDERS_A_SUBSTATION = 30, 20
+# More than the models learn from with 10,000 series, so a longer history would cost no more.
+_DAYS = 56
 
 
 def levels(size: Size) -> Iterator[Result]:
     meters = {"small": 6_000, "large": 300_000}[size]
-    with fresh_copy(simulated(meters, 35)) as store:
+    with fresh_copy(simulated(meters, _DAYS)) as store:
         homes = Store.open(store).readings.snapshot().latest().meters
         feeders = np.arange(len(homes)) // _HOMES_A_FEEDER
         register, ratings = store.parent / "meters.csv", store.parent / "ratings.csv"
@@ -30,7 +32,7 @@ def levels(size: Size) -> Iterator[Result]:
             *("forecast", "--store", store, "--by", "substation", "feeder", "--ratings", ratings),
             *("--out", store.parent / "forecast.csv", "--summary", store.parent / "summary.csv"),
         )
-        work = f"Forecast {feeders[-1] + 1:,} feeders and their substations, {meters:,} meters x 35 days"
+        work = f"Forecast {feeders[-1] + 1:,} feeders and their substations, {meters:,} meters x {_DAYS} days"
         yield Result(work, usage.seconds, megabytes=usage.megabytes, note=f"{usage.cpu_seconds:.0f} CPU s")
 
 

@@ -2,7 +2,7 @@
 
 import json
 import sys
-from datetime import UTC, datetime
+from datetime import date
 
 import numpy as np
 import polars as pl
@@ -10,27 +10,44 @@ import polars as pl
 import loadkin
 from benchmarks.harness import SHARED
 from benchmarks.populations import LONDON, SEED, real
-from loadkin.batch.evaluation.summary import table_text
+from loadkin.batch.evaluation.summary import summary_scores, table_text
 
-FEEDERS = {20: 20, 50: 6, 100: 3, 200: 2, 500: 1}
-"""How many feeders there are of each size. No home is on two."""
+DRAWS = ({20: 20, 50: 6, 100: 3, 200: 2, 500: 1}, {200: 3, 500: 3})
+"""For each of two backtests, how many feeders there are of each size. Within one, no home is on two."""
+_FIRST_DAY = date(2013, 7, 1)
 
 
 def feeders() -> None:
     """Energy, peaks, overloads and hourly bands on random feeders of London's complete homes."""
     readings = pl.scan_parquet(LONDON / "readings.parquet").with_columns(pl.col("meter_id").cast(pl.String))
     complete = readings.group_by("meter_id").len().filter(pl.col("len") >= 0.99 * 365 * 48).collect()
-    homes = np.random.default_rng(SEED).permutation(complete["meter_id"].sort().to_list())
-    # Scores are given for each text before the "=".
-    names = [
-        f"{size:3} homes={n}" for size, count in FEEDERS.items() for n in range(count) for _ in range(size)
-    ]
-    groups = pl.DataFrame({"meter_id": homes[: len(names)], "group": names})
+    random, market = np.random.default_rng(SEED), loadkin.MarketSettings(hourly=True)
+    hours, days = [], []
+    for draw in DRAWS:
+        homes = random.permutation(complete["meter_id"].sort().to_list())
+        # Scores are given for each text before the "=".
+        names = [
+            f"{size:3} homes={n}" for size, count in draw.items() for n in range(count) for _ in range(size)
+        ]
+        groups = pl.DataFrame({"meter_id": homes[: len(names)], "group": names})
+        ratings = _ratings(readings, groups)
+        result = loadkin.backtest(real("london"), _FIRST_DAY, groups=groups, ratings=ratings, market=market)
+        assert result.summary is not None
+        hours.append(result.forecasts.filter(pl.col("series").is_in(names)))
+        days.append(result.summary.filter(pl.col("series").is_in(names)))
+    print(summary_scores(pl.concat(days)))
 
-    # Each rating is one that the feeder passed on a fifth of the days before the test.
-    before = readings.filter(pl.col("timestamp") < datetime(2013, 7, 1, tzinfo=UTC))
-    ratings = (
-        before.join(groups.lazy(), "meter_id")
+    level = pl.col("series").str.split("=").list.first().alias("level")
+    covered = 100 * pl.col("actual").is_between("q10", "q90").mean()
+    print("\nCoverage of the hourly 80% bands, in percent:")
+    print(table_text(pl.concat(hours).group_by(level).agg(coverage=covered).sort("level")))
+
+
+def _ratings(readings: pl.LazyFrame, groups: pl.DataFrame) -> pl.DataFrame:
+    """Each rating is one that the feeder passed on a fifth of the days before the test."""
+    return (
+        readings.filter(pl.col("timestamp").dt.date() < _FIRST_DAY)
+        .join(groups.lazy(), "meter_id")
         .group_by("group", "timestamp")
         .agg(kw=2 * pl.sum("kwh"))
         .group_by("group", pl.col("timestamp").dt.date())
@@ -39,14 +56,6 @@ def feeders() -> None:
         .agg(limit_kw=pl.col("kw").quantile(0.8))
         .collect(engine="streaming")
     )
-    market = loadkin.MarketSettings(hourly=True)
-    result = loadkin.backtest(real("london"), "2013-07-01", groups=groups, ratings=ratings, market=market)
-    print(result.summary_scores)
-
-    level = pl.col("series").str.split("=").list.first().alias("level")
-    covered = 100 * pl.col("actual").is_between("q10", "q90").mean()
-    print("\nCoverage of the hourly 80% bands, in percent:")
-    print(table_text(result.forecasts.group_by(level).agg(coverage=covered).sort("level")))
 
 
 def intraday(name: str = "london") -> None:

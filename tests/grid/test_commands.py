@@ -9,6 +9,7 @@ import pytest
 
 import loadkin
 from loadkin.meters.clock import day_date
+from loadkin.meters.panel import long_frame
 from loadkin.meters.store import Store
 from tests.forecasting.town import town
 
@@ -52,6 +53,29 @@ def test_levels_add_up_in_the_market_output_and_follow_a_move(cli, make_store):
     after = by_series(rows_of(cli(*words, "--unit", "mwh")))
     for series, factor in {"total": 1, "feeder=0": 0.5, "feeder=1": 1.5, "feeder=2": 1}.items():
         assert after[series].sum() / before[series].sum() == pytest.approx(factor, rel=0.03)
+
+
+def test_a_replay_gives_every_level(cli, make_store, tmp_path):
+    place = town(3, 48)
+    store = place.store(make_store)
+    loadkin.register_meters(register(place), store)
+    long_frame(place.readings.panel, place.clock).write_parquet(file := tmp_path / "readings.parquet")
+    assert cli("replay", file, "--store", store.location, "--by", "substation", "feeder").code == 0
+    last = by_series(rows_of(cli("forecasts", "--store", store.location, "--run", 3)))
+    assert len(last) == 1 + 2 + 4
+    np.testing.assert_allclose(last["substation=1"], last["feeder=2"] + last["feeder=3"], rtol=1e-5)
+
+
+def test_a_clusterings_labels_serve_as_groups(cli, make_store, tmp_path):
+    where = "--store", town(DAYS, 24).store(make_store, readings=True).location
+    labels = tmp_path / "labels.csv"
+    assert cli("cluster", *where, "--clusters", 2, "--out", labels).code == 0
+    clusters, groups = (
+        by_series(rows_of(cli("forecast", *where, *more))) for more in ((), ("--groups", labels))
+    )
+    assert groups.keys() == clusters.keys()
+    for series, load in clusters.items():
+        np.testing.assert_allclose(groups[series], load, rtol=1e-4)
 
 
 def test_a_move_within_the_horizon_counts_from_its_day(make_store):

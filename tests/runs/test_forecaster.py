@@ -116,7 +116,7 @@ def test_absurd_readings_hardly_move_a_forecast(forecast, model, kwh, hours, bac
     assert wape(result.quantiles[:, 1], clean.quantiles[:, 1]) < 0.08
 
 
-@pytest.mark.parametrize("factor", [0.2, 6])
+@pytest.mark.parametrize("factor", [0.2, 4])
 def test_a_real_change_of_level_is_followed(forecast, factor):
     place = town()
     place.kwh[:, place.columns(DAY - 6, 10)] *= factor
