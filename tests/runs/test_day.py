@@ -1,7 +1,7 @@
 """Which day the command forecasts, and what it says and does when the readings are poor."""
 
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 
 import numpy as np
 import polars as pl
@@ -14,7 +14,8 @@ from loadkin.api.forecast import forecast_run
 from loadkin.api.forecasts import forecasts
 from loadkin.batch.forecasting import forecaster
 from loadkin.errors import NotEnoughDataError, SettingError
-from loadkin.meters.clock import day_date
+from loadkin.meters.clock import day_date, day_number
+from loadkin.meters.store import Store
 from loadkin.settings.forecasting import DataLimits
 from tests.forecasting.town import FIRST_DAY, town, wape
 from tests.runs.archive import clock_at, latest_forecast
@@ -157,3 +158,14 @@ def test_a_backtests_days_follow_the_stores_clock(make_store):
     )
     scores = result.scores.filter(pl.col("series") == "total", method="simple")
     assert scores.select("days_ahead", "intervals").rows() == [(1, 72), (2, 48)]
+
+
+@pytest.mark.parametrize(
+    ("region", "warned"), [(None, True), ("GB", True), ("GB-ENG", False), ("GB-SCT", False)]
+)
+def test_a_holiday_that_the_store_does_not_know_is_not_missed_in_silence(tmp_path, cli, region, warned):
+    easter_monday = day_number(date(2024, 4, 1))
+    store = Store.create(tmp_path / "store", "Europe/London", "1h", region)
+    store.readings.append([town(3, first_day=easter_monday - 3).readings.panel.runs(0)])
+    said = cli("forecast", "--store", store.location).err
+    assert ("2024-04-01 is a public holiday in GB-ENG" in said) == warned

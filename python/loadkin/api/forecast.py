@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date, timedelta
 from functools import partial
+from itertools import compress
 
 import polars as pl
 
@@ -12,6 +13,7 @@ from loadkin.api.forecasts import ForecastRun
 from loadkin.batch.archive.clusterings import read_clustering
 from loadkin.batch.archive.lines import default_line
 from loadkin.batch.archive.saving import Saved, save_runs
+from loadkin.batch.calendar.days_off import public_holidays
 from loadkin.batch.clustering.result import Clustering
 from loadkin.batch.forecasting.experts.interface import Expert
 from loadkin.batch.forecasting.result import Forecast
@@ -22,6 +24,7 @@ from loadkin.batch.population.completeness import left_behind
 from loadkin.batch.population.groupings.choice import GroupsInput
 from loadkin.batch.population.screening import screened
 from loadkin.meters.clock import day_date
+from loadkin.meters.regions import default_region
 from loadkin.meters.store import Location, Store
 from loadkin.meters.store.detours import around_damage
 from loadkin.meters.store.snapshot import Snapshot
@@ -89,7 +92,7 @@ def forecast_run(
         log.log(logging.WARNING if made.set_aside.material else logging.INFO, "%s", made.set_aside.describe())
     check_limits(made.draft.forecast, limits)
     (saved,) = save_runs(store, [made.draft])
-    _report(store, saved, made.draft.forecast, said=str(made.set_aside))
+    _report(store, saved, made.draft.forecast, str(made.set_aside), settings.extra_holidays)
     return ForecastRun(saved.run, made.draft.forecast, made.rows)
 
 
@@ -120,7 +123,9 @@ def _clusters(store: Store, order: Order, snapshot: Snapshot) -> Clustering:
     )
 
 
-def _report(store: Store, saved: Saved, forecast: Forecast, said: str) -> None:
+def _report(
+    store: Store, saved: Saved, forecast: Forecast, said: str, extra_holidays: Sequence[date]
+) -> None:
     run, trust, clock = saved.run, forecast.trust, store.clock
     what = (
         f"Update of the rest of {day_date(run.day)}" if run.intraday else f"Forecast from {day_date(run.day)}"
@@ -146,6 +151,8 @@ def _report(store: Store, saved: Saved, forecast: Forecast, said: str) -> None:
     for note in forecast.notes:
         if note != said:
             log.warning("%s", note)
+    if note := _missed_holiday(store, forecast, extra_holidays):
+        log.warning("%s", note)
     if 0 < len(forecast.unsound) < len(forecast.series):
         log.warning(
             "The series that are far outside their past include %s.",
@@ -157,3 +164,19 @@ def _report(store: Store, saved: Saved, forecast: Forecast, said: str) -> None:
         log.info(
             "The default line is still %r. `loadkin forecasts --make-default --line` changes that.", default
         )
+
+
+def _missed_holiday(store: Store, forecast: Forecast, extra_holidays: Sequence[date]) -> str | None:
+    """A store with no region, or with only a country, may take a public holiday for a working day."""
+    region = default_region(store.clock.timezone, store.holidays).code
+    if region == store.holidays:
+        return None
+    days = range(forecast.day, store.clock.day_of(forecast.slots.stop))
+    lacking = public_holidays(days, region) & ~public_holidays(days, store.holidays)
+    missed = [day for day in map(day_date, compress(days, lacking)) if day not in extra_holidays]
+    if not missed:
+        return None
+    return (
+        f"{missed[0]} is a public holiday in {region}, but was forecast as an ordinary day. "
+        f"If your meters keep it, run `loadkin configure --holidays {region}`."
+    )
