@@ -60,6 +60,28 @@ def weather_errors(size: Size) -> Iterator[Result]:
                 )
 
 
+def prices(size: Size) -> Iterator[Result]:
+    """The bias of London's dynamic-tariff homes in cheap and in dear periods, with and without the prices."""
+    case = next(case for case in cases() if case.inputs is not None)
+    assert case.inputs is not None
+    stamps = case.clock.slot_at(case.inputs["timestamp"].dt.epoch("us").to_numpy())
+    departures = np.sign(case.inputs["value"] - case.inputs["value"].median()).to_numpy()
+    sides = {
+        day: np.interp(case.clock.wall_slots(day, day + 1)[0], stamps, departures) for day in case.test_days
+    }
+    days = [day for day in _days(case, size) if sides[day].any()]
+    side, actual = np.array([sides[day] for day in days]), np.array([case.actual(day) for day in days])
+    for label, each in (("with prices", case), ("without", replace(case, inputs=None))):
+        start = time.process_time()
+        errors = forecasts(each, days)[:, 1] - actual
+        biases = [
+            f"{name}: {100 * np.nansum(errors[side == sign]) / np.nansum(actual[side == sign]):+.1f}%"
+            for name, sign in (("cheap", -1), ("dear", 1))
+        ]
+        note = f"{len(days)} days; {', '.join(biases)}"
+        yield Result(f"dynamic tariff, {label}", time.process_time() - start, note=note)
+
+
 def _days(case: Case, size: Size) -> list[int]:
     return list(case.test_days) if size == "large" else case.sample(int(_SAMPLED_DAYS * case.weight))
 
@@ -91,4 +113,4 @@ def _chronos(python: str, case: Case, days: list[int]) -> tuple[Float64s, float]
             return found["quantiles"].swapaxes(1, 2), float(found["seconds"])
 
 
-CASES = {"left_out": left_out, "weather_errors": weather_errors}
+CASES = {"left_out": left_out, "weather_errors": weather_errors, "prices": prices}

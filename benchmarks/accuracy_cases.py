@@ -122,13 +122,13 @@ def with_weather_forecasts(case: Case, since: int) -> Case:
 
 
 @cache
-def population(name: str) -> tuple[Case, list[str], Float32s]:
+def population(name: str, end: str | None = None) -> tuple[Case, list[str], Float32s]:
     """Its total, and the meters that are complete enough, with their gaps filled from the week before."""
     task = json.loads((DATA / name / "task.json").read_text())
     clock, first_day, stop_day = (
         Clock(task["timezone"], task["minutes"]),
         _day(task["start"]),
-        _day(task["end"]),
+        _day(end or task["end"]),
     )
     first, stop = clock.midnight(first_day), clock.midnight(stop_day)
     rows = pl.read_parquet(DATA / name / "readings.parquet")

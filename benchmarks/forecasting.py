@@ -5,16 +5,20 @@ Notes give the total's WAPE / coverage / interval score.
 
 import tempfile
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 import loadkin
 from benchmarks import harness
-from benchmarks.accuracy_cases import DATA, population
+from benchmarks.accuracy_cases import DATA, Case, population
 from benchmarks.accuracy_scores import Scores, over_chronos
+from benchmarks.accuracy_unseen import unseen as unseen_populations
 from benchmarks.harness import Result, Size, kept
 from benchmarks.populations import fresh_copy, real
+from loadkin.arrays import Float32s
 from loadkin.meters.clock import day_date
 from loadkin.meters.panel import Panel
 from loadkin.meters.store import Store
@@ -26,14 +30,20 @@ _POPULATIONS = {"small": ["liander_2020"], "large": ["london", "cambridge", "gef
 def backtest(size: Size) -> Iterator[Result]:
     """Each real population with default settings, in CPU seconds."""
     for name in _POPULATIONS[size]:
-        yield _backtest(name)
+        yield _backtest(*population(name))
+
+
+def unseen(size: Size) -> Iterator[Result]:
+    """The same on data that nothing was tuned on. `small` is Victoria alone."""
+    for each in islice(unseen_populations(), 1 if size == "small" else None):
+        yield _backtest(*each)
 
 
 def options(size: Size) -> Iterator[Result]:
     """The cost in accuracy of an earlier issue time, and of KWF alone."""
     name = "cambridge" if size == "small" else "london"
-    yield _backtest(name, "--issue-time", "10:00", "--data-delay", "10h")
-    yield _backtest(name, "--model", "kwf")
+    yield _backtest(*population(name), "--issue-time", "10:00", "--data-delay", "10h")
+    yield _backtest(*population(name), "--model", "kwf")
 
 
 def one_day(size: Size) -> Iterator[Result]:
@@ -45,8 +55,8 @@ def one_day(size: Size) -> Iterator[Result]:
             yield Result(f"forecast, {count} clusters, {run} run", usage.seconds, megabytes=usage.megabytes)
 
 
-def _backtest(name: str, *chosen: str) -> Result:
-    total, meters, kwh = population(name)
+def _backtest(total: Case, meters: list[str], kwh: Float32s, *chosen: str) -> Result:
+    name = f"{total.population}-{total.name}"
     clock, first = total.clock, total.clock.midnight(total.first_day)
 
     def make(path: Path) -> None:
@@ -67,9 +77,11 @@ def _backtest(name: str, *chosen: str) -> Result:
     # The truth is the plain sum, whatever screening made of it.
     slots = clock.slot_at(rows["timestamp"].dt.epoch("us").to_numpy())
     actual, bands = total.kwh[slots - first], rows.select("q10", "forecast", "q90").to_numpy().T
-    note = str(Scores.of(bands[None], actual[None])) + over_chronos(
-        DATA / name, clock, slots, bands[1], actual
-    )
+    note = f"{len(total.test_days)} days: {Scores.of(bands[None], actual[None])}"
+    week_before = total.kwh[slots - first - 7 * clock.slots_per_day]
+    note += f"; last week's WAPE is {100 * np.abs(week_before - actual).sum() / np.abs(actual).sum():.2f}"
+    if total.name == "total":
+        note += over_chronos(DATA / total.population, clock, slots, bands[1], actual)
     return Result(
         " ".join([f"backtest, {name}", *chosen, "(CPU)"]),
         usage.cpu_seconds,
@@ -78,4 +90,4 @@ def _backtest(name: str, *chosen: str) -> Result:
     )
 
 
-CASES = {"backtest": backtest, "options": options, "one_day": one_day}
+CASES = {"backtest": backtest, "unseen": unseen, "options": options, "one_day": one_day}

@@ -1,6 +1,8 @@
 """Stations, sun, wind and other inputs are planted in a town's load, and must be found."""
 
+from dataclasses import replace
 from datetime import date
+from itertools import chain, combinations
 
 import numpy as np
 import polars as pl
@@ -128,12 +130,47 @@ def test_a_station_that_misses_a_day_takes_the_others(histories):
     assert "1 of the stations" in short(DAYS[0]).notes[1]
 
 
-def test_a_day_of_zero_irradiance_is_a_gap(histories):
+@pytest.mark.parametrize("factor", [0, 0.001], ids=["zeros", "kW/m2"])
+def test_a_day_of_next_to_no_irradiance_is_a_gap(histories, factor):
     ghi = GHI.copy()
-    ghi[PLACE.columns(DAYS[0])] = 0
+    ghi[PLACE.columns(DAYS[0])] *= factor
     history = histories(PLACE, HOMES - SOLAR, weather(ghi=ghi))(DAYS[0])
     assert "not plausible" in history.notes[0]
     assert made(history).solar.sum() > 0.5 * SOLAR[PLACE.columns(DAYS[0])].sum()
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "absurd"),
+    [
+        ("wind_100m_ms", WIND, True),
+        ("humidity", 40 + CLOUD / 2, True),
+        ("celsius", 14 + 2 * drifting(4, 20), True),
+        ("celsius", 2 * drifting(4, 20), False),
+    ],
+    ids=["wind", "humidity", "mild weather", "a thaw"],
+)
+def test_days_that_were_filled_with_zeros_are_gaps(histories, name, values, absurd):
+    values = values.copy()
+    values[PLACE.columns(DAYS[0], 5)] = 0
+    history = histories(PLACE, HOMES, weather(**{name: values}))
+    for day in (DAYS[0], DAYS[4]):
+        assert any("not plausible" in note for note in history(day).notes) == absurd
+    assert not any("not plausible" in note for note in history(DAYS[6]).notes)
+
+
+def test_every_subset_of_the_variables_gives_a_sound_forecast_from_a_short_history(histories):
+    given = {"celsius": PLACE.celsius, "ghi": GHI, "cloud": CLOUD, "humidity": 40 + CLOUD / 2}
+    given |= {"wind_ms": 0.6 * WIND, "wind_100m_ms": WIND}
+    load = HOMES - SOLAR / 2 - TURBINES / 2
+    frames = [weather(**given, station="a"), weather("1h", **given, station="b")]
+    history = histories(PLACE, load, *frames)
+    for day in (PLACE.first_day + 10, PLACE.first_day + 21):
+        whole, actual = history(day), load[PLACE.columns(day)]
+        without = wape(made(replace(whole, stations={})).load[0], actual)
+        for names in chain.from_iterable(combinations(given, count) for count in range(1, 7)):
+            result = made(replace(whole, stations={name: whole.stations[name] for name in names}))
+            assert (result.quantiles[0] < result.quantiles[1]).all(), names
+            assert wape(result.load[0], actual) < 1.5 * without, names
 
 
 def prices(values):

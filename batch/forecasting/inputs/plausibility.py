@@ -13,6 +13,11 @@ _RECENT_DAYS, _RANK = 21, 3
 _RANGES = 100
 # The sine of an elevation at which the sun is surely up, even if the store's location is rough.
 _RISEN = 0.2
+# Even the darkest day reaches this many W/m2. Less is a gap that was filled with zeros, or is in kW/m2.
+_DARKEST = 2
+# A day that is exactly 0 for this share of it is such a gap too, unless the last weeks' temperatures came
+# within this many degrees of 0.
+_ZEROS, _NEAR_FREEZING = 0.9, 2
 
 
 def absurd_days(name: str, variable: Variable, values: Float32s, past: Float32s, sun: Float32s) -> Bools:
@@ -21,17 +26,24 @@ def absurd_days(name: str, variable: Variable, values: Float32s, past: Float32s,
     absurd: Bools = (lows < variable.lowest) | (highs > variable.highest)
     past_lows, past_highs = (lows, highs) if past is values else (past.min(axis=2), past.max(axis=2))
     if name == "celsius":
-        absurd |= highs > _recent_high(past_highs) + _WARMER
-        absurd |= lows < -_recent_high(-past_lows) - _COLDER
+        sent = np.where(_zeros(past), np.float32(np.nan), 1)
+        lowest, highest = -_recent_high(-past_lows * sent), _recent_high(past_highs * sent)
+        absurd |= (highs > highest + _WARMER) | (lows < lowest - _COLDER)
+        absurd |= _zeros(values) & ((lowest > _NEAR_FREEZING) | (highest < -_NEAR_FREEZING))
     elif name == "ghi":
-        # Even the darkest day has some light, so this is a gap that was filled with zeros.
-        absurd |= (highs <= 0) & (sun.max(axis=1) > _RISEN)
+        absurd |= (highs < _DARKEST) & (sun.max(axis=1) > _RISEN)
+    elif name in ("wind_ms", "wind_100m_ms", "humidity"):
+        absurd |= _zeros(values)
     elif name not in WEATHER_VARIABLES:
         (low,), (high,) = -_high(-past_lows), _high(past_highs)
         # A flag that has seldom been set has no range yet, so the margin is at least that of 0 to 1.
         margin = _RANGES * max(float(high) - float(low), abs(float(high)), 1)
         absurd |= (highs > float(high) + margin) | (lows < float(low) - margin)
     return absurd
+
+
+def _zeros(values: Float32s) -> Bools:
+    return np.asarray(np.count_nonzero(values, axis=2) <= (1 - _ZEROS) * values.shape[2])
 
 
 def _recent_high(highs: Float32s) -> Float32s:
