@@ -33,7 +33,8 @@ class Rulings:
             store.clock.slot_at(stored[name].to_physical().to_numpy()) for name in ("start", "end")
         )
         codes = np.where(stored["excluded"].to_numpy(), code_of("excluded"), 0)
-        return cls(pl.DataFrame([stored["meter_id"], first, stop, codes], schema=_COLUMNS), version)
+        rows = stored.select("meter_id", first=first, stop=stop, code=codes)
+        return cls(rows.cast(_COLUMNS), version)
 
     @property
     def parts(self) -> dict[str, range]:
