@@ -12,6 +12,7 @@ use series::{Case, Kind, Series};
 
 mod clock;
 mod common;
+mod habits;
 mod scale;
 mod series;
 mod spikes;

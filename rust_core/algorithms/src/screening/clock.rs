@@ -1,6 +1,6 @@
 //! A shifted clock: a day that is unlike the reference days, but like them when they are moved in time.
 
-use super::series::{Case, Kind, Ranked, mean};
+use super::series::{Case, Ranked, mean};
 use super::{Marks, Reason};
 
 /// Moving the days must cut the distance to this share. One site may really start early or late.
@@ -8,10 +8,6 @@ const BETTER: f32 = 0.5;
 const BETTER_ALONE: f32 = 0.2;
 /// Weather and holidays make a day's swing larger or smaller, which is no fault of the clock.
 const SWINGS: [f32; 5] = [0.4, 0.6, 0.8, 1.0, 1.25];
-/// In a sum of homes, these shares of them are tried too, at least `FAR_HOURS` off.
-const SHARES: [f32; 5] = [0.2, 0.3, 0.4, 0.5, 0.7];
-const BETTER_IN_PART: f32 = 0.8;
-const FAR_HOURS: usize = 3;
 /// For this many days after the clocks change, the sun and some timers really are an hour off.
 const SETTLING_DAYS: usize = 5;
 
@@ -37,26 +33,20 @@ pub fn shifted(case: &Case, past: &[Vec<f32>], marks: &mut Marks) {
         let ramp = |time: usize| time.checked_sub(hour).map_or(f32::NAN, |before| face[time] - face[before]);
         (0..per_day).map(ramp).collect()
     });
-    let fits = |lag: usize, share: f32, better: f32| {
-        curves.fits(lag, share, better) && ramps.fits(lag, share, better.sqrt())
-    };
     let lately = case.day.saturating_sub(SETTLING_DAYS)..=case.day;
     let clocks_changed = lately.into_iter().any(|day| calendar.columns(day).len() != per_day);
     let step = per_day.div_ceil(48);
     let least = if clocks_changed { hour + 2 * step } else { step };
-    let better = if case.series.kind == Kind::Meter { BETTER_ALONE } else { BETTER };
-    let lags = (least..=per_day - least).step_by(step).filter(|&lag| fits(lag, 1.0, better));
+    let better = if case.series.is_sum() { BETTER } else { BETTER_ALONE };
+    let fits = |&lag: &usize| curves.fits(lag, better) && ramps.fits(lag, better.sqrt());
+    let lags = (least..=per_day - least).step_by(step).filter(fits);
     let faulty = match lags.min_by_key(|&lag| lag.min(per_day - lag)) {
         // Timetables do change by an hour.
         Some(lag) if lag.min(per_day - lag) <= hour => !case.lasts(|day| {
             let other = curves_of(day);
-            other.distance(lag, 0.0, 1.0) < other.distance(0, 1.0, 0.0)
+            other.distance(lag, 1.0) < other.distance(0, 1.0)
         }),
         Some(_) => true,
-        None if case.series.kind == Kind::Homes => {
-            let mut far = (FAR_HOURS * hour..=per_day - FAR_HOURS * hour).step_by(hour);
-            far.any(|lag| SHARES.iter().any(|&share| fits(lag, share, BETTER_IN_PART)))
-        }
         None => false,
     };
     if faulty {
@@ -80,21 +70,20 @@ impl Likeness {
         let apart = |pair: &[Vec<f32>]| mean(pair[0].iter().zip(&pair[1]).map(|(a, b)| (a - b).abs()));
         let usual = past.windows(2).map(apart).collect::<Ranked>().median();
         let mut likeness = Self { own: view(own), past, usual, unmoved: 0.0 };
-        let swung = |swing: f32| likeness.distance(0, swing, 0.0);
+        let swung = |swing: f32| likeness.distance(0, swing);
         likeness.unmoved = SWINGS.map(swung).into_iter().fold(f32::INFINITY, f32::min);
         likeness
     }
 
-    /// With one part of the load moved by `lag`. To the second nearest day, as the nearest may have the fault.
-    fn distance(&self, lag: usize, stays: f32, moves: f32) -> f32 {
+    /// To the second nearest day once they are moved by `lag`, as the nearest may have the fault.
+    fn distance(&self, lag: usize, swing: f32) -> f32 {
         let to = |day: &Vec<f32>| {
-            let moved = day.iter().zip(&day[lag..]).map(|(now, later)| stays * now + moves * later);
-            mean(self.own.iter().zip(moved).map(|(own, moved)| (own - moved).abs()))
+            mean(self.own.iter().zip(&day[lag..]).map(|(own, moved)| (own - swing * moved).abs()))
         };
         self.past.iter().map(to).collect::<Ranked>().low(2)
     }
 
-    fn fits(&self, lag: usize, share: f32, better: f32) -> bool {
-        self.distance(lag, 1.0 - share, share) < (better * self.unmoved).min(1.6 * self.usual)
+    fn fits(&self, lag: usize, better: f32) -> bool {
+        self.distance(lag, 1.0) < (better * self.unmoved).min(1.6 * self.usual)
     }
 }

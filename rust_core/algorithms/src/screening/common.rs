@@ -8,7 +8,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::series::{Calendar, Case, Kind, Series};
-use super::{Marks, Reason, Rulings, judge};
+use super::{Marks, Reason, Rulings, habits, judge};
 use crate::{Matrix, Result};
 
 /// Fewer meters are no crowd, and their sum is no smoother than they are.
@@ -78,9 +78,10 @@ fn common_in_day(cases: &[Case], calendar: &Calendar, day: usize, everywhere: &[
     }
     let mut common = Common { codes: vec![0; columns.len()], crowded: vec![false; columns.len()] };
     if let Some(sum) = weighted_sum(&sound, calendar) {
-        let large = sound.iter().filter(|case| case.is_smooth()).count();
-        let kind = if 2 * large > sound.len() { Kind::Sites } else { Kind::Homes };
-        judge(&Series::new(&sum, calendar, &(day..day + 1), kind), day, everywhere, &mut marks);
+        judge(&Series::new(&sum, calendar, &(day..day + 1), Kind::Sum), day, everywhere, &mut marks);
+        if habits::shifted(&sound) {
+            marks.set(columns, Reason::Clock);
+        }
         common.codes.copy_from_slice(&marks.codes);
     }
     for ((votes, code), crowded) in votes.iter().zip(&mut common.codes).zip(&mut common.crowded) {

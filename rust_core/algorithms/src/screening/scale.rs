@@ -90,9 +90,11 @@ pub fn level(case: &Case, marks: &mut Marks) {
         // Weather builds up over days, so the jump must also be from the day before, or from the one before that.
         let sudden =
             (case.day.saturating_sub(2)..case.day).any(|day| beyond(level_of(day + 1), level_of(day)));
+        // A site that shuts down for a day still begins or ends it at its usual load. A wrong factor does not.
+        let all_low = series.is_sum() || SMOOTH_JUMP * own.peak < case.typical(|day| day.peak);
         sudden
             && (own.level > high && beyond(own.level, high)
-                || own.level < low && own.level > 0.0 && beyond(own.level, low))
+                || own.level < low && own.level > 0.0 && all_low && beyond(own.level, low))
     } else {
         // A new car or heater leaves the base load as it was.
         own.level > IMPLAUSIBLE * high && own.floor > IMPLAUSIBLE * case.ranked(|day| day.floor).high(2)
@@ -128,6 +130,10 @@ pub fn flipped(case: &Case, marks: &mut Marks) {
         let one_signed = 7 * case.past().iter().filter(steady).count() >= 6 * case.past().len();
         let telling = usual.abs() > 0.05 * case.typical(|day| day.level);
         if !(telling && one_signed && (0.2..8.0).contains(&(-own / usual))) {
+            continue;
+        }
+        // A home that draws power again after days of flipped readings has been mended.
+        if own > 0.0 && !case.is_smooth() && case.past_days().any(|day| day.lowest > 0.0) {
             continue;
         }
         // Wind takes a substation through zero gradually. A fault mirrors it from one reading to the next.

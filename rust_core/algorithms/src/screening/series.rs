@@ -120,9 +120,7 @@ impl Day {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
     Meter,
-    Homes,
-    /// A sum of mostly large meters.
-    Sites,
+    Sum,
 }
 
 pub struct Series<'a> {
@@ -147,7 +145,7 @@ impl<'a> Series<'a> {
     }
 
     pub fn is_sum(&self) -> bool {
-        self.kind != Kind::Meter
+        self.kind == Kind::Sum
     }
 
     /// A day's readings by time of day, whether or not the clocks change on it.

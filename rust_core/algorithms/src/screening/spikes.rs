@@ -17,7 +17,7 @@ const LONE: f32 = 2.5;
 fn high_load(readings: &[f32], peak: f32) -> f32 {
     let at_peak = readings.iter().filter(|value| value.abs() == peak).count();
     let next = readings.iter().map(|value| value.abs()).filter(|&size| size < peak).fold(0.0, f32::max);
-    if 6 * at_peak > readings.len() || next == 0.0 { peak } else { next }
+    if 6 * at_peak > readings.len() { peak } else { next }
 }
 
 /// However long they last, these are never real.

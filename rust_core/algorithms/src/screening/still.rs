@@ -9,13 +9,15 @@ use super::{Marks, Reason};
 const DEAD: f32 = 0.1;
 /// The hours in which solar panels can bring a meter that counts only imports to zero.
 const DAYLIGHT: Range<usize> = 6..20;
-/// One value is repeated for this many hours, and at least `FEWEST_REPEATS` times.
+/// One value is repeated for this many hours, or in a crowd for fewer, and at least `FEWEST_REPEATS` times.
 const REPEATED_HOURS: usize = 3;
 const FEWEST_REPEATS: usize = 4;
 /// A nearly flat meter stays within a share of its load for some hours: longer than a car charges.
 const FLAT: [(f32, usize); 2] = [(0.02, 12), (0.12, 22)];
 /// And it moves this many times less than on quiet days.
 const STILLER: f32 = 5.0;
+/// No equipment's full power is this many times the highest load that the meter has had.
+const BEYOND_FULL_POWER: f32 = 2.5;
 /// An empty home rests at up to this many times its base load.
 const STANDBY: f32 = 1.5;
 
@@ -78,7 +80,8 @@ pub fn stuck(case: &Case, crowded: &[bool], marks: &mut Marks) {
     let calendar = case.series.calendar;
     let repeats = calendar.intervals(REPEATED_HOURS).max(FEWEST_REPEATS);
     let flat = FLAT.map(|(tolerance, hours)| (tolerance, calendar.intervals(hours)));
-    for (tolerance, shortest) in [(0.0, repeats), flat[0], flat[1]] {
+    let in_crowd = crowded[case.columns.clone()].contains(&true);
+    for (tolerance, shortest) in [(0.0, if in_crowd { FEWEST_REPEATS } else { repeats }), flat[0], flat[1]] {
         // A stretch that is long enough and touches the day holds one of these columns.
         let probes = case.columns.clone().step_by(shortest).chain([case.columns.end - 1]);
         let mut done = 0;
@@ -94,16 +97,16 @@ pub fn stuck(case: &Case, crowded: &[bool], marks: &mut Marks) {
                 size <= STANDBY * floor && !(case.series.is_sum() || smooth && tolerance < FLAT[1].0);
             // An inverter or a charger holds its full power for hours, and a factory for days.
             let peak = case.typical(|day| day.peak);
-            let for_hours = stretch.len() < flat[0].1 && size >= 0.85 * peak;
+            let full_power = 0.85 * peak..BEYOND_FULL_POWER * case.ranked(|day| day.peak).high(1);
+            let for_hours = stretch.len() < flat[0].1 && full_power.contains(&size);
             let at_full_power =
                 !case.series.is_sum() && (for_hours || smooth && tolerance > 0.0 && size >= 0.7 * peak);
-            if at_rest && size <= floor && case.is_lasting(&stretch)
-                || at_full_power
-                || !usually_moves(case, &stretch)
-            {
+            let away = at_rest && size <= floor && tolerance > 0.0 && case.is_lasting(&stretch);
+            if away || at_full_power || !usually_moves(case, &stretch) {
                 continue;
             }
-            for column in stretch.filter(|&column| !at_rest || crowded[column]) {
+            let alone = !at_rest && stretch.len() >= repeats;
+            for column in stretch.filter(|&column| alone || crowded[column]) {
                 marks.set(column..column + 1, Reason::Stuck);
             }
         }
