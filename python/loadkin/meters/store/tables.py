@@ -64,8 +64,9 @@ class Table:
                 key.is_null() & given.has_nulls()
             )
             held = self.reader.read([file for file in files if may_hold(file, given)], near, keys)
-            fresh = rows.join(held.unique(), keys, how="anti", nulls_equal=True, maintain_order="left")
-            return [], [self._admit(self._complete(fresh))]
+            lacking = rows.join(held.unique(), keys, how="anti", nulls_equal=True, maintain_order="left")
+            fresh = self._admit(self._complete(lacking))
+            return [], [fresh]
 
         if not rows.is_empty():
             rows = rows.cast(self.empty.select(keys).schema)
