@@ -8,7 +8,6 @@ import numpy as np
 import polars as pl
 
 import loadkin as api
-from benchmarks import peer_pipeline
 from benchmarks.harness import Result, Size, Usage, best_time, kept, loadkin, python
 from benchmarks.populations import LONDON, SEED, fresh_copy, real, simulated
 from loadkin.meters.store import Store
@@ -99,6 +98,8 @@ def one_step(size: Size) -> Iterator[Result]:
 
 
 def estimator(size: Size) -> Iterator[Result]:
+    from benchmarks import peer_pipeline  # Only this case needs the peers to be installed.
+
     readings = Store.open(simulated(*_SIZES[size])).readings.snapshot()
     kwh = np.nan_to_num(
         np.concatenate([p.kwh for p in readings.panels(readings.span.start, readings.span.stop)])

@@ -10,7 +10,7 @@ import pytest
 from deltalake import DeltaTable
 
 import loadkin
-from loadkin.meters.store import Store, TableSpec
+from loadkin.meters.store import DamageError, Store, TableSpec
 from loadkin.meters.store.delta import log
 from loadkin.meters.store.folder import DiskFolder
 from loadkin.meters.store.schemas.service import FEED
@@ -57,6 +57,26 @@ def test_a_commit_touches_no_more_files_in_a_long_log(make_store, monkeypatch):
         costs.append(list(touched))
     assert costs[1] == costs[-1]
     assert "list" not in costs[-1]
+
+
+def test_opening_lists_no_log_and_still_sees_kept_files_and_lost_entries(make_store, monkeypatch):
+    monkeypatch.setattr(log, "CHECKPOINT_EVERY", 10)
+    store = make_store()
+    while store.readings.log.version() < 26:
+        store.readings.commit([runs_of([("a", SLOT + store.readings.log.version(), [1], 0)])])
+        store.compact(thorough=True)
+    with monkeypatch.context() as patch:
+        patch.delattr(DiskFolder, "list")
+        opened = Store.open(store.location)
+    with store.readings.log.latest() as followed, opened.readings.log.latest() as loaded:
+        assert followed.kept
+        assert followed.removed
+        assert (loaded.files, loaded.removed) == (followed.files, followed.removed)
+        assert loaded.kept.keys() == followed.kept.keys()
+    for path in Path(store.location, "readings/_delta_log").glob(f"{2:019}[23].*"):
+        path.unlink()
+    with pytest.raises(DamageError, match=r"22\.json is missing"):
+        Store.open(store.location)
 
 
 def test_a_writer_that_slept_while_the_log_expired_loses_no_commit(make_store, monkeypatch):

@@ -68,7 +68,8 @@ class DiskFolder:
 
     def read(self, name: str) -> bytes:
         try:
-            return (self._path / name).read_bytes()
+            with open(f"{self.uri}/{name}", "rb", buffering=0) as file:
+                return file.read()
         except NotADirectoryError:
             raise FileNotFoundError(name) from None
 
@@ -76,7 +77,9 @@ class DiskFolder:
         return pa.OSFile(f"{self.uri}/{name}")
 
     def exists(self, name: str) -> bool:
-        return (self._path / name).exists()
+        with suppress(FileNotFoundError, NotADirectoryError):
+            return bool(os.stat(f"{self.uri}/{name}"))
+        return False
 
     def list(self, after: str = "") -> list[FileInfo]:
         found = []

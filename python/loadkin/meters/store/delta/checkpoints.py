@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from loadkin.meters.store.delta.entries import actions_of, change_of, copy_name, foreign_change
-from loadkin.meters.store.delta.state import State
+from loadkin.meters.store.delta.state import Change, State
 from loadkin.meters.store.folder import Folder
 
 POINTER = "_last_checkpoint"
@@ -61,18 +61,20 @@ def write_checkpoint(folder: Folder, state: State) -> None:
     folder.write(POINTER, json.dumps(pointer).encode())
 
 
-def is_own_checkpoint(data: bytes) -> bool:
-    return _OWN.items() <= (pq.read_metadata(pa.BufferReader(data)).metadata or {}).items()
-
-
 def decode_checkpoint(data: bytes, version: int) -> State:
     parquet, state = pq.ParquetFile(pa.BufferReader(data), page_checksum_verification=True), State()
-    if is_own_checkpoint(data):
-        state.apply(change_of(_actions(parquet.read_row_group(0, use_threads=False))), version)
-        if parquet.num_row_groups > 1:
-            columns = ["remove.path", "remove.deletionTimestamp"]
-            paths, times = parquet.read_row_group(1, columns, use_threads=False).flatten().columns
-            state.removed.update(zip(paths.to_pylist(), times.to_pylist(), strict=True))
+    if _OWN.items() <= (parquet.metadata.metadata or {}).items():
+        rows, later = parquet.read_row_group(0, use_threads=False), range(1, parquet.num_row_groups)
+        removed = parquet.read_row_groups(
+            later, ["remove.path", "remove.deletionTimestamp"], use_threads=False
+        )
+
+        def retired() -> Change:
+            times = zip(*(column.to_pylist() for column in removed.flatten().columns), strict=True)
+            return Change(removed=dict(times), kept=change_of(_actions(rows.select(["remove"]))).kept)
+
+        state.apply(change_of(_actions(rows.drop_columns("remove"))), version)
+        state.retired_before = retired
     else:
         state.apply(foreign_change(_actions(parquet.read(use_threads=False)), version), version)
     if not (state.metadata and state.protocol):

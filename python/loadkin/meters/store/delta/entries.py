@@ -29,7 +29,7 @@ def encode_entry(change: Change) -> bytes:
 
 
 def decode_entry(data: bytes, version: int) -> Change:
-    actions = [json.loads(line) for line in data.splitlines()]
+    actions = json.loads(b"[%b]" % b",".join(data.splitlines()))
     about = actions[0].get("commitInfo", {})
     own = about.get("engineInfo") == "loadkin" or _CHECKSUM in about
     if own and about[_CHECKSUM] != checksum(data.partition(b"\n")[2]):

@@ -197,10 +197,13 @@ class Log:
         if hint is not None and self.entries.exists(copy_name(checkpoint_name(hint))):
             with suppress(DamageError):
                 state = self._read(checkpoint_name(hint), decode_checkpoint) or state
-        names = [file.name for file in self.entries.list(f"{state.version:020}" if state.version > 0 else "")]
-        if state.version < 0:
-            state = self._best_checkpoint(names)
-        last = max((int(found[1]) for found in map(ENTRY.fullmatch, names) if found), default=-1)
+        if state.version > 0 and self.entries.local and self.entries.exists(entry_name(state.version)):
+            last = self._last_entry_after(state.version)
+        else:
+            names = [f.name for f in self.entries.list(f"{state.version:020}" if state.version > 0 else "")]
+            if state.version < 0:
+                state = self._best_checkpoint(names)
+            last = max((int(found[1]) for found in map(ENTRY.fullmatch, names) if found), default=-1)
         versions = range(state.version + 1, last + 1)
         with ThreadPoolExecutor(16) as pool:
             changes = (map if self.entries.local else pool.map)(self.entry, versions)
@@ -214,6 +217,14 @@ class Log:
                 return self._load()
             raise DamageError(f"{self.entries.uri}/{entry_name(0)}", "is missing")
         return state
+
+    def _last_entry_after(self, checkpoint: int) -> int:
+        """A disk cannot list only the end of a long log. Looking on past a gap shows lost entries as such."""
+        last = version = checkpoint
+        while (version := version + 1) <= last + CHECKPOINT_EVERY:
+            if self.entries.exists(name := entry_name(version)) or self.entries.exists(copy_name(name)):
+                last = version
+        return last
 
     def _best_checkpoint(self, names: list[str]) -> State:
         """loadkin's newest, else none if the log is whole, else another writer's, which holds less."""

@@ -3,7 +3,7 @@
 import json
 import time
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 from uuid import uuid4
@@ -73,11 +73,32 @@ def removal(paths: Sequence[str]) -> dict[str, int]:
 class State:
     version: int = -1
     files: dict[str, DataFile] = field(default_factory=dict)
-    kept: dict[str, DataFile] = field(default_factory=dict)
-    removed: dict[str, int] = field(default_factory=dict)
     marks: dict[str, int] = field(default_factory=dict)
     metadata: Mapping[str, Any] = field(default_factory=dict)
     protocol: Mapping[str, Any] = field(default_factory=dict)
+    retired_before: Callable[[], Change] | None = None
+    """Gives a checkpoint's kept and removed files. They are most of it, and a read needs none of them."""
+    _kept: dict[str, DataFile] = field(default_factory=dict)
+    _removed: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def kept(self) -> dict[str, DataFile]:
+        self._take_in_retired()
+        return self._kept
+
+    @property
+    def removed(self) -> dict[str, int]:
+        self._take_in_retired()
+        return self._removed
+
+    def _take_in_retired(self) -> None:
+        if self.retired_before:
+            before, since = self.retired_before(), {*self.files, *self._kept, *self._removed}
+            self._kept = {file.path: file for file in before.kept if file.path not in since} | self._kept
+            self._removed = {
+                path: at for path, at in before.removed.items() if path not in since
+            } | self._removed
+            self.retired_before = None
 
     @property
     def properties(self) -> Mapping[str, str]:
@@ -97,10 +118,10 @@ class State:
 
     def apply(self, change: Change, version: int) -> None:
         for path in (*change.removed, *(file.path for file in (*change.added, *change.kept))):
-            for held in (self.files, self.kept, self.removed):
+            for held in (self.files, self._kept, self._removed):
                 held.pop(path, None)
-        self.removed.update(change.removed)
-        self.kept.update((file.path, file) for file in change.kept)
+        self._removed.update(change.removed)
+        self._kept.update((file.path, file) for file in change.kept)
         self.files.update((file.path, file) for file in change.added)
         settled = self.marks.get(SETTLED, 0)
         self.marks.update(change.marks)
