@@ -6,11 +6,12 @@ import polars as pl
 import pytest
 
 import loadkin
+from loadkin.batch.archive.clusterings import read_clustering
 from loadkin.errors import StoreError
 from loadkin.meters.panel import Panel
 from loadkin.meters.runs import now_micros
 from loadkin.meters.store import Store, schemas
-from loadkin.meters.store.schemas.service import REJECTED
+from loadkin.meters.store.schemas.service import JOINERS, REJECTED
 from loadkin.meters.store.scrubbing import without_meters
 from loadkin.meters.store.spec import IdColumn, IdList, IdText, TableSpec
 from tests.loads import LONDON, homes, runs_of
@@ -28,16 +29,20 @@ def test_no_file_holds_an_erased_household(make_store, cli):
     )
     store.readings.commit([runs_of([(GONE, panel.first, [9], 1)])])
     store.compact(thorough=True)
+    loadkin.register_meters(pl.DataFrame({"meter_id": panel.meters, "feeder": "F1"}), store)
+    loadkin.exclude(store, "2024-03-05", "2024-03-05", [GONE, panel.meters[1]])
+    store.table(JOINERS).append(pl.DataFrame({"version": [0], "meter_id": [GONE]}))
     loadkin.cluster(store)
+    traits = read_clustering(store).frame()
     loadkin.profiles(store, loadkin.ProfileSettings(trials=2))
     forecast = loadkin.forecast(store)
     rejected = pl.DataFrame({"message": ['{"meter_id": "Cafe\\u0301-0007"}', '{"meter_id": "Café-00071"}']})
     store.table(REJECTED).append(rejected[:1])
     store.scratch.save("job", {"meters": np.array([GONE])})
     others = {key: kwh for key, kwh in readings_of(store).items() if key[0] != GONE}
-    assert {"readings", "clusterings", "segments", "imports", "_scratch"} <= {
-        p.parent.name for p in traces(store, GONE)
-    }
+    # A rejected message has the ID in another spelling, and only a store of aggregates has it in a series.
+    naming = {spec.name for spec in schemas.all_specs() if spec.meter_ids} - {"rejected", "run_series"}
+    assert {path.parent.name for path in traces(store, GONE)} == {"readings", "_scratch", *naming}
 
     assert cli("forget", unicodedata.normalize("NFD", GONE), "--store", store.location).code == 0
     assert traces(store, "-0007") == []
@@ -45,6 +50,7 @@ def test_no_file_holds_an_erased_household(make_store, cli):
     assert pl.read_csv(cli("forecasts", "--run", 1, "--store", store.location).out.encode())[
         "forecast"
     ].to_list() == pytest.approx(forecast["forecast"].to_list())
+    assert read_clustering(store).frame().equals(traits.remove(meter_id=GONE))
     assert len(loadkin.cluster(store)) == 29
     assert loadkin.verify(store).findings == []
 
@@ -56,6 +62,18 @@ def test_no_file_holds_an_erased_household(make_store, cli):
     ]
     store.scratch.save("job", {"meters": np.array([GONE])})
     assert not store.scratch.has("job")
+
+
+def test_a_store_of_aggregates_loses_the_erased_meters_series_and_keeps_the_total(tmp_path):
+    store, panel = loadkin.init(tmp_path, "Europe/London", aggregates=True), homes(3, 35)
+    store.readings.append([Panel([GONE, *panel.meters[1:]], panel.first, panel.kwh).runs(0)])
+    ratings = pl.DataFrame({"series": [GONE], "limit_kw": [1.0]})
+    rows = loadkin.forecast_run(store, loadkin.ForecastSettings(model="kwf"), ratings=ratings).rows
+    loadkin.forecast_scores(store)
+    assert "run_series" in {path.parent.name for path in traces(store, GONE)}
+    loadkin.forget(store, GONE)
+    assert traces(store, "-0007") == []
+    assert loadkin.forecasts(store, run=1).equals(rows.filter(~pl.col("series").str.contains(GONE)))
 
 
 def test_a_released_store_forgets_in_its_old_logs_too(format_1):

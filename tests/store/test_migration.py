@@ -70,6 +70,9 @@ def test_a_running_worker_of_format_1_can_read_but_not_write(format_1):
         with pytest.raises(DeltaError, match="loadkinFormat2"):
             write()
         assert len(pl.read_delta(table.table_uri))
+    closed = [log.parent for log in folder.glob("*/_delta_log")]
+    assert {table.name for table in closed} >= {"clusterings", "segments", "runs", "register"}
+    assert all(DeltaTable(table).protocol().writer_features == ["loadkinFormat2"] for table in closed)
 
 
 def test_ids_that_format_1_stored_decomposed_become_the_composed_meter(format_1):

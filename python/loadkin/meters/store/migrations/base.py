@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from loadkin.meters.store import Store
 
 FORMAT = 2
-_TABLES = {"clusterings", "feed", "forecasts", "joiners", "published", "rejected", "segments", "weather"}
 
 
 def migrate(store: "Store") -> None:
@@ -23,8 +22,9 @@ def migrate(store: "Store") -> None:
         return Change(protocol=CLOSED_PROTOCOL) if state.protocol != CLOSED_PROTOCOL else None
 
     store.readings.log.commit(close)
-    # A table that does not exist yet is made now, or a running worker of format 1 could make it.
-    tables = [table for table in store.tables(absent=True) if table.spec.name in _TABLES]
+    # A table that does not exist yet is made now. A running worker of format 1 could otherwise make one that
+    # it knows, and it compacts any table that it finds.
+    tables = store.tables(absent=True)
     for table in tables:
         table.create()
         table.log.commit(close)
