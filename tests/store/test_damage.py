@@ -12,10 +12,9 @@ import loadkin
 from loadkin.errors import StoreError
 from loadkin.meters.store import DamageError, Store, compaction, readings
 from loadkin.meters.store.delta import log
-from loadkin.meters.store.detours import around_damage
 from loadkin.meters.store.folder import DiskFolder
 from loadkin.meters.store.schemas.service import FEED
-from tests.loads import between, held, homes, runs_of
+from tests.loads import between, homes, runs_of
 from tests.store.helpers import SLOT, files_of, readings_of
 
 
@@ -59,17 +58,21 @@ def test_a_damaged_file_harms_only_its_own_period_and_can_be_made_good(make_stor
     assert loadkin.export(store).equals(whole)
 
 
-def test_work_goes_around_old_damage_but_not_around_recent(make_store):
+@pytest.mark.parametrize("harm", ["truncated", "flipped"])
+def test_jobs_go_around_old_damage_but_not_around_recent(make_store, cli, harm):
     store = make_store()
-    store.readings.append([homes(2, 70).runs(0)])
-    old, *_, recent = files_of(store)
-    old.unlink()
-    read, notes = around_damage(store.readings.snapshot(), lambda readings, notes: (held(readings), notes))
-    assert 2 * 48 * 42 <= len(read) < 2 * 48 * 70
-    assert ["left out" in note for note in notes] == [True]
-    recent.unlink()
-    with pytest.raises(DamageError, match=recent.name):
-        around_damage(Store.open(store.location).readings.snapshot(), lambda readings, _: held(readings))
+    store.readings.append([homes(20, 80).runs(0)])
+    *_, old, _, recent = files_of(store)
+    HARM[harm](old)
+    jobs = [["cluster"], ["forecast", "--model", "kwf"]]
+    for job in jobs:
+        outcome = cli(*job, "--store", store.location)
+        assert (outcome.code, "were left out" in outcome.err) == (0, True), outcome.err
+    assert "were left out" in loadkin.forecasts(store).item(0, "notes")
+    HARM[harm](recent)
+    for job in jobs:
+        outcome = cli(*job, "--store", store.location)
+        assert (outcome.code, recent.name in outcome.err) == (1, True), outcome.err
 
 
 @pytest.mark.parametrize("which", ["live", "kept"])
