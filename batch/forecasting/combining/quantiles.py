@@ -71,6 +71,9 @@ def error_quantiles(
         lately *= constants["margin"] * (
             1 + constants["few_days"] / np.maximum(counted.sum(axis=1), _FEWEST_DAYS)
         )
+        # So does one whose errors lean to one side all day, as such a day is little more than one error.
+        leaning = _mean(np.abs(ratios.mean(axis=2)), counted) / (_mean(sizes, counted) + _TINY)
+        lately *= 1 + constants["leaning"] * np.square(leaning)
         today = lately[:, None] * learnt[:, -1]
         scenarios[rows] = ratios * today[:, None]
         for own, known in enumerate(counted):
