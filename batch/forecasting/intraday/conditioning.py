@@ -21,10 +21,10 @@ _SMOOTHING_HOURS = 1.0
 # which it fades, and the regime's prior probability. The first is an ordinary day.
 _VARIANCES, _HOURS, _PRIORS = np.array(
     [
-        (0, 1, 0.9),
+        (0, 1, 0.7),
         *(
             (variance, hours, prior / 2)
-            for variance, prior in ((1, 0.08), (8, 0.015), (64, 0.005))
+            for variance, prior in ((1, 0.25), (8, 0.04), (64, 0.01))
             for hours in (12, 1000)
         ),
     ]
