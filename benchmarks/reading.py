@@ -61,6 +61,10 @@ def _by_time(meters: int, path: Path) -> None:
             _long(meters, range(first, first + 240), by_time=True).write_csv(file, include_header=not first)
 
 
+def _shuffled(meters: int, path: Path) -> None:
+    _long(meters, range(_SLOTS)).sample(fraction=1, shuffle=True, seed=0).write_csv(path)
+
+
 def _european(meters: int, path: Path) -> None:
     frame = _long(meters, range(_SLOTS), spelling="%d.%m.%Y %H:%M")
     frame.write_csv(path, separator=";", decimal_comma=True)
@@ -91,6 +95,8 @@ _WRITERS: dict[str, Callable[[int, Path], None]] = {
     "a meter a column": _wide,
     "a day a row": _days,
     "long CSV, 31.01.2024 and decimal commas": _european,
+    "long CSV shuffled": _shuffled,
+    "JSON Lines": lambda meters, path: _long(meters, range(_SLOTS)).write_ndjson(path),
 }
 
 
@@ -112,13 +118,22 @@ def _import(path: Path, *options: str) -> tuple[Usage, int]:
 def shapes(size: Size) -> Iterator[Result]:
     """The best of three new processes, start-up included. Other shapes face the long CSV's peer."""
     meters = 1142 if size == "large" else 60
-    for shape in _WRITERS:
-        same = shape if shape == "long CSV by time" else "long CSV by meter"
+    for shape in [shape for shape in _WRITERS if shape != "JSON Lines"]:
+        same = shape if shape in ("long CSV by time", "long CSV shuffled") else "long CSV by meter"
         path, options = _file(shape, meters), ("--unit", "kWh", "--file-timezone", "UTC")
         pairs = [(_import(path, *options)[0], python("-c", _PEER, _file(same, meters))) for _ in range(3)]
         ours, peer = (min(side, key=lambda usage: usage.seconds) for side in zip(*pairs, strict=True))
         work = f"Import {meters * _SLOTS / 1e6:.0f}M readings, {shape}"
         yield Result(work, ours.seconds, "pyarrow, to a matrix only", peer.seconds, ours.megabytes)
+
+
+def json_lines(size: Size) -> Iterator[Result]:
+    meters = 1142 if size == "large" else 60
+    paths = _file("JSON Lines", meters), _file("long CSV by meter", meters)
+    pairs = [[_import(path)[0] for path in paths] for _ in range(3)]
+    ours, csv = (min(side, key=lambda usage: usage.seconds) for side in zip(*pairs, strict=True))
+    work = f"Import {meters * _SLOTS / 1e6:.0f}M readings, JSON Lines"
+    yield Result(work, ours.seconds, "the same import from CSV", csv.seconds, ours.megabytes)
 
 
 def memory(size: Size) -> Iterator[Result]:
@@ -141,6 +156,7 @@ def london(size: Size) -> Iterator[Result]:
 
 CASES: dict[str, Callable[[Size], Iterable[Result]]] = {
     "import": shapes,
+    "import-json": json_lines,
     "import-memory": memory,
     "import-london": london,
 }

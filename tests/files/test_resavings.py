@@ -219,3 +219,26 @@ def test_limits(file, load):
     for content, cause in (nested, "archives deep"), (endless, "line of more"), (padded, "far shorter"):
         with pytest.raises(InputError, match=cause):
             load(file(content), unit="kWh")
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_json_lines_of_every_spelling(tiny_blocks, file, account, end):
+    sound = '{"meter_id": "M%d", "timestamp": "2024-02-13T00:00:00Z", "kwh": 0.5}'
+    odd = [
+        '  {"kwh": "1.5", "more": {"a": [1]}, "meter_id": "\\u00e9", "timestamp": "2024-02-13T01:00+01:00"} ',
+        '{"meter_id": 12345678901234567890, "timestamp": 1707782400, "kwh": 1e0}',
+        '{"meter_id": "N", "timestamp": "2024-02-13T00:00:00Z", "kwh": null}',
+        "",
+        '{"meter_id": "cut", "kwh":',
+        sound % 0 + " and more",
+        "[1]",
+    ]
+    told = account(file(end.join([*(sound % n for n in range(200)), *odd, sound % 200])))
+    assert (told.meters, told.kwh, told.missing, list(told.unused)) == (203, 103, 1, ["more"])
+    assert [one.lines for one in told.rejections.values()] == [[205, 206, 207]]
+
+
+def test_a_flag_that_begins_far_down_json_lines_is_not_passed_over(file, load):
+    lines = [{"meter_id": f"M{n}", "timestamp": "2024-02-13T00:00Z", "kwh": 0} for n in range(200)]
+    with pytest.raises(InputError, match="'quality' begins far down"):
+        load(file("\n".join(map(json.dumps, [*lines, lines[0] | {"quality": "missing"}]))))

@@ -5,6 +5,7 @@ pub mod csv;
 pub mod daily;
 pub mod energies;
 mod error;
+pub mod json_lines;
 mod matrix;
 pub mod messages;
 pub mod pam;

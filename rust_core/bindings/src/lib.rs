@@ -7,6 +7,7 @@ mod buckets;
 mod csv;
 mod daily;
 mod energies;
+mod json_lines;
 mod messages;
 mod pam;
 mod runs;
@@ -20,6 +21,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     csv::register(module)?;
     daily::register(module)?;
     energies::register(module)?;
+    json_lines::register(module)?;
     messages::register(module)?;
     pam::register(module)?;
     runs::register(module)?;

@@ -92,6 +92,7 @@ class Walk:
                 parsed = self._parsed(reader, batch)
                 breaks.watch(parsed)
                 doubts.watch(parsed)
+                account.unused |= dict.fromkeys(batch.new_columns)
                 rows = reader.rows(parsed)
                 days = None if days is None or "seconds" in rows else _with_days(days, rows["at"])
                 yield rows

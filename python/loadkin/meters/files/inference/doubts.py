@@ -12,6 +12,7 @@ from loadkin.meters.files.cells.zones import EARLIEST, LATEST, offset_at, zone_o
 from loadkin.meters.files.draft import Draft
 from loadkin.meters.files.engine.table import Parsed, TableReader
 from loadkin.meters.files.engine.timing import day_edges, integers
+from loadkin.meters.files.inference.vocabulary import name
 
 _DAY, _STEPS = 86400, (300, 600, 900, 1200, 1800, 3600)
 _RIVALS = "%y%m%d%H%M", "%d%m%Y%H", "%m%d%Y%H", "%d%m%y%H%M"
@@ -40,6 +41,9 @@ class Doubts:
     def watch(self, parsed: Parsed) -> None:
         self._first, self._last = min(self._first, parsed.first), max(self._last, parsed.last)
         batch, at = parsed.batch, parsed.timing.instants.seconds
+        for key in batch.new_columns:
+            if name(key).is_value or name(key).has("flag unit_column channel scale"):
+                raise InputError(f"the key {key!r} begins far down the file. Put it in the first line too.")
         for one in self.rivals:
             rows = pl.DataFrame(
                 {"id": as_text(batch.columns[one.index]), "at": at.reshape(len(at), -1)[:, 0]}

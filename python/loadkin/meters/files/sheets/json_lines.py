@@ -2,15 +2,21 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import polars as pl
+import pyarrow as pa
 
+from loadkin import _core
 from loadkin.errors import InputError
+from loadkin.meters.files.rows import Array
 from loadkin.meters.files.sheets.files import Document
+from loadkin.meters.files.sheets.json_document import parsed
 from loadkin.meters.files.sheets.sheet import Batch, Wanted
-from loadkin.meters.files.sheets.text import blocks, count_lines
+from loadkin.meters.files.sheets.text import blocks
+from loadkin.threads import map_ahead
 
 
 class JsonLinesSheet:
@@ -30,30 +36,43 @@ class JsonLinesSheet:
         self.head = [self._names, *(["" if cell is None else str(cell) for cell in row] for row in cells)]
 
     def batches(self, wanted: Wanted) -> Iterator[Batch]:
-        schema, line = {self._names[column]: pl.String for column in wanted.types}, 1
-        for block in blocks(self._document, self._encoding):
-            count = count_lines(block)
-            try:
-                frame = pl.read_ndjson(bytes(block), schema=schema)
-            except pl.exceptions.PolarsError:
-                frame = pl.DataFrame()
-            lines, malformed = np.arange(line, line + count), np.zeros(0, np.int64)
-            if len(frame) != count:
-                texts = (
-                    block.decode().replace("\r\n", "\n").replace("\r", "\n").removesuffix("\n").split("\n")
-                )
-                sound = np.array([_record(text) is not None for text in texts])
-                count, lines = len(texts), np.arange(line, line + len(texts))
-                lines, malformed = lines[sound], lines[~sound & [bool(text.strip()) for text in texts]]
-                again = "\n".join(json.dumps(_record(texts[at - line])) for at in lines).encode()
-                frame = pl.read_ndjson(again, schema=schema) if again else pl.DataFrame(schema=schema)
-            yield Batch(dict(zip(wanted.types, (c.to_arrow() for c in frame), strict=True)), lines, malformed)
-            line += count
+        keys = list(dict.fromkeys([*(self._names[column] for column in wanted.types), *self._names]))
+        spare: list[bytearray] = []
+
+        def parse(block: bytearray) -> tuple[Batch, int]:
+            columns, lines, malformed, count, new = _core.json_columns(
+                np.frombuffer(block, np.uint8), keys, len(wanted.types)
+            )
+            spare.append(block)
+            kinds = (kind if wanted.decimal == "." else None for kind in wanted.types.values())
+            cells = (_column(*parts, kind) for parts, kind in zip(columns, kinds, strict=True))
+            return Batch(
+                dict(zip(wanted.types, cells, strict=True)), lines, malformed, new_columns=new
+            ), count
+
+        before = 0
+        for batch, count in map_ahead(parse, blocks(self._document, self._encoding, spare=spare)):
+            yield replace(batch, lines=batch.lines + before, malformed=batch.malformed + before)
+            before += count
+
+
+def _column(codes: Array, offsets: Array, text: Array, kind: pa.DataType | None) -> pa.Array:
+    """In the type that is hoped for, if all its texts have that."""
+    if len(offsets) == 1:
+        return pa.nulls(len(codes), pa.string())
+    texts = pa.LargeStringArray.from_buffers(len(offsets) - 1, pa.py_buffer(offsets), pa.py_buffer(text))
+    indices = pa.array(codes, mask=codes < 0 if codes.min(initial=0) < 0 else None)
+    with suppress(pa.ArrowInvalid):
+        if kind is not None:
+            return texts.cast(kind).take(indices)
+    return pa.DictionaryArray.from_arrays(indices, texts, safe=False)
 
 
 def _record(line: str) -> dict[str, Any] | None:
     try:
-        record = json.loads(line, parse_constant=str, parse_float=str, parse_int=str)
+        record = parsed(line)
+        # Half of a surrogate pair is no text.
+        json.dumps(record, ensure_ascii=False).encode()
     except (ValueError, RecursionError):
         return None
     return record if isinstance(record, dict) else None

@@ -1,6 +1,6 @@
 """A table as a library parsed it, before its columns have any meaning."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -22,6 +22,8 @@ class Batch:
     """The lines that did not fit the table, and so are not among the rows."""
     places: Array | None = None
     """Where rows were made from lists of values, each one's place in its list."""
+    new_columns: Sequence[str] = ()
+    """Keys of JSON Lines that the first lines did not have."""
 
 
 @dataclass(frozen=True)
