@@ -3,7 +3,7 @@
 import numpy as np
 
 from loadkin.meters.files.account import Account
-from loadkin.meters.files.rows import Rows, groups
+from loadkin.meters.files.rows import Array, Rows, groups
 
 _MARK, _DRIFT = 300, 60
 """A stamp within a minute of a five-minute mark is on it: meters' clocks drift, and some end at 00:29."""
@@ -22,7 +22,7 @@ def in_order(rows: Rows, account: Account, received: int) -> Rows:
         or (~begins[1:] & (at[1:] < at[:-1])).any()
         or (np.diff(rows["meter"][begins]) < 0).any()
     ):
-        rows = rows.take(np.argsort(rows.series() | at, kind="stable"))
+        rows = rows.take(_order(rows))
     rows = _without_drift(rows)
     begins = rows.begins("at")
     if begins.all():
@@ -46,6 +46,19 @@ def in_order(rows: Rows, account: Account, received: int) -> Rows:
     index, kept = np.arange(len(rows)), np.ones(len(rows), bool)
     index[shared], kept[shared] = shared[order], last
     return rows.take(index[kept])
+
+
+def _order(rows: Rows) -> Array:
+    """By series, then time, then arrival. Sorting keys that end in their row's number beats a stable sort."""
+    series, at = rows.series() >> 32, rows["at"] - rows["at"].min()
+    keys, bits = (series - series.min()) << int(at.max()).bit_length() | at, len(rows).bit_length()
+    if int(keys.max()).bit_length() + bits > 63:
+        return np.argsort(keys, kind="stable")
+    keys <<= bits
+    keys |= np.arange(len(rows))
+    keys.sort()
+    keys &= (1 << bits) - 1
+    return keys
 
 
 def _without_drift(rows: Rows) -> Rows:
