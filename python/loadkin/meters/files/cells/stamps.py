@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 
 from loadkin.arrays import Bools, Int64s
 from loadkin.errors import InputError
+from loadkin.meters.clock import local_times
 from loadkin.meters.files.cells.dates import (
     NONE,
     are_ranges,
@@ -76,7 +77,7 @@ class StampReader:
     def __call__(self, column: pa.Array, form: str | None = None, *, day_only: bool = False) -> Stamps:
         if not pa.types.is_timestamp(column.type):
             return self._written(column, form, day_only)
-        return self._typed(pc.floor_temporal(pc.local_timestamp(column), unit="day") if day_only else column)
+        return self._typed(pc.floor_temporal(_on_its_clock(column), unit="day") if day_only else column)
 
     def with_times(self, dates: Stamps, times: pa.Array, form: str | None) -> Stamps:
         self.timed = True
@@ -161,6 +162,14 @@ def iso_type(sample: tuple[str, ...]) -> pa.DataType | None:
             with suppress(pa.ArrowInvalid):
                 return cells.cast(kind).type
     return None
+
+
+def _on_its_clock(column: pa.Array) -> pa.Array:
+    """Arrow would look a named zone up in the system's database, which may differ from the store's."""
+    zone = column.type.tz
+    if zone is None or zone.startswith(("+", "-")):
+        return pc.local_timestamp(column)
+    return local_times(pl.Series(column.cast(pa.timestamp(column.type.unit, "UTC"))), zone).to_arrow()
 
 
 def _refuse_year_first(days: Int64s, texts: pl.Series) -> None:
