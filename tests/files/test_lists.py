@@ -94,3 +94,8 @@ def test_ratings(file):
     assert read_rating_files(file("Series;Limit kW;Note\n007;1,5;x\n")).frame.rows() == [("007", 1.5)]
     with pytest.raises(InputError, match="'limit_kw'"):
         read_rating_files(file("series,limit\ntotal,5\n"))
+
+
+def test_a_row_of_totals_is_not_registered_as_a_meter(file):
+    with pytest.raises(InputError, match="'Grand Total', seems to be a sum"):
+        read_register_files(file("meter_id,annual_kwh,feeder\nA,3000,F1\nB,2000,F1\nGrand Total,5000,\n"))

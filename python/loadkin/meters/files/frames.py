@@ -108,9 +108,8 @@ def _list(kind: Kind, inputs: Inputs, settings: ListSettings | None) -> Framed:
         walk.record.confirm()
     frame, account = pl.concat(parts, how="diagonal"), walk.state.account
     account.rows = account.values = len(frame)
-    return _framed(
-        frame.select(sorted(frame.columns, key=lambda name: name != "meter_id")), account, len(frame), "rows"
-    )
+    keys_first = sorted(frame.columns, key=lambda name: name not in ("meter_id", "series"))
+    return _framed(frame.select(keys_first), account, len(frame), "rows")
 
 
 def _framed(frame: pl.DataFrame, account: Account, count: int, noun: str) -> Framed:

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +12,7 @@ from loadkin.meters.files.layouts.model import Layout
 from loadkin.meters.files.sheets import json_document, open_meteo
 from loadkin.meters.files.sheets.files import NEM12, DeltaFolder, Document, documents
 from loadkin.meters.files.sheets.formats import delta_sheet, frame_sheet, parquet_sheet, workbook_sheets
-from loadkin.meters.files.sheets.json_lines import JsonLinesSheet
+from loadkin.meters.files.sheets.json_lines import JsonLinesSheet, is_record
 from loadkin.meters.files.sheets.sheet import Sheet
 from loadkin.meters.files.sheets.text import CsvSheet, head_lines
 
@@ -90,11 +90,16 @@ def contents(
 
 
 def _json(item: Document, layout: Layout, lines: list[str], note: Callable[[str], None]) -> list[Sheet]:
-    path, filled = layout.table.path, [line for line in lines if line.strip()]
-    if len(filled) > 1 and not filled[0].lstrip().startswith("[") and filled[0].strip() != "{":
-        with suppress(InputError):
-            return [JsonLinesSheet(item, layout.table.encoding, lines)]
-    content = json_document.loaded(item, layout.table.encoding)
+    path, filled = layout.table.path, [line.strip() for line in lines if line.strip()]
+    if len(filled) > 1 and is_record(filled[0]):
+        return [JsonLinesSheet(item, layout.table.encoding, lines)]
+    try:
+        content = json_document.loaded(item, layout.table.encoding)
+    except InputError:
+        # JSON Lines may begin with a title or a broken line. A document that was cut short has no such rows.
+        if 2 * sum(map(is_record, filled)) < len(filled) or filled[0].endswith("["):
+            raise
+        return [JsonLinesSheet(item, layout.table.encoding, lines)]
     if open_meteo.is_open_meteo(content):
         return [open_meteo.open_meteo_sheet(item.name, content, path, note)]
     if isinstance(content, dict) and content.get("error") is True:

@@ -16,7 +16,7 @@ from loadkin.meters.files.engine.head import Head
 from loadkin.meters.files.engine.lists import ListReader
 from loadkin.meters.files.engine.table import Parsed, TableReader
 from loadkin.meters.files.inference.breaks import Breaks
-from loadkin.meters.files.inference.doubts import Doubts, hours_are, is_daily
+from loadkin.meters.files.inference.doubts import Doubts, hours_are, is_daily, refuse_row_of_totals
 from loadkin.meters.files.inference.labels import Meanings
 from loadkin.meters.files.inference.proposal import propose
 from loadkin.meters.files.inference.start import find_head
@@ -113,6 +113,8 @@ class Walk:
             propose(draft, self.state)
             reader = ListReader(draft.head, draft.finished(), self.state)
             frame = reader.frame()
+            if self.state.kind == "register":
+                refuse_row_of_totals(frame)
         self.record.add(item, draft.head, reader.settled(), 0)
         return frame
 

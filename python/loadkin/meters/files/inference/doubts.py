@@ -71,8 +71,9 @@ class Doubts:
     def _refuse_other_format(self) -> None:
         cells = self._cells
         if len(cells) > 2 and all(re.fullmatch(r"(?!19|20\d\d[01]\d[0-3])\d{10}", cell) for cell in cells):
-            for form in (form for form in _RIVALS if all(stamp_as(form, cell) != Stamp() for cell in cells)):
-                raise InputError(f"{cells[0]} may be Unix time or not. Give --time-format unix or {form}.")
+            for form in _RIVALS:
+                if all(EARLIEST <= _DAY * stamp_as(form, cell).day_first < LATEST for cell in cells):
+                    raise InputError(f"{cells[0]} may be no Unix time. Give --time-format unix or {form}.")
         short = len({cell[:8] for cell in cells}) == 1 and re.match(r"(\d\d)-\d\d-(\d\d)\b", cells[0])
         if short and not self._reader.layout.time.order and short[2] < short[1] <= f"{date.today():%y}":
             raise InputError(f"{cells[0]!r} may have the year first. Give --day-first or --time-format.")
@@ -103,6 +104,16 @@ def hours_are(reader: TableReader) -> str:
         seen.update(zip(((stop - first)[odd] // 3600).tolist(), hours[odd].tolist(), strict=True))
     short = {hour for length, hour in seen if length == 23 and hour >= 0}
     return "counted" if (25, 24) in seen or (short and short == set(range(min(len(short), 23)))) else "clock"
+
+
+def refuse_row_of_totals(register: pl.DataFrame) -> None:
+    """A spreadsheet's last row would be a meter on supply, which uses as much as all the others."""
+    for last in register[1:].tail(1).iter_rows(named=True):
+        has_no_text = not any(isinstance(cell, str) for key, cell in last.items() if key != "meter_id")
+        if has_no_text and name(last["meter_id"]).is_one_of("footer"):
+            raise InputError(
+                f"its last row, {last['meter_id']!r}, seems to be a sum and no meter. Remove it."
+            )
 
 
 def is_daily(draft: Draft) -> bool:

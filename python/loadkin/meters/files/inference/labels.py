@@ -77,7 +77,7 @@ class Meanings:
                 f"it does not fit the layout, which has no channel {label.text!r} in {each.key!r}."
             )
         self._seen.add(label)
-        if all(any(one.has(way) for one in self._seen) for way in ("export", "generation")):
+        if {True, False} == {one.has("export") for one in self._seen if one.has("export generation")}:
             raise InputError(f"{each.key!r} has export and generation, which overlap. {CHANNEL_OPTIONS}")
         return label.flow
 

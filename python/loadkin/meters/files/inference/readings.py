@@ -19,6 +19,12 @@ def propose_meter(draft: Draft) -> None:
     ids = [one for one in free if one.name.meter_rank is not None and _holds_ids(one, draft.having("time"))]
     best = min(ids, key=lambda one: (draft.is_outer(one), not one.cells, one.name.meter_rank), default=None)
     draft.take("meter", lambda one: one is best, outer=True)
+    ids_given = {*best.rows} if best and not draft.options.meter_column else set()
+    if draft.layout.kind == "readings" and len(ids_given) > 1 and ids_given & words("whole"):
+        raise InputError(
+            "the IDs seem to be a house and its circuits. Give --meter-column if each is a meter, or else "
+            "--meter ID with --channel-column and --import-channels."
+        )
 
 
 def _holds_ids(one: Sample, times: list[Sample]) -> bool:

@@ -42,9 +42,13 @@ def _moments(draft: Draft) -> None:
         if len(draft.having("year", "month", "day")) < 3:
             raise draft.question("no column holds dates.", "Give --time-column.")
         return
+    # A start and an end that are both midnights, beside a finer time, are those of the whole export.
+    spans = [one for one in dates if one.name.has("start end") and not _has_times(one)]
+    if len(spans) == 2 and not times and any(_has_times(one) and one.name.has("time") for one in dates):
+        dates = [one for one in dates if one not in spans]
     found: list[_Moment] = []
     for one in dates:
-        timed = any(stamp(cell).seconds > 0 or stamp(cell).offset != NONE for cell in one.cells)
+        timed = _has_times(one) or any(stamp(cell).offset != NONE for cell in one.cells)
         ending = one.name.has("end")
         fitting = [
             time for time in times if time.name.has("end") == ending or (len(dates) == 1 and not ending)
@@ -60,6 +64,10 @@ def _moments(draft: Draft) -> None:
     for moment, pair in zip((ends[0] if ends else (), starts[0]), roles, strict=True):
         for sample, role in zip(moment, pair, strict=False):
             draft.assign(sample, role)
+
+
+def _has_times(sample: Sample) -> bool:
+    return any(stamp(cell).seconds > 0 for cell in sample.cells)
 
 
 def _is_end(sample: Sample) -> bool:

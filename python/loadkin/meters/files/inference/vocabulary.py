@@ -14,7 +14,11 @@ _METERS = " ".join(KNOWN[topic] for topic in ("supply_point", "device", "place")
 _UNITS = {unit.lower(): unit for unit in ("kWh", "Wh", "MWh", "kW", "W", "MW")}
 _UNITS |= {"watt": "W", "watts": "W", "kilowatts": "kW"}
 _HOUR = r"[ _.*\u00b7\u22c5-]{0,3}h(?:ours?|rs?)?(?![a-z0-9])"
-UNIT_SUFFIX = rf"[ _-]*[(\[]?(?<![a-z])(?:[km]?w|(?:kilo|mega)?watts?)(?:{_HOUR})?[)\]]?"
+_SPLIT = r"(?-i:[km]|(?<=[(\[])[KM])[ _](?=[Ww]h?(?![a-z]))"
+"""The prefix of a unit that a program has split into words, as in `energy_k_wh`."""
+UNIT_SUFFIX = (
+    rf"[ _-]*[(\[\uff08]?(?<![a-z])(?:(?:{_SPLIT}|[km])?w|(?:kilo|mega)?watts?)(?:{_HOUR})?[)\]\uff09]?"
+)
 _OTHER_UNIT = re.compile(r"[(\[](?:V|%|°[CF]?|m³)[)\]]|[€£$]|/ ?(?i:[km]wh)")
 _ID = r"(?:identifier|identifiant|id|number|nummer|num|no|nr|reference|ref|code|serial|key|name)"
 _ID_AFFIX = re.compile(rf"^{_ID}(?=.)|(?<=.){_ID}+$")
@@ -42,6 +46,7 @@ class Name:
         text = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
         if text.isalnum() and text[-1].isdigit() and not any(map(str.islower, text)):
             return [text.lower()]  # Most likely one of a wide table's thousands of IDs.
+        text = re.sub(f"(?<![A-Za-z0-9]){_SPLIT}", lambda prefix: prefix[0][0], text)
         text = re.sub(r"(?i)kwh ?(/|per) ?h(our|r)?\b", " kw ", text)
         text = re.sub(r"(?i)kw ?/ ?h(our|r)?\b", " value ", text)  # No unit, and written for either.
         text = re.sub(r"(?i)(?:(k)ilo|(m)ega)?[ -]?watts?" + _HOUR, r" \1\2w-h ", text)

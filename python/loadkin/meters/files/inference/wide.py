@@ -15,6 +15,7 @@ _WAY_WORDS = "|".join(sorted(_WAYS))
 _WAY = (
     rf"(?:(?<![A-Za-z])|(?=[A-Z][a-z]))(?i:(?:{_WAY_WORDS}|o(?:n|ff)[ _-]?peak)(?:[ _-]?t\d)?)(?![a-z])[\W_]*"
 )
+_REGISTER = re.compile(r"(?<![\d.])[12]\.(?:[89]|29)\.\d\b|(?<!\w)(?:[+-]A|A[+-])(?!\w)")
 
 
 def meter_columns(free: list[Sample], draft: Draft) -> dict[str, dict[Sample, Name]]:
@@ -48,6 +49,11 @@ def _owner(label: str) -> str:
     return (owner if found else re.sub(f"^(?:{_WAY})+", "", label)).strip(" _-.:/()[]")
 
 
+def _is_often_idle(one: Sample) -> bool:
+    cells = [cell.strip() for cell in one.rows if cell.strip()]
+    return len(cells) >= 24 and 4 * sum(not cell.strip("0.,") for cell in cells) >= len(cells)
+
+
 def _are_meters(columns: list[Sample], owners: set[str], free: list[Sample], draft: Draft) -> bool:
     labels, named = [one.name for one in columns], bool(draft.having("meter"))
     stamps = [
@@ -56,6 +62,7 @@ def _are_meters(columns: list[Sample], owners: set[str], free: list[Sample], dra
     measured = [words(f"value import export {NOT_LOAD}").intersection(name(one).words) for one in owners]
     shared = frozenset.intersection(*measured) if len(owners) > 1 else frozenset()
     letters = {owner[0].lower() if re.fullmatch(r"(?i)[ebqkl]\d", owner) else "" for owner in owners}
+    in_words = all(re.fullmatch(r"\D{5,}", owner) for owner in owners)
     doubts = (
         # Times repeat, or a column looks like IDs: the meter is in a column whose name is not known.
         3 * len(set(stamps)) < 2 * len(stamps) or (len(columns) < 5 and any(one.holds_codes for one in free)),
@@ -66,6 +73,10 @@ def _are_meters(columns: list[Sample], owners: set[str], free: list[Sample], dra
         >= len(labels),
         "" not in letters and (named or letters == {"l"} or letters >= {"e", "b"}),
         all(re.search(r"(?i)phase|fase", owner) for owner in owners) or (named and len(columns) == 1),
+        # One is the whole of the others, or has a register's OBIS code, or a sign for its direction.
+        any(one.has("whole") or _REGISTER.search(one.text) for one in labels),
+        # Of a few names in unknown words, one may be that of solar panels, which are idle much of the time.
+        1 < len(columns) < 4 and in_words and any(map(_is_often_idle, columns)),
         # Some are prices or the like, or lack the unit that the others have.
         any(one.has("measure") or (one.is_not_load and not one.has("other")) for one in labels),
         len({not (one.name.unit or one.suffix) for one in columns}) > 1,

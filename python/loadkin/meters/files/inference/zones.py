@@ -14,7 +14,9 @@ from loadkin.meters.files.layouts.model import TIME_ROLES
 
 _SHORT = ZONES.keys() - {"z"} | words("utc abbreviation")
 _IANA = r"(?:Africa|America|Asia|Atlantic|Australia|Europe|Indian|Pacific|US|Canada|Etc)/[\w/+-]+"
-_SENTENCE = re.compile(r"(?i)\b(?:time(?:stamp)?s? (?:are|is|in|shown|given)\b|in(?= (?:utc|gmt|lst)\b))(.*)")
+_SENTENCE = re.compile(
+    r"(?i)\b(?:time(?:stamp)?s? (?:(?:are|is|in|shown|given)\b|(?=\())|in(?= (?:utc|gmt|lst)\b))(.*)"
+)
 _SEASONS = datetime(2024, 1, 15), datetime(2024, 7, 15)
 
 

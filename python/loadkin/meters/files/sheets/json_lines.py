@@ -68,6 +68,10 @@ def _column(codes: Array, offsets: Array, text: Array, kind: pa.DataType | None)
     return pa.DictionaryArray.from_arrays(indices, texts, safe=False)
 
 
+def is_record(line: str) -> bool:
+    return _record(line) is not None
+
+
 def _record(line: str) -> dict[str, Any] | None:
     try:
         record = parsed(line)

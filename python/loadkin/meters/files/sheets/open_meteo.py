@@ -80,10 +80,6 @@ def _section(times: list[str]) -> str:
         return {900: "minutely_15", 86400: "daily"}.get(int(times[1]) - int(times[0]), "hourly")
     if ":" not in "".join(times[:2]) and not times[0].isdigit():
         return "daily"
-    return (
-        "current"
-        if len(times) == 1
-        else "minutely_15"
-        if any(":15" in time for time in times[:4])
-        else "hourly"
-    )
+    if len(times) == 1:
+        return "current"
+    return "minutely_15" if any(":15" in time for time in times[:4]) else "hourly"
