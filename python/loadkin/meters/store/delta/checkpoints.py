@@ -87,6 +87,5 @@ def _actions(rows: pa.Table) -> list[dict[str, Any]]:
         {name: {key: value for key, value in action.items() if value is not None}}
         for name in _ACTIONS
         if name in rows.column_names
-        for action in rows[name].to_pylist(maps_as_pydicts="lossy")
-        if action
+        for action in rows[name].drop_null().to_pylist(maps_as_pydicts="lossy")
     ]
