@@ -182,8 +182,11 @@ class Clock:
         """
         slots = np.full((stop_day - first_day, self.slots_per_day), -1, np.int64)
         for row, day in zip(slots, range(first_day, stop_day), strict=True):
-            times, places = np.unique(_clock_face(self, day), return_index=True)
-            row[times] = self.midnight(day) + places
+            if len(face := _clock_face(self, day)) == self.slots_per_day:
+                row[:] = self.midnight(day) + face
+            else:
+                times, places = np.unique(face, return_index=True)
+                row[times] = self.midnight(day) + places
         return slots
 
 
