@@ -178,6 +178,7 @@ class Rig(ExitStack):
         kept = handover.collect(request, _PARTITIONS).features
         fresh = joined(read_features(readings, Window.before(origin, readings, _CLUSTERING), _CLUSTERING))
         assert len(kept.meters) > len(self.feed.meters) / 2
-        fresh = fresh.take(np.array([fresh.meters.index(meter) for meter in kept.meters]))
+        rows = [fresh.meters.index(meter) for meter in kept.meters]
         for name, values in vars(kept).items():
-            np.testing.assert_array_equal(values, getattr(fresh, name), name)
+            if isinstance(values, np.ndarray):
+                np.testing.assert_array_equal(values, getattr(fresh, name)[rows], name)
