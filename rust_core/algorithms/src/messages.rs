@@ -1,11 +1,11 @@
 //! JSON readings to columns of runs. A bad message is set aside at no cost to its neighbours.
 
-use std::collections::HashMap;
-
+mod meters;
 mod reading;
 mod records;
 mod time;
 
+use meters::Meters;
 pub use reading::Reason;
 use reading::{Reading, read};
 pub use records::find_records;
@@ -26,7 +26,7 @@ pub struct Rules {
 /// One run for each accepted message, in order of arrival.
 #[derive(Default)]
 pub struct Columns<T> {
-    places: HashMap<Box<str>, i32, foldhash::fast::RandomState>,
+    meters: Meters,
     pub meter: Vec<i32>,
     pub start: Vec<i64>,
     /// Where each run's values end.
@@ -40,13 +40,18 @@ pub struct Columns<T> {
 }
 
 impl<T> Columns<T> {
-    /// The IDs that `meter` refers to.
-    pub fn meters(&self) -> Vec<&str> {
-        let mut meters = vec![""; self.places.len()];
-        for (id, &place) in &self.places {
-            meters[place as usize] = id;
+    /// Renumbers the meters in the store's order, and gives their IDs. Call it once, after the last message.
+    ///
+    /// Every later step goes through the IDs in that order, which is far quicker if they lie so in memory.
+    pub fn sort_meters(&mut self) -> Vec<&str> {
+        let order = self.meters.in_store_order();
+        let mut ranks = vec![0; order.len()];
+        for (rank, &number) in order.iter().enumerate() {
+            ranks[number] = rank as i32;
         }
-        meters
+        self.meter.iter_mut().for_each(|number| *number = ranks[*number as usize]);
+        self.wraps_at = order.iter().map(|&number| self.wraps_at[number]).collect();
+        order.iter().map(|&number| self.meters.id(number)).collect()
     }
 
     /// About the bytes that the columns take.
@@ -55,12 +60,8 @@ impl<T> Columns<T> {
     }
 
     fn push(&mut self, reading: &Reading, values: impl Iterator<Item = T>, received: i64, message: i64) {
-        let place = self.places.get(reading.meter.as_str()).copied().unwrap_or_else(|| {
-            let place = self.places.len() as i32;
-            self.places.insert(reading.meter.as_str().into(), place);
-            self.wraps_at.push(f64::NAN);
-            place
-        });
+        let place = self.meters.number(&reading.meter);
+        self.wraps_at.resize(self.meters.count(), f64::NAN);
         if let Some(limit) = reading.wraps_at {
             self.wraps_at[place as usize] = limit;
         }
@@ -84,6 +85,13 @@ pub struct Decoder {
 }
 
 impl Decoder {
+    /// All that was gathered, leaving the decoder empty.
+    pub fn take(&mut self) -> Self {
+        let mut next = Self::default();
+        next.kwh.meters = Meters::sized_like(&self.kwh.meters);
+        std::mem::replace(self, next)
+    }
+
     /// Takes a message, or gives the reason for rejecting it.
     ///
     /// The rule for meter IDs is the store's. `normal_id` applies it to any ID that is not plain, and gives

@@ -60,13 +60,13 @@ impl MessageDecoder {
     }
 
     fn take<'py>(&mut self, py: Python<'py>) -> PyResult<(Bound<'py, PyAny>, Bound<'py, PyAny>)> {
-        let decoder = std::mem::take(&mut self.decoder);
+        let decoder = self.decoder.take();
         Ok((arrays(py, decoder.kwh)?, arrays(py, decoder.registers)?))
     }
 }
 
-fn arrays<T: Element>(py: Python<'_>, columns: Columns<T>) -> PyResult<Bound<'_, PyAny>> {
-    let meters = PyList::new(py, columns.meters())?;
+fn arrays<T: Element>(py: Python<'_>, mut columns: Columns<T>) -> PyResult<Bound<'_, PyAny>> {
+    let meters = PyList::new(py, columns.sort_meters())?;
     let [start, ends, precedence, message] =
         [columns.start, columns.ends, columns.precedence, columns.message]
             .map(|longs| longs.into_pyarray(py));
