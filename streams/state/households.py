@@ -8,6 +8,7 @@ The same goes for a week in which screening sets one of the meter's readings asi
 
 from collections.abc import Iterable, KeysView, Sequence
 from dataclasses import dataclass
+from itertools import repeat
 from math import ceil
 from typing import TypeVar
 
@@ -186,7 +187,9 @@ class Households:
 
     def _places(self, meters: list[str]) -> Int32s:
         rows = self._rows
-        places = np.array([rows.setdefault(meter, len(rows)) for meter in meters], np.int32)
+        places = np.fromiter(map(rows.get, meters, repeat(-1)), np.int32, len(meters))
+        for index in np.flatnonzero(places < 0).tolist():
+            places[index] = rows.setdefault(meters[index], len(rows))
         if len(rows) >= len(self._stops):
             self._resize(np.arange(len(self._stops)), len(rows) + len(rows) // 16 + 1)
         return places

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from loadkin.batch.features.rolling import Features, Window
+from loadkin.batch.population.screening import Screened, screened
 from loadkin.meters.runs import Runs
 from loadkin.meters.store import DamageError, Store
 from loadkin.meters.store.failures import ReplacedError
@@ -52,18 +53,21 @@ class StateWriter:
             return commit
 
     def kept(self, origin: int) -> Kept:
-        """The features at `origin` of the meters that have state here."""
-        # After a restart a year has to be read back. That is done in parts, with a pause for commits between
-        # them. The parts are counted, or a steady flow of corrections would never let this end.
-        parts = self._settings.history_days // 28
+        """The features at `origin` of the meters that have state here, without what screening sets aside."""
+        # After a restart a year has to be screened and read back. That is done in parts, with a pause for
+        # commits between them. The parts are counted, or a steady flow of corrections would never end this.
+        parts = self._settings.history_days // 14 + 2
+        view: Screened | None = None
         while True:
             with self._lock:
                 readings = self._follow()
                 if self._settings.blocks != "weekly":
                     return Kept(readings, None)
+                if view is None or view.version != readings.version:
+                    view = screened(self._store, readings).until(origin)
                 window = Window.before(origin, readings, self._settings)
-                if not (parts and self._households.warm(readings, window)):
-                    return Kept(readings, self._households.features(readings, window))
+                if not (parts and self._households.warm(view, window)):
+                    return Kept(readings, self._households.features(view, window))
             parts -= 1
             time.sleep(0.001)
 
@@ -114,6 +118,3 @@ class StateWriter:
         else:
             self._followed, self._own_files = readings, set()
         return self._followed
-
-
-Keeper = StateWriter

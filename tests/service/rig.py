@@ -11,6 +11,7 @@ from loadkin.api.upkeep import verify
 from loadkin.batch.archive.run_series import read_forecast
 from loadkin.batch.archive.runs import list_runs
 from loadkin.batch.features.rolling import Window, joined, read_features
+from loadkin.batch.population.screening import screened
 from loadkin.meters.clock import day_date
 from loadkin.meters.panel import Panel
 from loadkin.meters.store import Store
@@ -172,13 +173,12 @@ class Rig(ExitStack):
 
     def _check_features(self, calm, origin):
         """Those that the running workers hold."""
-        handover, readings = Handover(self.store, _CLUSTERING), calm.readings.snapshot()
+        handover, readings = Handover(self.store, _CLUSTERING), screened(calm).until(origin)
         request = handover.ask(origin)
         wait_for(lambda: handover.answered(request, _PARTITIONS), "the workers' features")
         kept = handover.collect(request, _PARTITIONS).features
         fresh = joined(read_features(readings, Window.before(origin, readings, _CLUSTERING), _CLUSTERING))
         assert len(kept.meters) > len(self.feed.meters) / 2
         rows = [fresh.meters.index(meter) for meter in kept.meters]
-        for name, values in vars(kept).items():
-            if isinstance(values, np.ndarray):
-                np.testing.assert_array_equal(values, getattr(fresh, name)[rows], name)
+        for name, values in kept.arrays().items():
+            np.testing.assert_array_equal(values, fresh.arrays()[name][rows], name)

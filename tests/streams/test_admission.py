@@ -1,6 +1,7 @@
 import numpy as np
 
 from loadkin.batch.features.rolling import Window, joined, read_features
+from loadkin.batch.population.screening import screened
 from loadkin.meters.panel import Panel
 from loadkin.settings.clustering import ClusterSettings
 from loadkin.streams.state.writer import StateWriter
@@ -15,7 +16,7 @@ def test_a_meter_gets_state_after_some_hours_and_then_has_all_its_readings(make_
     for first in range(panel.first, panel.stop, 7 * 48):
         writer.commit([between(panel, first, first + 7 * 48).runs(0)])
         assert len(writer) == (5 if first < panel.first + 14 * 48 else 6)
-    kept, readings = writer.kept(panel.stop).features, store.readings.snapshot()
+    kept, readings = writer.kept(panel.stop).features, screened(store)
     stored = joined(read_features(readings, Window.before(panel.stop, readings, SETTINGS), SETTINGS))
     rows = [stored.meters.index(meter) for meter in kept.meters]
     np.testing.assert_array_equal(kept.energies, stored.energies[rows])

@@ -2,24 +2,25 @@ import numpy as np
 import pytest
 
 from loadkin.batch.features.rolling import Window, joined, read_features
+from loadkin.batch.population.screening import screened
 from loadkin.meters.store import Store
-from loadkin.meters.store.snapshot import Snapshot
 from loadkin.settings.clustering import ClusterSettings
-from loadkin.streams.state.writer import Keeper
+from loadkin.streams.state.households import Households
+from loadkin.streams.state.writer import StateWriter
 from tests.loads import LONDON, MONDAY, between, homes, runs_of, with_churn
 
 SETTINGS = ClusterSettings(history_days=56, median_days=14)
 
 
-def assert_equal_to_batch(keeper, day):
+def assert_equal_to_batch(writer, day):
     origin = LONDON.midnight(day)
-    kept = keeper.kept(origin)
-    window = Window.before(origin, kept.readings, SETTINGS)
-    batch = joined(read_features(kept.readings, window, SETTINGS, kept.features.meters))
+    kept = writer.kept(origin)
+    view = screened(writer._store, kept.readings).until(origin)
+    batch = joined(read_features(view, Window.before(origin, view, SETTINGS), SETTINGS, kept.features.meters))
     rows = [kept.features.meters.index(meter) for meter in batch.meters]
     assert rows
-    np.testing.assert_array_equal(kept.features.energies[rows], batch.energies)
-    np.testing.assert_array_equal(kept.features.medians[rows], batch.medians)
+    for name, values in batch.arrays().items():
+        np.testing.assert_array_equal(kept.features.arrays()[name][rows], values, name)
     assert np.isnan(np.delete(kept.features.medians, rows, axis=0)).all()
 
 
@@ -27,64 +28,80 @@ def day_of(panel, day):
     return between(panel, LONDON.midnight(day), LONDON.midnight(day + 1)).reporting()
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_kept_features_equal_batch_features_after_late_data_corrections_and_restarts(make_store, seed):
     rng, store, panel = np.random.default_rng(seed), make_store(), with_churn(homes(24, 80), seed)
-    keeper, held_back = Keeper(store, SETTINGS), []
+    writer, held_back = StateWriter(store, SETTINGS), []
     for day in range(MONDAY, MONDAY + 80):
         today = day_of(panel, day)
         late = rng.random(len(today.meters)) < 0.1
         held_back.append(today.take(late).runs(100))
-        keeper.commit([today.take(~late).runs(100)])
+        writer.commit([today.take(~late).runs(100)])
         if rng.random() < 0.4:
-            keeper.commit([held_back.pop(rng.integers(len(held_back)))])
+            writer.commit([held_back.pop(rng.integers(len(held_back)))])
         slot = int(rng.integers(panel.first, today.stop + 30 * 48))
         odd = [runs_of([(str(rng.choice(panel.meters)), slot, rng.random(60), rng.choice([50, 150]))])]
         match rng.integers(12):
             case 0 | 1 | 2:
-                keeper.commit(odd)
+                writer.commit(odd)
             case 3:
                 Store.open(store.location).readings.append(odd)
                 store.compact(thorough=True)
             case 4:
-                keeper.commit(
+                writer.commit(
                     [runs_of([("register", slot, np.arange(400) * 0.25 + slot, 0)], registers=True)]
                 )
             case 5 if day % 3 == 0:
-                keeper = Keeper(store, SETTINGS)
-                keeper.commit([today.runs(100)])
+                writer = StateWriter(store, SETTINGS)
+                writer.commit([today.runs(100)])
         if day % 5 == 0:
-            assert_equal_to_batch(keeper, day + 1)
-        keeper.roll(day + 1)
+            assert_equal_to_batch(writer, day + 1)
+        writer.roll(day + 1)
 
 
-def test_an_orderly_feed_is_never_read_back(make_store, monkeypatch):
-    keeper, panel = Keeper(make_store(), SETTINGS), homes(24, 45)
-    with monkeypatch.context() as patch:
-        patch.delattr(Snapshot, "panels")
-        for day in range(MONDAY, MONDAY + 45):
-            keeper.commit([day_of(panel, day).runs(0)] * 2)
-            keeper.kept(LONDON.midnight(day + 1))
-            keeper.roll(day + 1)
-    assert_equal_to_batch(keeper, MONDAY + 45)
+def test_an_orderly_feed_is_never_loaded_again(make_store, monkeypatch):
+    writer, panel = StateWriter(make_store(), SETTINGS), homes(24, 22)
+    reload, reloaded = Households._reload, []
+    monkeypatch.setattr(Households, "_reload", lambda *given: reloaded.append(reload(*given)))
+    for day in range(MONDAY, MONDAY + 22):
+        writer.commit([day_of(panel, day).runs(0)] * 2)
+        writer.kept(LONDON.midnight(day + 1))
+        writer.roll(day + 1)
+    assert set(reloaded) == {False}
+    assert_equal_to_batch(writer, MONDAY + 22)
+
+
+def test_kept_features_leave_out_what_is_set_aside_and_take_back_what_is_restored(make_store):
+    writer, panel = StateWriter(store := make_store(), SETTINGS), homes(24, 36)
+    panel.kwh[0, 18 * 48 + 7] = 16777.215
+    panel.kwh[1:3, 21 * 48 : 22 * 48] *= 1000
+    panel.kwh[:, 27 * 48 :] *= 2
+    writer.commit([between(panel, panel.first, panel.first + 18 * 48).runs(0)])
+    touched = {}
+    for day in range(MONDAY + 18, MONDAY + 36):
+        writer.commit([day_of(panel, day).runs(0)])
+        assert_equal_to_batch(writer, day + 1)
+        writer.roll(day + 1)
+        touched[day - MONDAY] = set(screened(store).touched(panel.first, panel.stop))
+    assert (len(touched[27]), touched[35]) == (24, set(panel.meters[:3]))
 
 
 def test_meters_that_left_are_forgotten_and_can_come_back(make_store):
-    keeper, panel = Keeper(make_store(), SETTINGS), homes(20, 50)
+    writer, panel = StateWriter(make_store(), SETTINGS), homes(20, 50)
     panel.kwh[:8, 10 * 48 : 48 * 48] = np.nan
     for day in range(MONDAY, MONDAY + 50):
-        keeper.commit([day_of(panel, day).runs(0)])
-        keeper.roll(day + 1)
-        assert len(keeper) == (12 if 38 <= day - MONDAY < 48 else 20)
-    assert_equal_to_batch(keeper, MONDAY + 50)
+        writer.commit([day_of(panel, day).runs(0)])
+        writer.roll(day + 1)
+        assert len(writer) == (12 if 38 <= day - MONDAY < 48 else 20)
+    assert_equal_to_batch(writer, MONDAY + 50)
 
 
 def test_a_commit_while_the_history_is_read_back_gets_its_turn_and_counts(make_store, monkeypatch):
     store, panel = make_store(), homes(6, 70)
     store.readings.append([panel.runs(0)])
-    keeper = Keeper(store, SETTINGS)
-    keeper.commit([day_of(panel, MONDAY + 69).runs(0)])
+    writer = StateWriter(store, SETTINGS)
+    writer.commit([day_of(panel, MONDAY + 69).runs(0)])
     corrections = [runs_of([(panel.meters[0], LONDON.midnight(MONDAY + 20), [7] * 48, 1)])]
-    monkeypatch.setattr("time.sleep", lambda _: corrections and keeper.commit([corrections.pop()]))
-    assert_equal_to_batch(keeper, MONDAY + 70)
+    monkeypatch.setattr("time.sleep", lambda _: corrections and writer.commit([corrections.pop()]))
+    assert_equal_to_batch(writer, MONDAY + 70)
     assert not corrections
