@@ -47,11 +47,14 @@ class HttpSource:
     async def _commit(self) -> bool:
         waiting, self._waiting = self._waiting, []
         try:
-            await self._committer.commit([batch for batch, _ in waiting])
+            refused = await self._committer.commit([batch for batch, _ in waiting])
         except StoreError as error:
             for _, committed in waiting:
                 committed.set_exception(error)
             return False
-        for _, committed in waiting:
-            committed.set_result(None)
+        for batch, committed in waiting:
+            if damage := [error for kind, error in refused.items() if kind in batch.accepted]:
+                committed.set_exception(damage[0])
+            else:
+                committed.set_result(None)
         return True

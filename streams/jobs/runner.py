@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 
 from loadkin.batch.archive.clusterings import read_clustering
 from loadkin.batch.archive.saving import Draft, Saved, differs, differs_materially, never, save_runs
@@ -15,6 +15,7 @@ from loadkin.batch.jobs.order import Order
 from loadkin.batch.population.screening import Screened, screened
 from loadkin.errors import NotEnoughDataError
 from loadkin.meters.store import Store
+from loadkin.meters.store.detours import around_damage
 from loadkin.meters.store.snapshot import Snapshot
 from loadkin.settings.clustering import ClusterSettings
 from loadkin.settings.forecasting import ForecastSettings
@@ -82,15 +83,20 @@ class Jobs:
                 if lacking or (job.due.recluster and not self._store.settings.aggregates):
                     done.clusterings.append(clustering := self._recluster(job, clustering))
                 if job.due.forecast:
-                    self.last = self.forecasting.make(
-                        self._screened(job.readings), job.due.day, clustering
-                    ).draft
+                    self.last = around_damage(job.readings, partial(self._forecast, job.due.day, clustering))
                     drafts.setdefault(job.due.repeat, []).append(self.last)
             except NotEnoughDataError as error:
                 done.skipped.append(str(error))
         for repeat, made in drafts.items():
             done.runs += save_runs(self._store, made, _WORTH[repeat])
         return done
+
+    def _forecast(
+        self, day: int, clustering: Clustering | None, readings: Snapshot, notes: list[str]
+    ) -> Draft:
+        """With `notes`, the readings lack a damaged period, and so differ from others of their version."""
+        view = screened(self._store, readings) if notes else self._screened(readings)
+        return self.forecasting.make(view, day, clustering, notes=notes).draft
 
     def _screened(self, readings: Snapshot) -> Screened:
         """A replay's days share a view, which remembers its verdicts."""

@@ -6,7 +6,7 @@ Every failure has the same remedy. What was not committed is dropped, and the pa
 import asyncio
 import logging
 import time
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from aiokafka.errors import (
     CommitFailedError,
@@ -21,7 +21,7 @@ from kafka import TopicPartition
 from loadkin.errors import SettingError, StoreError
 from loadkin.meters.store import Store
 from loadkin.settings.service import ServiceSettings
-from loadkin.streams.health import OUTSIDE, UNREACHABLE, UNREADABLE, UNWRITABLE
+from loadkin.streams.health import DAMAGED, OUTSIDE, UNREACHABLE, UNREADABLE, UNWRITABLE
 from loadkin.streams.intake.commit_order import Committer
 from loadkin.streams.intake.decoding import Batch, Decoder
 from loadkin.streams.intake.messages import Kind, Messages
@@ -36,6 +36,8 @@ log = logging.getLogger(__name__)
 
 _COMMIT_BYTES = 32 << 20
 _RETRY_SECONDS, _LOOK_SECONDS = 0.5, 3
+_REPAIR_SECONDS = 15
+"""Longer than a worker takes to find damage by itself."""
 
 Positions = Mapping[TopicPartition, Position]
 
@@ -51,6 +53,8 @@ class KafkaSource:
         self._extents: dict[TopicPartition, Extent] = {}
         self._claim: Claim | None = None
         self._broker_was_away = False
+        self._held_back: dict[Kind, float] = {}
+        """The kinds of message that wait in Kafka because their tables are damaged, and since when."""
 
     @property
     def partitions(self) -> frozenset[int]:
@@ -73,7 +77,9 @@ class KafkaSource:
 
     async def catch_up(self) -> None:
         for part, extent in self._extents.items():
-            while await asyncio.to_thread(stored_offset, self._store.readings, part, extent) < extent.stop:
+            while self._connection.incoming[part.topic] not in self._held_back and (
+                await asyncio.to_thread(stored_offset, self._store.readings, part, extent) < extent.stop
+            ):
                 await asyncio.sleep(_RETRY_SECONDS)
 
     async def run(self) -> None:
@@ -122,7 +128,7 @@ class KafkaSource:
 
     async def _claimed(self, held: Assignment) -> Claim:
         await self._look_up_extents()
-        self._broker_was_away = False
+        self._broker_was_away, self._held_back = False, {}
         extents = {part: self._extents[part] for part in sorted(held.partitions) if part in self._extents}
         claim = await asyncio.to_thread(Claim.take, self._store.readings, extents)
         self._metrics.health.recover(UNWRITABLE)
@@ -149,35 +155,47 @@ class KafkaSource:
     async def _consume(self, held: Assignment, claim: Claim) -> None:
         decoder, due = Decoder(self._store.clock), None
         moved: dict[TopicPartition, Position] = {}
-        while held is self._member.held and not self._logs_may_differ(held, claim):
+        while held is self._member.held and not (self._logs_may_differ(held, claim) or self._repaired()):
             fetched = await self._member.fetch(held)
             self._metrics.health.recover(UNREADABLE)
             if await self._cuts(fetched.seams):
                 break
             if fetched.messages:
                 await asyncio.to_thread(self._decode, decoder, fetched.messages)
-            moved |= {
-                part: position for part, position in fetched.positions.items() if part in claim.positions
-            }
+            claimed = {part: at for part, at in fetched.positions.items() if part in claim.positions}
+            moved |= self._without(self._held_back, claimed)
             del fetched
             if moved:
                 due = due or time.monotonic() + self._settings.commit_seconds
                 if decoder.size >= _COMMIT_BYTES or time.monotonic() >= due:
                     await self._commit(claim, [decoder.take()], moved)
-                    await self._member.report(moved)
+                    await self._member.report(self._without(self._held_back, moved))
                     due, moved = None, {}
         if moved and held is self._member.held:
             # Kafka may no longer have these messages.
             await self._commit(claim, [decoder.take()], moved)
 
     async def _commit(self, claim: Claim, batches: list[Batch], positions: Positions) -> None:
-        await self._committer.commit(batches, claim.move_to(positions))
-        claim.positions |= positions
+        refused = await self._committer.commit(
+            batches, lambda refused: claim.move_to(self._without(refused, positions))
+        )
+        claim.positions |= self._without(refused, positions)
+        self._held_back |= dict.fromkeys(refused, time.monotonic())
+
+    def _without(self, kinds: Collection[Kind], positions: Positions) -> dict[TopicPartition, Position]:
+        incoming = self._connection.incoming
+        return {part: position for part, position in positions.items() if incoming[part.topic] not in kinds}
+
+    def _repaired(self) -> bool:
+        """Whether to claim again, and so go back for the messages that were held back."""
+        waited = any(time.monotonic() - since > _REPAIR_SECONDS for since in self._held_back.values())
+        return waited and DAMAGED not in self._metrics.health.problems
 
     def _decode(self, decoder: Decoder, fetched: list[Messages]) -> None:
         with self._metrics.step_seconds.labels("decode").time():
             for messages in fetched:
-                decoder.add(messages)
+                if messages.kind not in self._held_back:
+                    decoder.add(messages)
 
     async def _cuts(self, positions: Positions) -> dict[TopicPartition, int]:
         """Where to go back to, in each log that has lost some of what was read."""

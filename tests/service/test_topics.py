@@ -5,15 +5,20 @@ import signal
 import time
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from kafka import KafkaProducer, TopicPartition
 from kafka.admin import ConfigResource
 
 from loadkin.errors import SettingError
+from loadkin.meters.portfolio.amend import add_entries
+from loadkin.meters.portfolio.records import parse_record
 from loadkin.meters.portfolio.register import Register
+from loadkin.meters.store.schemas.register import REGISTER
 from loadkin.meters.weather import read_inputs
 from loadkin.settings.service import BrokerSettings
+from loadkin.streams.health import DAMAGED
 from loadkin.streams.kafka.connection import Connection
 from loadkin.streams.kafka.ownership import Claim
 from loadkin.streams.kafka.truncation import cut_at
@@ -120,3 +125,23 @@ def test_the_keys_of_a_topic_leave_out_those_with_a_tombstone(broker):
         with connection.producing("clusters") as producer:
             producer.send([(b"A", b"1"), (b"B", b"1"), (b"A", None), (b"C", None), (b"C", b"2")])
         assert connection.keys("clusters") == {"B", "C"}
+
+
+def test_a_damaged_register_holds_up_only_its_own_messages(broker, make_store):
+    store = make_store()
+    options = ["--broker", broker.url, "--topic-prefix", "hurt", "--partitions", 1, *QUICK, "--no-triggers"]
+    add_entries(store, [parse_record({"meter_id": "A", "feeder": "F1"})])
+    (path,) = Path(store.location, REGISTER.name).glob("*.parquet")
+    whole = path.read_bytes()
+    path.write_bytes(whole[:50])
+    with connect(broker, "hurt") as connection, Service(store, *options) as service:
+        service.logged("Consuming")
+        produce(broker, "hurt.meters", [encoded({"meter_id": "A", "feeder": "F2"})])
+        service.logged("Messages of meters cannot be stored")
+        produce(broker, "hurt.meters", [encoded({"meter_id": "B", "feeder": "F3"})])
+        produce(broker, "hurt.readings", [reading("A")])
+        wait_for(lambda: stored(store), lambda: service.log)
+        wait_for(lambda: service.ask("/healthz").json.get("problems") == [DAMAGED], "the health check")
+        path.write_bytes(whole)
+        drained(store, connection)
+    assert sorted(Register.of(store).on(MONDAY, ["feeder"])["feeder"]) == ["F2", "F3"]

@@ -10,6 +10,7 @@ import pytest
 
 from loadkin.api.upkeep import forget
 from loadkin.meters.store import Store
+from loadkin.meters.store.schemas.register import REGISTER
 from loadkin.meters.store.schemas.service import REJECTED
 from loadkin.streams.intake.rejects import delete_old_rows
 from tests.loads import held
@@ -62,6 +63,19 @@ def test_on_a_full_disk_it_refuses_fails_the_health_check_and_deletes_what_it_ca
         resource.prlimit(service.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
     assert not left_over.exists()
     wait_for(lambda: service.ask("/healthz").status == 200, "health")
+
+
+def test_a_damaged_register_refuses_only_its_own_messages(service):
+    entry = {"meter_id": "A1", "feeder": "F1"}
+    service.post([entry], "/v1/meters")
+    (path,) = Path(service.store.location, REGISTER.name).glob("*.parquet")
+    whole = path.read_bytes()
+    path.write_bytes(whole[:50])
+    try:
+        assert service.post([entry | {"feeder": "F2"}], "/v1/meters").status == 503
+        assert service.post([DAY]).status == 200
+    finally:
+        path.write_bytes(whole)
 
 
 def test_rejected_messages_are_deleted_after_thirty_days(make_store):
