@@ -151,3 +151,13 @@ def test_real_readings(cli, tmp_path, shared, name, interval, slots):
     assert set(clusters["meter_id"].cast(pl.String)) == set(recent["meter_id"].cast(pl.String))
     assert len(total) == slots
     assert total["forecast"].sum() == pytest.approx(recent["kwh"].sum() / 14, rel=0.2)
+
+
+def test_a_replay_by_levels(make_store, tmp_path, cli):
+    store, panel = make_store(), homes(24, 3)
+    feeders = [f"F{row % 2}" for row in range(24)]
+    loadkin.register_meters(pl.DataFrame({"meter_id": panel.meters, "feeder": feeders}), store)
+    long_frame(panel, LONDON).write_parquet(file := tmp_path / "readings.parquet")
+    cli("replay", file, "--store", store.location, "--by", "feeder", "--model", "simple")
+    series = [read_forecast(store, run).series for run in list_runs(store)]
+    assert series == [["total", "feeder=F0", "feeder=F1"]] * 3
