@@ -10,7 +10,6 @@ import sys
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing
-from datetime import timedelta
 from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,10 +17,10 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import psutil
 
-from benchmarks.harness import Result, Size, best_time, kept
+from benchmarks.harness import Result, Size
+from loadkin.batch.features.weekly import Weeks
 from loadkin.batch.simulation.population import Population
 from loadkin.meters.panel import Panel
-from loadkin.meters.runs import now_micros
 from loadkin.meters.store import Store
 from loadkin.settings.service import BrokerSettings
 from loadkin.settings.simulation import SimulationSettings
@@ -155,6 +154,29 @@ def daily(size: Size) -> Iterable[Result]:
         yield Result(work, seconds, note=_rate(rig.sent, seconds))
 
 
+def _half_hours(rig: _Rig, day: int) -> float:
+    """The CPU seconds for a day in which each half hour's readings are stored before the next come."""
+    began = rig.cpu()
+    for first in range(48 * day, 48 * day + 48):
+        rig.produce(first, 1)
+        rig.stored()
+    rig.compacted()
+    return rig.cpu() - began
+
+
+def first_day(size: Size) -> Iterable[Result]:
+    """The first day of `month` alone."""
+    meters = {"small": 5_000, "large": 100_000}[size]
+    with _Rig(meters) as rig:
+        rig.start()
+        rig.worker.logged("Consuming")
+        seconds = _half_hours(rig, 0)
+        rig.worker.stop()
+        for peer, each in rig.peers(min(600_000, rig.sent)):
+            work = f"Kafka, {meters:,} meters that each report each half hour, for a day"
+            yield Result(work, seconds, peer, each * rig.sent, note=_rate(rig.sent, seconds))
+
+
 def month(size: Size) -> Iterable[Result]:
     """On the first and the last day each half hour is a commit. Between them, a message holds a day."""
     meters, days = {"small": 5_000, "large": 100_000}[size], 56
@@ -163,16 +185,15 @@ def month(size: Size) -> Iterable[Result]:
         rig.worker.logged("Consuming")
         idle, weekly, half_hourly = rig.megabytes(), [], []
         for day in range(days):
-            began, slots = rig.cpu(), 1 if day in (0, days - 1) else 48
-            for first in range(48 * day, 48 * day + 48, slots):
-                rig.produce(first, slots)
+            if day in (0, days - 1):
+                half_hourly.append(_half_hours(rig, day))
+            else:
+                rig.produce(48 * day, 48)
                 rig.stored()
-            if slots == 1 or day % 7 == 6 or day == days - 2:
-                rig.compacted()
-            if slots == 1:
-                half_hourly.append(rig.cpu() - began)
-                if day == 0:
-                    peers = list(rig.peers(min(600_000, rig.sent)))
+                if day % 7 == 6 or day == days - 2:
+                    rig.compacted()
+            if day == 0:
+                peers = list(rig.peers(min(600_000, rig.sent)))
             if day % 7 == 6:
                 weekly.append(rig.megabytes())
         for name, seconds in zip(("first", "last"), half_hourly, strict=True):
@@ -180,7 +201,9 @@ def month(size: Size) -> Iterable[Result]:
                 work = f"Kafka, {meters:,} meters that each report each half hour: the {name} day of {days}"
                 yield Result(work, seconds, peer, each * 48 * meters, note=_rate(48 * meters, seconds))
         growth = ", ".join(f"{(each - idle) * 1000 / meters:.1f}" for each in weekly)
-        note = f"KB a meter above the idle {idle:.0f} MB, by week: {growth}"
+        # The state also has a summary of each week, which goes on growing for a year.
+        rest = (364 - days) // 7 * 4 * Weeks.width(rig.homes.clock) / 1000
+        note = f"KB a meter above the idle {idle:.0f} MB, by week: {growth}. A whole year adds {rest:.1f}"
         yield Result(f"The same {days} days in all", rig.cpu(), megabytes=rig.peak_megabytes(), note=note)
         rig.restart()
         rig.worker.logged("Consuming")
@@ -204,31 +227,4 @@ def http(size: Size) -> Iterable[Result]:
         yield Result(work, seconds, note=f"{readings / seconds:,.0f} readings a second")
 
 
-def commits(size: Size) -> Iterable[Result]:
-    """Reading a store that a commit and a compaction every half hour have made, against one import."""
-    population = Population(1000, {"small": 35, "large": 364}[size], 0, SimulationSettings())
-    panels = list(population.panels())
-    meters, kwh = [meter for panel in panels for meter in panel.meters], np.vstack([p.kwh for p in panels])
-    first = panels[0].first
-
-    def fill_live(path: Path) -> None:
-        store = Store.create(path, population.clock.timezone)
-        for column in range(kwh.shape[1]):
-            store.readings.commit([Panel(meters, first + column, kwh[:, [column]]).runs(now_micros())])
-            store.compact()
-        store.expire(timedelta(0))
-
-    def fill_at_once(path: Path) -> None:
-        Store.create(path, population.clock.timezone).readings.append([Panel(meters, first, kwh).runs(0)])
-
-    def reading_time(path: Path) -> float:
-        return best_time(
-            lambda: list(Store.open(path).readings.snapshot().panels(first, first + kwh.shape[1]))
-        )
-
-    live, imported = kept(f"live-{size}", fill_live), kept(f"imported-{size}", fill_at_once)
-    work = f"Open and read 1,000 meters after {kwh.shape[1]:,} half-hourly commits, wall time"
-    yield Result(work, reading_time(live), "the same, imported", reading_time(imported))
-
-
-CASES = {"single": single, "daily": daily, "month": month, "http": http, "commits": commits}
+CASES = {"single": single, "daily": daily, "first_day": first_day, "month": month, "http": http}
