@@ -14,7 +14,7 @@ log = logging.getLogger(__name__)
 _EXPIRE_SECONDS, _EXPIRE_SECONDS_WHEN_FULL = 3600, 5
 
 
-class Caretaker:
+class Upkeep:
     def __init__(self, store: Store, metrics: Metrics) -> None:
         self._store, self._metrics = store, metrics
         self._expired_at, self._keep_days = -math.inf, store.settings.keep_days

@@ -15,7 +15,7 @@ from loadkin.settings.forecasting import ForecastSettings
 from loadkin.settings.service import BrokerSettings, ServiceSettings
 from loadkin.settings.streaming import StreamSettings
 from loadkin.streams.app import Agents, embedded_app, running
-from loadkin.streams.forecast_watch import ForecastWatch
+from loadkin.streams.forecast_health import ForecastHealth
 from loadkin.streams.health import FORECASTS_STOPPED
 from loadkin.streams.intake.commit_order import Committer
 from loadkin.streams.intake.lateness import SAVE_SECONDS
@@ -27,7 +27,7 @@ from loadkin.streams.memory import give_back
 from loadkin.streams.metrics import Metrics
 from loadkin.streams.state.handover import Handover, Request
 from loadkin.streams.state.writer import StateWriter
-from loadkin.streams.upkeep import Caretaker
+from loadkin.streams.upkeep import Upkeep
 
 Task = Coroutine[None, None, None]
 
@@ -70,7 +70,7 @@ class Worker:
             self._committer = Committer(store, agents, self.metrics)
             self.source = KafkaSource(app, store, self._committer, self.metrics, service)
         self.leader = self._duties.leader(self.source, agents, self._handover)
-        self._caretaker, self._forecast_watch = Caretaker(store, self.metrics), ForecastWatch(streaming)
+        self._upkeep, self._forecast_health = Upkeep(store, self.metrics), ForecastHealth(streaming)
         self._failures: Counter[str] = Counter()
         """How often each chore has failed since it last succeeded."""
         self._answered: Request | None = None
@@ -116,12 +116,12 @@ class Worker:
             self._repeat("features", 0.5, threaded(self._tend_households)),
             self._repeat("memory", 5, threaded(self._tend_memory)),
             self._repeat("lateness", SAVE_SECONDS, threaded(self._committer.lateness.save)),
-            self._repeat("verify", 10, threaded(self._caretaker.check_for_damage)),
-            self._repeat("expire", 2, threaded(lambda: self._caretaker.expire(leads=self.leads))),
+            self._repeat("verify", 10, threaded(self._upkeep.check_for_damage)),
+            self._repeat("expire", 2, threaded(lambda: self._upkeep.expire(leads=self.leads))),
             self._repeat("recluster", 0.2, self.leader.recluster, leader_only=True),
             self._repeat("forecast", 0.2, self.leader.forecast, leader_only=True),
             self._repeat("publish", 1, threaded(self._publish), leader_only=True),
-            self._repeat("compact", 5, threaded(self._caretaker.compact), leader_only=True),
+            self._repeat("compact", 5, threaded(self._upkeep.compact), leader_only=True),
         ]
 
     async def _repeat(
@@ -155,7 +155,7 @@ class Worker:
 
     async def _check_forecasts(self) -> None:
         status, failures, live_at = self.metrics.status, self._failures["forecast"], self._committer.live_at
-        if why := self._forecast_watch.why_stopped(status, failures, live_at, time.time()):
+        if why := self._forecast_health.why_stopped(status, failures, live_at, time.time()):
             self.metrics.health.fail(FORECASTS_STOPPED, why)
         else:
             self.metrics.health.recover(FORECASTS_STOPPED)

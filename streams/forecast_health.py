@@ -10,7 +10,7 @@ _GRACE_SECONDS = 900
 _FAILURES = 3
 
 
-class ForecastWatch:
+class ForecastHealth:
     """Times are seconds since the epoch."""
 
     def __init__(self, streaming: StreamSettings) -> None:

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import pytest
 
 from loadkin.settings.streaming import StreamSettings
-from loadkin.streams.forecast_watch import ForecastWatch
+from loadkin.streams.forecast_health import ForecastHealth
 from loadkin.streams.metrics import Status
 from tests.loads import LONDON, MONDAY
 
@@ -24,15 +24,15 @@ RUN = SimpleNamespace(clock=LONDON, day=MONDAY, made_at=datetime.fromtimestamp(M
     ],
 )
 def test_forecasts_have_stopped_when_they_stay_behind(settings, overdue_days, hours, live, stopped):
-    watch, now = ForecastWatch(StreamSettings(**settings)), MIDNIGHT + hours * HOUR
+    health, now = ForecastHealth(StreamSettings(**settings)), MIDNIGHT + hours * HOUR
     status, live_at = Status(run=RUN, overdue_days=overdue_days), now if live else None
-    assert watch.why_stopped(status, 0, live_at, now) is None
-    assert bool(watch.why_stopped(status, 0, live_at, now + HOUR)) == stopped
+    assert health.why_stopped(status, 0, live_at, now) is None
+    assert bool(health.why_stopped(status, 0, live_at, now + HOUR)) == stopped
 
 
 def test_a_job_that_keeps_failing_has_stopped_them_even_before_the_first():
-    watch = ForecastWatch(StreamSettings())
-    assert [bool(watch.why_stopped(Status(), count, None, MIDNIGHT)) for count in (2, 3, 0)] == [
+    health = ForecastHealth(StreamSettings())
+    assert [bool(health.why_stopped(Status(), count, None, MIDNIGHT)) for count in (2, 3, 0)] == [
         False,
         True,
         False,
