@@ -6,6 +6,7 @@ The headers are written from memory of the publishers' files, and the values are
 import json
 from datetime import UTC, datetime, timedelta
 
+import polars as pl
 import pytest
 
 from loadkin.errors import InputError
@@ -207,3 +208,14 @@ def test_a_weather_service(file, name):
 def test_a_json_document_that_was_cut_short_is_not_taken_for_json_lines(file):
     with pytest.raises(InputError, match="one whole JSON document"):
         read_weather_files(file('{"weather": [\n' + ",\n".join(HOURS)), WeatherSettings(unit="C"), "UTC")
+
+
+def test_a_typed_date_beside_a_time_is_the_day_on_its_own_clock(load):
+    date = pl.Series([DAY, DAY]).dt.replace_time_zone("Europe/Paris")
+    frame = pl.DataFrame({"meter_id": "A", "date": date, "time": ["01:00", "01:30"], "kwh": [1.0, 2.0]})
+    assert load(frame, "Europe/Paris", time_column="time") == {"A": {"13 00:00": 1, "13 00:30": 2}}
+
+
+def test_weather_with_a_row_of_units(file):
+    text = day("timestamp,celsius,wind_ms\n,°C,m/s", "{a:%FT%TZ},5,3")
+    assert read_weather_files(file(text), None, "UTC").frame["wind_ms"].to_list() == [3] * 24

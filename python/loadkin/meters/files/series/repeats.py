@@ -51,7 +51,8 @@ def in_order(rows: Rows, account: Account, received: int) -> Rows:
 def _order(rows: Rows) -> Array:
     """By series, then time, then arrival. Sorting keys that end in their row's number beats a stable sort."""
     series, at = rows.series() >> 32, rows["at"] - rows["at"].min()
-    keys, bits = (series - series.min()) << int(at.max()).bit_length() | at, len(rows).bit_length()
+    keys: Array = (series - series.min()) << int(at.max()).bit_length() | at
+    bits = len(rows).bit_length()
     if int(keys.max()).bit_length() + bits > 63:
         return np.argsort(keys, kind="stable")
     keys <<= bits
