@@ -37,11 +37,25 @@ fn resolution(readings: &[f32]) -> u64 {
     divisor
 }
 
+/// Whether the first readings, in Wh, are all multiples of 2, 3 or 5. It rules out most days without dividing.
+fn may_share_a_factor(readings: &[f32]) -> bool {
+    let mut shared = [true; 3];
+    for &value in readings.iter().take(10) {
+        let wh = (f64::from(value.abs()) * 1000.0 + 0.5) as u32;
+        shared = [
+            shared[0] & wh.is_multiple_of(2),
+            shared[1] & wh.is_multiple_of(3),
+            shared[2] & wh.is_multiple_of(5),
+        ];
+    }
+    shared.contains(&true)
+}
+
 /// A day that was counted twice has only even readings, and one in Wh only multiples of 1,000. That shows
 /// even in a home whose days vary more than twofold.
 pub fn multiplied(case: &Case, marks: &mut Marks) {
     let series = case.series;
-    if case.own.count < FEWEST_DISTINCT || series.is_sum() {
+    if case.own.count < FEWEST_DISTINCT || series.is_sum() || !may_share_a_factor(series.readings(case.day)) {
         return;
     }
     let own = resolution(series.readings(case.day));
@@ -108,9 +122,8 @@ pub fn level(case: &Case, marks: &mut Marks) {
 /// A day whose night has the usual size, but not the sign that the meter's nights have.
 pub fn flipped(case: &Case, marks: &mut Marks) {
     let (series, calendar) = (case.series, case.series.calendar);
-    if case.own.lowest >= 0.0
-        && case.past_days().filter(|day| day.lowest < 0.0).count() * 2 <= case.past().len()
-    {
+    let mostly_exported = || case.past_days().filter(|day| day.lowest < 0.0).count() * 2 > case.past().len();
+    if series.lowest >= 0.0 || case.own.lowest >= 0.0 && !mostly_exported() {
         return;
     }
     // A generator that rests at night is judged by its whole day.
@@ -123,6 +136,14 @@ pub fn flipped(case: &Case, marks: &mut Marks) {
     };
     for hours in NIGHT.iter().chain([&(0..24)]) {
         let own = signed(case.day, hours);
+        // One reading of each reference day shows that most homes with panels have their usual sign.
+        let first = calendar.intervals(hours.start);
+        let agrees = |&&day: &&usize| series.readings(day).get(first).is_some_and(|value| value * own > 0.0);
+        if own == 0.0
+            || hours.len() < 24 && 3 * case.past().iter().filter(agrees).count() > 2 * case.past().len()
+        {
+            continue;
+        }
         let past: Ranked = case.past().iter().map(|&day| signed(day, hours)).collect();
         let usual = past.median();
         // Days that were flipped themselves have the usual size too. Wind gives nights of any size.

@@ -76,6 +76,7 @@ pub struct Day {
 }
 
 impl Day {
+    #[inline(always)]
     fn of(readings: &[f32]) -> Self {
         const LANES: usize = 8;
         let (mut count, mut sum, mut peak) = ([0u32; LANES], [0.0f32; LANES], [0.0f32; LANES]);
@@ -93,8 +94,9 @@ impl Day {
                 lowest[lane] = if value < lowest[lane] { value } else { lowest[lane] };
             }
         };
-        whole.iter().for_each(&mut add);
-        add(&last);
+        for values in whole.iter().chain((!rest.is_empty()).then_some(&last)) {
+            add(values);
+        }
         let count = count.iter().sum::<u32>() as usize;
         if count == 0 {
             return Self::default();
@@ -129,15 +131,27 @@ pub struct Series<'a> {
     /// Empty where no judged day needs it.
     pub days: Vec<Day>,
     pub kind: Kind,
+    /// Over all of `days`: the greatest level and floor, and the lowest reading. They let most days skip a rule.
+    pub top_level: f32,
+    pub top_floor: f32,
+    pub lowest: f32,
 }
 
 impl<'a> Series<'a> {
     pub fn new(kwh: &'a [f32], calendar: &'a Calendar, judged: &Range<usize>, kind: Kind) -> Self {
         let mut days = vec![Day::default(); calendar.days()];
-        for day in calendar.around(judged) {
-            days[day] = Day::of(self::readings(kwh, calendar, day));
-        }
-        Self { kwh, calendar, days, kind }
+        pulp::Arch::new().dispatch(
+            #[inline(always)]
+            || {
+                for day in calendar.around(judged) {
+                    days[day] = Day::of(self::readings(kwh, calendar, day));
+                }
+            },
+        );
+        let top = |statistic: fn(&Day) -> f32| days.iter().map(statistic).fold(0.0, f32::max);
+        let (top_level, top_floor, lowest) =
+            (top(|day| day.level), top(|day| day.floor), -top(|day| -day.lowest));
+        Self { kwh, calendar, days, kind, top_level, top_floor, lowest }
     }
 
     pub fn readings(&self, day: usize) -> &'a [f32] {
@@ -219,6 +233,8 @@ pub struct Case<'a> {
     pub columns: Range<usize>,
     /// The columns that a rule may look at.
     pub window: Range<usize>,
+    /// The energy of one interval at 1 kW, or zero for a sum.
+    at_one_kw: f32,
     past: [usize; DAYS_BEFORE],
     count: usize,
 }
@@ -235,7 +251,8 @@ impl<'a> Case<'a> {
             }
         }
         let (columns, window) = (calendar.columns(day), calendar.span(around));
-        Self { series, day, own: series.days[day], columns, window, past, count }
+        let at_one_kw = if series.is_sum() { 0.0 } else { 24.0 / calendar.per_day as f32 };
+        Self { series, day, own: series.days[day], columns, window, at_one_kw, past, count }
     }
 
     pub fn past(&self) -> &[usize] {
@@ -261,12 +278,13 @@ impl<'a> Case<'a> {
 
     /// The energy of one interval at a load in kW, or zero for a sum.
     pub fn at_kw(&self, kw: f32) -> f32 {
-        if self.series.is_sum() { 0.0 } else { kw * 24.0 / self.series.calendar.per_day as f32 }
+        kw * self.at_one_kw
     }
 
     pub fn is_smooth(&self) -> bool {
         let large = self.at_kw(LARGE_KW);
-        2 * self.past_days().filter(|day| day.level > large).count() > self.count
+        self.series.top_level > large
+            && 2 * self.past_days().filter(|day| day.level > large).count() > self.count
     }
 
     /// Whether the days repeat closely, whatever their sign. Under a week of them has not shown its weekend.

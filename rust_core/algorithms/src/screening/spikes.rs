@@ -64,7 +64,11 @@ pub fn whole_day_at_once(case: &Case, marks: &mut Marks) {
 /// One reading far above its neighbours: a spike, or the energy of a gap or of zeros that came before it.
 pub fn isolated(case: &Case, marks: &mut Marks) {
     let (kwh, calendar) = (case.series.kwh, case.series.calendar);
-    if case.past_days().filter(|day| day.peak >= case.own.peak).count() >= 3 {
+    let follows_a_reading = kwh[..case.columns.start].last().is_some_and(|value| value.abs() > 0.0);
+    let unbroken = case.own.floor > 0.0 && case.own.count == case.columns.len() && follows_a_reading;
+    if unbroken && case.own.peak <= case.at_kw(LONE_KW)
+        || case.past_days().filter(|day| day.peak >= case.own.peak).count() >= 3
+    {
         return;
     }
     let usual_peak = case.ranked(|day| day.peak).high(3);

@@ -37,7 +37,9 @@ fn same_times<'a>(case: &'a Case, stretch: &Range<usize>, day: usize) -> &'a [f3
 /// Zeros from a meter that does not read zero. Those that are short, or have lasted three days, or come from a
 /// meter that reads zero at other times, are set aside only in `crowded` columns.
 pub fn zeros(case: &Case, crowded: &[bool], marks: &mut Marks) {
-    if !case.past_days().any(|day| case.own.floor <= DEAD * day.floor && day.peak > 0.0) {
+    if case.own.floor > DEAD * case.series.top_floor
+        || !case.past_days().any(|day| case.own.floor <= DEAD * day.floor && day.peak > 0.0)
+    {
         return;
     }
     let (series, calendar) = (case.series, case.series.calendar);
@@ -81,11 +83,14 @@ pub fn stuck(case: &Case, crowded: &[bool], marks: &mut Marks) {
     let repeats = calendar.intervals(REPEATED_HOURS).max(FEWEST_REPEATS);
     let flat = FLAT.map(|(tolerance, hours)| (tolerance, calendar.intervals(hours)));
     let in_crowd = crowded[case.columns.clone()].contains(&true);
-    for (tolerance, shortest) in [(0.0, if in_crowd { FEWEST_REPEATS } else { repeats }), flat[0], flat[1]] {
+    // A sum of meters never repeats itself by chance.
+    let fewest = if case.series.is_sum() { FEWEST_REPEATS - 1 } else { FEWEST_REPEATS };
+    for (tolerance, shortest) in [(0.0, if in_crowd { fewest } else { repeats }), flat[0], flat[1]] {
         // A stretch that is long enough and touches the day holds one of these columns.
-        let probes = case.columns.clone().step_by(shortest).chain([case.columns.end - 1]);
-        let mut done = 0;
-        for probe in probes {
+        let (mut next, last, mut done) = (case.columns.start, case.columns.end - 1, 0);
+        while next < last + shortest {
+            let probe = next.min(last);
+            next += shortest;
             let Some(stretch) = flat_around(case, probe, tolerance, shortest).filter(|_| probe >= done)
             else {
                 continue;
@@ -113,9 +118,16 @@ pub fn stuck(case: &Case, crowded: &[bool], marks: &mut Marks) {
     }
 }
 
+#[inline(always)]
 fn flat_around(case: &Case, probe: usize, tolerance: f32, shortest: usize) -> Option<Range<usize>> {
     let centre = case.series.kwh[probe];
-    if centre == 0.0 || centre.is_nan() {
+    // A stretch that is long enough reaches half of its length to one side, which few readings do.
+    let near = |column: usize| {
+        case.series.kwh.get(column).is_some_and(|value| (value - centre).abs() <= tolerance * centre.abs())
+    };
+    let (half, quarter) = (shortest / 2, shortest / 4);
+    let before = near(probe.wrapping_sub(half)) & near(probe.wrapping_sub(quarter));
+    if centre == 0.0 || !(before | near(probe + half) & near(probe + quarter)) {
         return None;
     }
     let (mut low, mut high) = (centre, centre);
