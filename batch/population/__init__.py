@@ -1,1 +1,9 @@
-"""Whose load is forecast, in which groups, and its sums."""
+"""Whose load is forecast, in which groups, and its sums.
+
+screening/     turns faulty readings into gaps, and `guard` checks the forecast that results
+completeness   which meters are active, and how far their readings have got
+recent         the meters of one origin, with their `profiles`; `joiners` estimates those that have none
+groupings/     ways to put those meters into `groups`
+sums           the groups' load with gaps estimated, and `kept_sums` from one run to the next
+chunks         spreads the reading of profiles and sums over machines
+"""

@@ -48,7 +48,7 @@ class Roll:
         if since is None and len(latest.meters) and latest.count.max() < day:
             # A flood of made-up IDs may be all that there is in the last weeks.
             latest = readings.latest(readings.span.start)
-        real = latest.count >= (day // 2 if (latest.count >= day).any() else 0)
+        real = have_begun(latest.count, readings.clock)
         meters = latest.meters if real.all() else list(compress(latest.meters, real))
         return cls(readings.clock, meters, latest.first[real], latest.stop[real], latest.count[real])
 
@@ -88,6 +88,12 @@ class Roll:
 
     def reported_share(self, origin: int) -> float:
         return self.reported(origin) / max(int(self.active(origin).sum()), 1)
+
+
+def have_begun(counts: Int64s, clock: Clock) -> Bools:
+    """Whether each ID has enough readings to be a meter."""
+    day = clock.slots_per_day
+    return counts >= (day // 2 if (counts >= day).any() else 0)
 
 
 def has_reported(stops: Int64s, origin: int, clock: Clock) -> Bools:

@@ -1,7 +1,6 @@
 """Profiles for meters with few readings or none, from their annual consumption and the homes like them."""
 
 import numpy as np
-import polars as pl
 
 from loadkin.arrays import Bools, Float64s, Int64s
 from loadkin.batch.population.completeness import ACTIVE_DAYS
@@ -23,10 +22,11 @@ def estimate_joiners(
     per_day = readings.clock.slots_per_day
     days, thin = profiles.counts / per_day, profiles.counts < per_day // 2
     if not profiles.counts.all():
-        profiles.kwh[profiles.counts == 0] = profiles.kwh.mean(axis=0, where=profiles.counts[:, None] > 0)
+        mean = profiles.kwh.sum(axis=0, dtype=np.float64) / np.count_nonzero(profiles.counts)
+        profiles.kwh[profiles.counts == 0] = mean
     if not register or not (new | thin).any():
         return
-    meters = pl.DataFrame({"meter_id": profiles.meters}, {"meter_id": pl.String})
+    meters = profiles.meters.to_frame("meter_id")
     annual = meters.join(register.on(day), "meter_id", "left", maintain_order="left")["annual_kwh"].to_numpy()
     joining = thin | (new & ~np.isnan(annual))
     if (settled := ~joining & (days >= 1)).any():

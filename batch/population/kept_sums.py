@@ -1,25 +1,32 @@
 """Groups' sums kept up to date by reading only what has changed."""
 
 from collections.abc import Mapping
-from typing import Any
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
 from loadkin import _core
 from loadkin.arrays import Bools, Float64s, Int32s, Int64s
+from loadkin.batch.population.chunks import Chunk, by_chunk
 from loadkin.batch.population.groups import Groups
+from loadkin.batch.population.profiles import places_in
 from loadkin.batch.population.recent import Recent
 from loadkin.batch.population.screening import UNSETTLED_DAYS
 from loadkin.batch.population.sums import Sums, estimate_gaps
 from loadkin.meters.panel import Readings
+
+if TYPE_CHECKING:
+    from loadkin.batch.clustering.executor import Executor
 
 
 class KeptSums:
     """Keeps the sums of the readings and a list of the gaps. `update` gives what a fresh object would."""
 
     def __init__(self) -> None:
-        self._meters: list[str] = []
+        self._meters = pl.Series(dtype=pl.String)
         self._labels: Int32s = np.empty(0, np.int32)
         self._parts: Mapping[str, range] = {}
         self._first = 0
@@ -29,11 +36,19 @@ class KeptSums:
         self._gaps: Int64s = np.empty((0, 3), np.int64)
         """Rows of (meter, first slot, stop slot)."""
 
-    def update(self, readings: Readings, recent: Recent, groups: Groups, first: int, stop: int) -> Sums:
+    def update(
+        self,
+        readings: Readings,
+        recent: Recent,
+        groups: Groups,
+        first: int,
+        stop: int,
+        run: "Executor | None" = None,
+    ) -> Sums:
         """Sum the slots from `first` to `stop`, which may pass `recent.origin`."""
         if stop <= recent.origin:
             readings = readings.until(recent.origin)
-        rows = recent.rows_of(self._meters)
+        rows, add_up = recent.rows_of(self._meters), partial(_add_up, readings, len(groups.names), run)
         before = np.full(len(recent.meters), -1, np.int32)
         before[rows[rows >= 0]] = self._labels[rows >= 0]
         going = (self._labels >= 0) & (np.append(groups.labels, -1)[rows] != self._labels)
@@ -49,18 +64,18 @@ class KeptSums:
         for low, high in _stretches(valid) + first:
             slots, part = range(low, high), observed[:, low - first : high - first]
             part += self._observed[:, low - self._first : high - self._first]
-            part -= _add_up(readings, self._meters, np.where(going, self._labels, -1), len(part), slots)[0]
-            added, their_gaps = _add_up(readings, recent.meters, coming, len(part), slots)
+            part -= add_up(self._meters, np.where(going, self._labels, -1), slots)[0]
+            added, their_gaps = add_up(recent.meter_ids, coming, slots)
             part += added
             clipped = np.column_stack([staying[:, 0], staying[:, 1:].clip(low, high)])
             gaps += [their_gaps, clipped[clipped[:, 1] < clipped[:, 2]]]
         for low, high in _stretches(~valid) + first:
-            observed[:, low - first : high - first], their_gaps = _add_up(
-                readings, recent.meters, groups.labels, len(observed), range(low, high)
+            observed[:, low - first : high - first], their_gaps = add_up(
+                recent.meter_ids, groups.labels, range(low, high)
             )
             gaps.append(their_gaps)
 
-        self._meters, self._labels, self._parts = recent.meters, groups.labels, readings.parts
+        self._meters, self._labels, self._parts = recent.meter_ids, groups.labels, readings.parts
         self._first, self._observed, self._gaps = first, observed, _joined(np.concatenate(gaps))
         self._settled = min(stop, _settled(readings))
         columns = (self._gaps - [0, first, first]).astype(np.int32)
@@ -69,7 +84,7 @@ class KeptSums:
     def arrays(self) -> dict[str, ArrayLike]:
         """The state, for `restored` in another process."""
         return {
-            "meters": np.array(self._meters, str),
+            "meters": np.frombuffer(self._meters.str.join("\n").item().encode(), np.uint8),
             "labels": self._labels,
             "part_names": np.array(list(self._parts), str),
             "part_slots": np.array([(part.start, part.stop) for part in self._parts.values()], np.int64),
@@ -81,8 +96,9 @@ class KeptSums:
     @classmethod
     def restored(cls, arrays: Mapping[str, NDArray[Any]] | None) -> "KeptSums":
         kept = cls()
-        if arrays:
-            kept._meters, kept._labels = arrays["meters"].tolist(), arrays["labels"]
+        if arrays and arrays["meters"].dtype == np.uint8 and arrays["meters"].size:
+            kept._meters = pl.Series([arrays["meters"].tobytes().decode()]).str.split("\n")[0]
+            kept._labels = arrays["labels"]
             slots = (range(*ends) for ends in arrays["part_slots"].tolist())
             kept._parts = dict(zip(arrays["part_names"].tolist(), slots, strict=True))
             kept._first, kept._settled = arrays["slots"].tolist()
@@ -105,21 +121,31 @@ def _settled(readings: Readings) -> int:
 
 
 def _add_up(
-    readings: Readings, meters: list[str], labels: Int32s, count: int, slots: range
+    readings: Readings, count: int, run: "Executor | None", meters: pl.Series, labels: Int32s, slots: range
 ) -> tuple[Float64s, Int64s]:
     """The sums by group of the meters that have one, and their gaps."""
-    totals = np.zeros((count, len(slots)))
-    unseen = labels >= 0
-    rows = {meters[row]: row for row in np.flatnonzero(unseen).tolist()}
-    only = list(rows) if len(rows) < len(meters) // 2 else None
-    gaps = []
-    for panel in readings.panels(slots.start, slots.stop, only) if rows else ():
-        own = np.array([rows.get(meter, -1) for meter in panel.meters], np.int64)
+    totals, gaps = np.zeros((count, len(slots))), [np.empty((0, 3), np.int64)]
+    if len(rows := np.flatnonzero(labels >= 0)):
+        members = pl.DataFrame({"meter_id": meters[rows], "label": labels[rows].astype(np.int32)})
+        work = partial(_add_up_chunk, count=count, slots=slots, few=len(rows) < len(meters) // 2)
+        for sums, own_gaps in by_chunk(work, readings, members, run):
+            totals += sums
+            gaps.append(np.column_stack([rows[own_gaps[:, 0]], own_gaps[:, 1:]]))
+    return totals, np.concatenate(gaps)
+
+
+def _add_up_chunk(chunk: Chunk, count: int, slots: range, few: bool) -> tuple[Float64s, Int64s]:
+    ids, rows, labels = (
+        chunk.meters["meter_id"],
+        *(chunk.meters[name].to_numpy() for name in ("row", "label")),
+    )
+    totals, unseen, gaps = np.zeros((count, len(slots))), np.ones(len(ids), bool), []
+    for panel in chunk.readings.panels(slots.start, slots.stop, ids.to_list() if few else None):
+        own = places_in(ids, panel.meters)
         unseen[own[own >= 0]] = False
-        found = _core.add_by_group(totals, panel.kwh, np.where(own >= 0, labels[own], -1).astype(np.int32))
-        gaps.append(np.column_stack([own[found[:, 0]], found[:, 1:] + np.int64(slots.start)]))
-    silent = np.flatnonzero(unseen)
-    gaps.append(np.column_stack([silent, np.tile([slots.start, slots.stop], (len(silent), 1))]))
+        found = _core.add_by_group(totals, panel.kwh, np.append(labels, np.int32(-1))[own])
+        gaps.append(np.column_stack([rows[own[found[:, 0]]], found[:, 1:] + np.int64(slots.start)]))
+    gaps.append(np.column_stack([rows[unseen], np.tile([slots.start, slots.stop], (unseen.sum(), 1))]))
     return totals, np.concatenate(gaps)
 
 

@@ -1,14 +1,20 @@
 """Meters' mean daily profiles over a fortnight. They stand in for whatever a meter has not reported."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
+import polars as pl
 
 from loadkin import _core
 from loadkin.arrays import Bools, Float32s, Int32s, Int64s
+from loadkin.batch.population.chunks import Chunk, by_chunk
 from loadkin.batch.population.completeness import ACTIVE_DAYS
 from loadkin.meters.panel import Readings
+
+if TYPE_CHECKING:
+    from loadkin.batch.clustering.executor import Executor
 
 # How many meters show how the weeks of a silent meter's last readings ran, beside the present ones.
 _WITNESSES = 200
@@ -16,30 +22,65 @@ _WITNESSES = 200
 
 @dataclass(frozen=True)
 class Profiles:
-    meters: list[str]
+    meters: pl.Series
+    rows: Int64s
+    """Each meter's place among those that were asked for."""
     kwh: Float32s
     """Meters x times of day, with no gaps."""
     counts: Int32s
     """How many readings each is the mean of."""
 
 
-def read_profiles(readings: Readings, stop: int, meters: Sequence[str] | None = None) -> Profiles:
-    """Of the meters that have a reading in the 14 days before `stop`, in the order of the readings."""
-    clock = readings.clock
+def read_profiles(
+    readings: Readings, stop: int, meters: pl.Series, run: "Executor | None" = None, *, few: bool = False
+) -> Profiles:
+    """Over the 14 days before `stop`, in the order of the readings. Meters with none come last, with zeros.
+
+    If the meters are a `few` of all, the others are not read.
+    """
+    rows, done = np.empty(len(meters), np.int64), 0
+    kwh, counts = (
+        np.zeros((len(meters), readings.clock.slots_per_day), np.float32),
+        np.zeros(len(meters), np.int32),
+    )
+    for part in by_chunk(
+        partial(_read_chunk, stop=stop, few=few), readings, meters.to_frame("meter_id"), run
+    ):
+        own = slice(done, done := done + len(part.rows))
+        rows[own], kwh[own], counts[own] = part.rows, part.kwh, part.counts
+    unread = np.ones(len(meters), bool)
+    unread[rows[:done]] = False
+    rows[done:] = np.flatnonzero(unread)[meters.filter(unread).arg_sort().to_numpy()]
+    return Profiles(meters.gather(rows), rows, kwh, counts)
+
+
+def _read_chunk(chunk: Chunk, stop: int, few: bool) -> Profiles:
+    clock, ids = chunk.readings.clock, chunk.meters["meter_id"]
     first = stop - ACTIVE_DAYS * clock.slots_per_day
     columns = clock.wall_slots(clock.day_of(first), clock.day_of(stop - 1) + 1) - first
     found: list[str] = []
-    blocks = []
-    for panel in readings.panels(first, stop, meters):
+    blocks = [_core.daily_means(np.empty((0, stop - first), np.float32), columns)]
+    for panel in chunk.readings.panels(first, stop, ids.to_list() if few else None):
         found += panel.meters
         blocks.append(_core.daily_means(panel.kwh, columns))
-    if not blocks:
-        return Profiles([], np.empty((0, clock.slots_per_day), np.float32), np.empty(0, np.int32))
-    kwh, sums, counts = map(np.concatenate, zip(*blocks, strict=True))
-    del blocks
-    _complete(kwh)
-    _level(kwh, sums, counts)
-    return Profiles(found, kwh, counts.sum(axis=1, dtype=np.int32))
+    places = places_in(ids, found)
+    kwh, sums, counts = (np.concatenate(block)[places >= 0] for block in zip(*blocks, strict=True))
+    if len(places := places[places >= 0]):
+        _complete(kwh)
+        _level(kwh, sums, counts)
+    return Profiles(
+        ids[places], chunk.meters["row"].to_numpy()[places], kwh, counts.sum(axis=1, dtype=np.int32)
+    )
+
+
+def places_in(meters: pl.Series, wanted: pl.Series | list[str]) -> Int32s:
+    """Where each of `wanted` is among `meters`, or -1."""
+    asked = pl.Series("meter_id", wanted, pl.String)
+    if asked.equals(meters):
+        return np.arange(len(meters), dtype=np.int32)
+    known = meters.to_frame("meter_id").with_row_index("place")
+    places = asked.to_frame().join(known, "meter_id", "left", maintain_order="left")["place"]
+    return places.cast(pl.Int32).fill_null(-1).to_numpy(writable=True)
 
 
 def recall(readings: Readings, origin: int, profiles: Profiles, firsts: Int64s, stops: Int64s) -> None:
@@ -55,11 +96,11 @@ def recall(readings: Readings, origin: int, profiles: Profiles, firsts: Int64s, 
     stop = origin - length
     while (waiting := wanting & (firsts < stop)).any():
         stop = min(stop, int(stops[waiting].max()))
-        asked = np.r_[np.flatnonzero(waiting & (stops > stop - length // 2)), witnesses]
-        rows = {profiles.meters[row]: row for row in asked.tolist()}
-        then = read_profiles(readings, stop, list(rows))
-        own = np.array([rows[meter] for meter in then.meters], np.int64)
-        found, others = wanting[own] & (then.counts > profiles.counts[own]), np.isin(own, witnesses)
+        asked = np.union1d(np.flatnonzero(waiting & (stops > stop - length // 2)), witnesses)
+        then = read_profiles(readings, stop, profiles.meters[asked], few=True)
+        own = asked[then.rows]
+        found = wanting[own] & (then.counts > profiles.counts[own])
+        others = np.isin(own, witnesses) & (then.counts > 0)
         size = np.abs(then.kwh[others]).sum()
         change = np.clip((profiles.kwh[own[others]] - then.kwh[others]).sum() / size, -0.7, 2) if size else 0
         profiles.kwh[own[found]] = then.kwh[found] + change * np.abs(then.kwh[found])

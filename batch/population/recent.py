@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
@@ -10,11 +11,14 @@ from numpy.typing import NDArray
 from loadkin.arrays import Bools, Float32s, Int32s, Int64s
 from loadkin.batch.population.completeness import ACTIVE_DAYS, HELD_DAYS, Roll, has_reported
 from loadkin.batch.population.joiners import estimate_joiners
-from loadkin.batch.population.profiles import Profiles, read_profiles, recall
+from loadkin.batch.population.profiles import places_in, read_profiles, recall
 from loadkin.batch.population.screening import Screened, SetAside
 from loadkin.errors import NotEnoughDataError
 from loadkin.meters.panel import Readings
 from loadkin.meters.portfolio.register import Register
+
+if TYPE_CHECKING:
+    from loadkin.batch.clustering.executor import Executor
 
 __all__ = ["ACTIVE_DAYS", "MeterRows", "Recent", "read_recent", "require_enough", "unit_shapes"]
 
@@ -34,11 +38,13 @@ class MeterRows:
     def rows(self) -> dict[str, int]:
         return dict(zip(self.meters, range(len(self.meters)), strict=True))
 
-    def rows_of(self, meters: list[str]) -> Int32s:
+    @cached_property
+    def meter_ids(self) -> pl.Series:
+        return pl.Series("meter_id", self.meters, pl.String)
+
+    def rows_of(self, meters: pl.Series | list[str]) -> Int32s:
         """Each meter's row here, or -1."""
-        if meters == self.meters:
-            return np.arange(len(meters), dtype=np.int32)
-        return np.array([self.rows.get(meter, -1) for meter in meters], np.int32)
+        return places_in(self.meter_ids, meters)
 
 
 @dataclass(frozen=True)
@@ -109,24 +115,29 @@ class Recent(MeterRows):
         return notes
 
 
-def read_recent(readings: Readings, origin: int, day: int | None = None) -> Recent:
+def read_recent(
+    readings: Readings, origin: int, day: int | None = None, run: "Executor | None" = None
+) -> Recent:
     """`day` is the delivery day, by default the origin's. A screened view brings the register with it."""
     clock, readings = readings.clock, readings.until(origin)
     per_day, day = clock.slots_per_day, clock.day_of(origin) if day is None else day
     register = readings.register if isinstance(readings, Screened) else None
     roll = Roll.before(readings, origin)
     members = _members(readings, origin, roll, register, day)
-    members, profiles = _with_profiles(members, read_profiles(readings, origin))
-    firsts, stops = members["first"].fill_null(origin).to_numpy(), members["stop"].fill_null(0).to_numpy()
+    reached = roll.reached()
+    del roll
+    profiles = read_profiles(readings, origin, members["meter_id"], run)
+    firsts = members["first"].fill_null(origin).to_numpy()[profiles.rows]
+    stops = members["stop"].fill_null(0).to_numpy()[profiles.rows]
     recall(readings, origin, profiles, firsts, stops)
     if not profiles.counts.any():
         return Recent(origin, [], profiles.kwh[:0])
     estimate_joiners(readings, origin, register, day, profiles, firsts > origin - ACTIVE_DAYS * per_day)
 
-    reached, read = roll.reached() or int(stops.max()), profiles.counts > 0
+    reached, read = reached or int(stops.max()), profiles.counts > 0
     return Recent(
         origin,
-        profiles.meters,
+        profiles.meters.to_list(),
         profiles.kwh,
         silent=np.flatnonzero(read & (stops > 0) & (stops <= reached - _SILENT_DAYS * per_day)),
         unread=np.flatnonzero(~read),
@@ -162,20 +173,6 @@ def _frame(roll: Roll) -> pl.DataFrame:
     return pl.DataFrame(
         {"meter_id": pl.Series(roll.meters, dtype=pl.String), "first": roll.firsts, "stop": roll.stops}
     )
-
-
-def _with_profiles(members: pl.DataFrame, read: Profiles) -> tuple[pl.DataFrame, Profiles]:
-    """Both in one order: that of the readings, then the meters that have none, with a profile of zeros."""
-    places = pl.DataFrame({"meter_id": pl.Series(read.meters, dtype=pl.String)}).with_row_index("row")
-    members = members.join(places, "meter_id", "left").sort("row", "meter_id", nulls_last=True)
-    rows = members["row"].drop_nulls().to_numpy()
-    if len(members) == len(rows) == len(read.meters):
-        return members, read
-    kwh, counts = np.zeros((len(members), read.kwh.shape[1]), np.float32), np.zeros(len(members), np.int32)
-    np.take(read.kwh, rows, axis=0, out=kwh[: len(rows)], mode="clip")
-    counts[: len(rows)] = read.counts[rows]
-    meters = [read.meters[row] for row in rows.tolist()] + members["meter_id"][len(rows) :].to_list()
-    return members, Profiles(meters, kwh, counts)
 
 
 def require_enough(meters: int, live: int, fewest: int) -> None:

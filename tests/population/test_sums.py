@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+import loadkin
 from loadkin.batch.population.groups import Groups
 from loadkin.batch.population.kept_sums import KeptSums
 from loadkin.batch.population.recent import read_recent
@@ -59,7 +60,7 @@ def test_kept_sums_equal_fresh_ones_through_churn_and_corrections(make_store):
         origin = LONDON.midnight(day)
         late = runs_of([(panel.meters[day % 90], panel.first + day % 7 * 50, [day % 5, 0.5], day)])
         store.readings.commit([between(panel, LONDON.midnight(day - 2), origin).runs(0), late][: 1 + day % 3])
-        store.readings.compact()
+        loadkin.compact(store)
         readings = screened(store)
         recent = read_recent(readings, origin)
         groups = by_kind(recent)

@@ -1,8 +1,8 @@
 """The stage between the store and all that learns or scores. It turns faulty readings into gaps.
 
 view      `Screened`: readings with the faults taken out
-judge     runs the Rust rules a block of days at a time, and remembers their verdicts
-units     the one rule that looks back further than they do: Wh sent as kWh for weeks
+judge     runs the Rust rules a block of days at a time
+lasting   the two rules that look back further than they do: weeks of Wh, or of a flipped sign
 rulings   what users have excluded or included
 report    `SetAside`: what was taken out, and why
 """

@@ -1,7 +1,7 @@
-"""Runs the kernel's rules over days of readings, and remembers each day's verdict."""
+"""Runs the kernel's rules over days of readings."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -12,12 +12,12 @@ from numpy.typing import NDArray
 
 from loadkin import _core
 from loadkin.arrays import Bools, Float64s, Int32s, Int64s
-from loadkin.batch.population.completeness import Roll
+from loadkin.batch.population.completeness import Roll, have_begun
+from loadkin.batch.population.screening.lasting import lasting_faults
 from loadkin.batch.population.screening.rulings import Rulings
-from loadkin.batch.population.screening.units import lasting_wh
 from loadkin.meters.buckets import ALL_BUCKETS
 from loadkin.meters.clock import Clock
-from loadkin.meters.panel import Panel, Readings
+from loadkin.meters.panel import Latest, Panel, Readings
 
 REFERENCE_DAYS, UNSETTLED_DAYS = 16, 3
 """The kernel looks this many days back and ahead. So verdicts on the last days change as readings arrive."""
@@ -37,6 +37,10 @@ class Verdict:
     """Of all readings, with those that are set aside at their usual size."""
 
 
+Memory = dict[tuple[int, int], Verdict]
+"""The verdicts on one set of meters, by `Judge.key`."""
+
+
 def all_findings(verdicts: Sequence[Verdict]) -> pl.DataFrame:
     return pl.concat([pl.DataFrame(schema=_FINDINGS), *(verdict.findings for verdict in verdicts)])
 
@@ -47,26 +51,49 @@ class Judge:
 
     readings: Readings
     rulings: Rulings
-    _verdicts: dict[tuple[int, int, range], Verdict] = field(default_factory=dict)
     _common: dict[tuple[int, int], tuple[NDArray[np.uint8], Bools]] = field(default_factory=dict)
 
     def __getstate__(self) -> dict[str, Any]:
-        """A chunk that is sent to another machine judges its own meters."""
-        return {**self.__dict__, "_verdicts": {}, "sample": self.sample}
+        """A chunk that is sent to another machine need not list all meters to find the sample."""
+        return {
+            "readings": self.readings,
+            "rulings": self.rulings,
+            "_common": self._common,
+            "sample": self.sample,
+        }
+
+    def latest(self) -> Latest:
+        """A run asks several times, and with millions of meters that is slow."""
+        ids, ends = self._latest
+        return replace(ends, meters=ids.to_list())
+
+    @cached_property
+    def _latest(self) -> tuple[pl.Series, Latest]:
+        latest = self.readings.latest()
+        return pl.Series(latest.meters, dtype=pl.String), replace(latest, meters=[])
 
     @cached_property
     def sample(self) -> range:
         """The hash buckets of the meters that stand for all: from 512 to 1,024 of them, if there are more."""
-        halvings = (max(len(Roll.of(self.readings).meters) - 1, 0) // _SAMPLE_METERS).bit_length()
+        meters = int(have_begun(self._latest[1].count, self.readings.clock).sum())
+        if not (self._latest[1].count >= self.readings.clock.slots_per_day).any():
+            meters = len(Roll.of(self.readings).meters)
+        halvings = (max(meters - 1, 0) // _SAMPLE_METERS).bit_length()
         return range(max(len(ALL_BUCKETS) >> halvings, 1))
 
-    def known(self, day: int, end: int, buckets: range) -> Verdict | None:
-        return self._verdicts.get((*self._key(day, end), buckets))
-
     def read(
-        self, slots: range, days: range, end: int, buckets: range, meters: Sequence[str] | None
+        self,
+        slots: range,
+        days: range,
+        end: int,
+        buckets: range,
+        meters: Sequence[str] | None,
+        memory: Memory,
     ) -> Iterator[tuple[Panel, pl.DataFrame]]:
-        """Raw panels that cover `slots` and more, each with its findings in `days`. One read serves both."""
+        """Raw panels that cover `slots` and more, each with its findings in `days`. One read serves both.
+
+        Once all meters have been read, `memory` has the verdicts on those days.
+        """
         clock, readings = self.readings.clock, self.readings.until(end).within(buckets)
         seen = range(
             min(days.start - REFERENCE_DAYS, clock.day_of(slots.start)),
@@ -80,7 +107,7 @@ class Judge:
 
         found, energy = [pl.DataFrame(schema=_FINDINGS)], np.zeros(len(days))
         for panel in readings.panels(first, clock.midnight(seen.stop), meters):
-            rulings = np.concatenate([lasting_wh(readings, panel, days), self.rulings.on(panel)])
+            rulings = np.concatenate([lasting_faults(readings, panel, days), self.rulings.on(panel)])
             places, usual, own_energy = _core.screen(panel.kwh, calendar, judged, common, rulings)
             ids = [panel.meters[row] for row in places[:, 0].tolist()]
             found.append(
@@ -91,25 +118,25 @@ class Judge:
             energy += own_energy
             yield panel, found[-1]
         if meters is None:
-            self._remember(pl.concat(found), energy, days, end, buckets)
+            memory.update(self._by_day(pl.concat(found), energy, days, end))
 
-    def _remember(
-        self, findings: pl.DataFrame, energy: Float64s, days: range, end: int, buckets: range
-    ) -> None:
+    def _by_day(self, findings: pl.DataFrame, energy: Float64s, days: range, end: int) -> Memory:
         findings = findings.sort("first", maintain_order=True)
         midnights = [self.readings.clock.midnight(day) for day in range(days.start, days.stop + 1)]
         rows = pairwise(np.searchsorted(findings["first"].to_numpy(), midnights).tolist())
-        for day, (low, high), own in zip(days, rows, energy.tolist(), strict=True):
-            self._verdicts[*self._key(day, end), buckets] = Verdict(findings[low:high], own)
+        return {
+            self.key(day, end): Verdict(findings[low:high], own)
+            for day, (low, high), own in zip(days, rows, energy.tolist(), strict=True)
+        }
 
-    def _key(self, day: int, end: int) -> tuple[int, int]:
+    def key(self, day: int, end: int) -> tuple[int, int]:
         """Views that end later than a verdict looks ahead share it."""
         return day, min(end, self.readings.clock.midnight(day + 1 + UNSETTLED_DAYS))
 
     def _common_faults(self, days: range, end: int) -> tuple[NDArray[np.uint8], Bools]:
         """For each slot of `days`: the code of a fault that all meters share, and whether many read zero."""
         clock = self.readings.clock
-        if unknown := [day for day in days if self._key(day, end) not in self._common]:
+        if unknown := [day for day in days if self.key(day, end) not in self._common]:
             seen = range(unknown[0] - REFERENCE_DAYS, unknown[-1] + 1 + UNSETTLED_DAYS)
             calendar, first = _calendar(clock, seen), clock.midnight(seen.start)
             panels = list(
@@ -126,8 +153,8 @@ class Judge:
             codes, crowded = _core.common_faults(sample.kwh, calendar, judged, self.rulings.on(sample))
             for day in unknown:
                 columns = slice(clock.midnight(day) - first, clock.midnight(day + 1) - first)
-                self._common[self._key(day, end)] = codes[columns], crowded[columns]
-        each = [self._common[self._key(day, end)] for day in days]
+                self._common[self.key(day, end)] = codes[columns], crowded[columns]
+        each = [self._common[self.key(day, end)] for day in days]
         return np.concatenate([codes for codes, _ in each]), np.concatenate([crowded for _, crowded in each])
 
 

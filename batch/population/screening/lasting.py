@@ -1,52 +1,100 @@
-"""Wh sent as kWh for so long that the kernel's reference days have the fault too."""
+"""Faults that have gone on for so long that the kernel's reference days have them too."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
-from loadkin.arrays import Bools, Float32s, Float64s, Int32s
+from loadkin.arrays import Bools, Float32s, Int32s
 from loadkin.batch.population.screening.report import code_of
 from loadkin.batch.population.screening.rulings import NO_RULINGS
 from loadkin.meters.clock import Clock
 from loadkin.meters.panel import Panel, Readings
 
 LONG_LOOK_DAYS = 56
-# A day is in Wh if its readings are whole numbers, its load is above this, and it is `_FACTOR` times that of
-# `_SOUND_DAYS` earlier days which had fractions.
-_LARGE_KW, _FACTOR, _SOUND_DAYS = 10.0, 300, 3
+# No home's mean load is above this.
+_LARGE_KW = 10.0
+# A fault shows against this many sound days. A level in Wh is at least this factor above theirs.
+_SOUND_DAYS, _WH_FACTOR = 3, 300
+# The kernel finds a flipped sign for longer than this.
+_FLIPPED_DAYS = 5
 
 
-def lasting_wh(readings: Readings, panel: Panel, days: range) -> Int32s:
-    """Rulings against the `days` of `panel` that are in Wh. The further past is read only for suspects."""
+@dataclass(frozen=True)
+class _Days:
+    """Meters x days."""
+
+    level: Float32s
+    """The mean size of the readings, in kW."""
+    in_whole_kwh: Bools
+    """Whether they are all whole numbers, and some are large."""
+    has_fractions: Bools
+    negative: Float32s
+    """The share of them that is below zero, or NaN if all are zero or missing."""
+
+    @classmethod
+    def of(cls, kwh: Float32s, clock: Clock, days: range) -> "_Days":
+        starts = np.array([clock.midnight(day) for day in days]) - clock.midnight(days.start)
+        sizes, per_kwh = np.fmax(np.abs(kwh), 0), 60 / clock.minutes
+
+        def mean(values: Float32s | Bools) -> Float32s:
+            return np.asarray(np.add.reduceat(values, starts, axis=1, dtype=np.float32) / counts)
+
+        counts = np.add.reduceat(~np.isnan(kwh), starts, axis=1, dtype=np.float32).clip(1)
+        # Multiplying by 1,000 may have left a rounding error.
+        fractions = mean(np.abs(sizes - np.rint(sizes)) > 0.005) > 0
+        level, large = mean(sizes) * per_kwh, mean(sizes * per_kwh > _LARGE_KW) > 0
+        return cls(level, large & ~fractions, fractions, np.where(level > 0, mean(kwh < 0), np.nan))
+
+    @property
+    def all_exported(self) -> Bools:
+        """Panels rest at night, and a substation with wind behind it is larger."""
+        return (self.negative > 0.9) & (self.level < _LARGE_KW)
+
+
+def _in_wh(days: _Days, day: int) -> Bools:
+    """Whole numbers, where earlier days had fractions and a far lower level."""
+    before = slice(day - LONG_LOOK_DAYS, day)
+    # A day away from home is as much in Wh as the days before it.
+    level = np.where(days.in_whole_kwh, days.level, 0)[:, before.start : day + 1].max(axis=1, keepdims=True)
+    sound = days.has_fractions[:, before] & (_WH_FACTOR * days.level[:, before] < level)
+    return np.asarray(days.in_whole_kwh[:, day] & (sound.sum(axis=1) >= _SOUND_DAYS))
+
+
+def _flipped(days: _Days, day: int) -> Bools:
+    """Only exports, day and night and day after day, where earlier days had only imports."""
+    seen = slice(day - LONG_LOOK_DAYS, day + 1)
+    exported, negative = days.all_exported[:, seen], days.negative[:, seen]
+    begun = np.logical_or.accumulate(exported, axis=1)
+    # A turbine's days are mixed, and calm ones come back.
+    broken = (begun & (negative <= 0.9)).any(axis=1) | ((~begun & (negative > 0)).sum(axis=1) > 1)
+    lasted = exported[:, -1] & (exported.sum(axis=1) > _FLIPPED_DAYS)
+    return np.asarray(lasted & ~broken & ((negative == 0).sum(axis=1) >= _SOUND_DAYS))
+
+
+_RULES: dict[str, Callable[[_Days, int], Bools]] = {"scale": _in_wh, "sign": _flipped}
+
+
+def lasting_faults(readings: Readings, panel: Panel, days: range) -> Int32s:
+    """Rulings against the `days` of `panel` that have them. The further past is read only for suspects."""
     clock = readings.clock
     judged = panel.kwh[:, clock.midnight(days.start) - panel.first : clock.midnight(days.stop) - panel.first]
-    least = _LARGE_KW * clock.minutes / 60
-    large = np.flatnonzero(np.fmax.reduce(judged, axis=1) > least)
-    if not len(large):
+    large = (judged > _LARGE_KW * clock.minutes / 60).any(axis=1)
+    odd = np.flatnonzero(large | (judged[:, :: clock.slots_per_day] < 0).any(axis=1))
+    if not len(odd):
         return NO_RULINGS
-    levels, whole = _daily(judged[large], clock, days)
-    suspects = {panel.meters[row]: row for row in large[(whole & (levels > least)).any(axis=1)].tolist()}
+    own = _Days.of(judged[odd], clock, days)
+    suspects = {
+        panel.meters[row]: row for row in odd[(own.in_whole_kwh | own.all_exported).any(axis=1)].tolist()
+    }
     seen, found = range(days.start - LONG_LOOK_DAYS, days.stop), [NO_RULINGS]
     first, stop = clock.midnight(seen.start), clock.midnight(seen.stop)
     for past in readings.panels(first, stop, list(suspects)) if suspects else ():
-        levels, whole = _daily(past.kwh, clock, seen)
-        rows = np.array([suspects[meter] for meter in past.meters])
+        daily, rows = _Days.of(past.kwh, clock, seen), np.array([suspects[meter] for meter in past.meters])
         for place, day in enumerate(days, LONG_LOOK_DAYS):
-            before = slice(place - LONG_LOOK_DAYS, place)
-            sound = ~whole[:, before] & (_FACTOR * levels[:, before] < levels[:, place, None])
-            wrong = rows[whole[:, place] & (levels[:, place] > least) & (sound.sum(axis=1) >= _SOUND_DAYS)]
-            ruling = (
-                clock.midnight(day) - panel.first,
-                clock.midnight(day + 1) - panel.first,
-                code_of("scale"),
-            )
-            found.append(np.column_stack([wrong, np.tile(ruling, (len(wrong), 1))]).astype(np.int32))
+            columns = clock.midnight(day) - panel.first, clock.midnight(day + 1) - panel.first
+            for reason, rule in _RULES.items():
+                wrong = rows[rule(daily, place)]
+                ruling = np.tile((*columns, code_of(reason)), (len(wrong), 1))
+                found.append(np.column_stack([wrong, ruling]).astype(np.int32))
     return np.concatenate(found)
-
-
-def _daily(kwh: Float32s, clock: Clock, days: range) -> tuple[Float64s, Bools]:
-    """Meters x days: the mean size of the readings, and whether none has a fraction."""
-    starts = np.array([clock.midnight(day) for day in days]) - clock.midnight(days.start)
-    sizes = np.nan_to_num(np.abs(kwh))
-    counts = np.add.reduceat(~np.isnan(kwh), starts, axis=1, dtype=np.float32)
-    # Multiplying by 1,000 may have left a rounding error.
-    fractions = np.logical_or.reduceat(np.abs(sizes - np.rint(sizes)) > 0.005, starts, axis=1)
-    return np.add.reduceat(sizes, starts, axis=1) / np.maximum(counts, 1), ~fractions

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import polars as pl
 
 # In the order of the kernel's codes, which start at 1.
-_WORDS = {
+WORDS = {
     "spike": "spikes or error codes",
     "catch_up": "energy booked late in one interval",
     "zeros": "zeros",
@@ -16,7 +16,7 @@ _WORDS = {
     "clock": "a shifted clock",
     "excluded": "an exclusion",
 }
-REASONS = tuple(_WORDS)
+REASONS = tuple(WORDS)
 _MATERIAL_SHARE = 0.003
 # However few they are, readings with these faults would wreck a sum.
 _GRAVE = frozenset({"spike", "scale", "sign"})
@@ -43,7 +43,7 @@ class Cause:
     def describe(self, *, named: bool) -> str:
         count = len(self.meters)
         text = (
-            f"{_percent(self.share)} for {_WORDS[self.reason]} in {count:,} meter{'' if count == 1 else 's'}"
+            f"{_percent(self.share)} for {WORDS[self.reason]} in {count:,} meter{'' if count == 1 else 's'}"
         )
         if not named:
             return text

@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
+from functools import lru_cache
 
 import numpy as np
 import polars as pl
 
-from loadkin.batch.population.screening.judge import UNSETTLED_DAYS, Judge, Verdict, all_findings
+from loadkin.arrays import Int32s
+from loadkin.batch.population.screening.judge import UNSETTLED_DAYS, Judge, Memory, Verdict, all_findings
+from loadkin.batch.population.screening.lasting import LONG_LOOK_DAYS
 from loadkin.batch.population.screening.report import REASONS, SetAside
 from loadkin.batch.population.screening.rulings import Rulings
-from loadkin.batch.population.screening.units import LONG_LOOK_DAYS
 from loadkin.meters.buckets import ALL_BUCKETS, buckets_of, inside, overlap
 from loadkin.meters.clock import Clock
 from loadkin.meters.panel import Latest, Panel, Readings
@@ -45,6 +47,10 @@ class Screened:
         """It says whose load is forecast, and so travels with the readings."""
         self._judge = Judge(self.raw, rulings or Rulings())
         self._end, self._buckets = self.raw.span.stop, ALL_BUCKETS
+        self.memory: Memory = {}
+        """The verdicts so far. Views of the same meters share it."""
+        self._memories: dict[range, Memory] = {}
+        """Those of the views of parts of the meters."""
 
     @property
     def clock(self) -> Clock:
@@ -64,15 +70,34 @@ class Screened:
         return view
 
     def within(self, buckets: range) -> "Screened":
-        view = copy(self)
-        view.raw, view._buckets = self.raw.within(buckets), overlap(buckets, self._buckets)
+        view = self.chunk(buckets)
         if self.register:
-            own = inside(buckets_of(self.register.periods["meter_id"].to_list()), buckets)
+            own = inside(_buckets_in(self.register), buckets)
             view.register = Register(self.register.version, self.register.periods.filter(own))
         return view
 
+    def chunk(self, buckets: range) -> "Screened":
+        """As `within`, for work that has no need of the register."""
+        view = copy(self)
+        view.raw, view._buckets, view.register = (
+            self.raw.within(buckets),
+            overlap(buckets, self._buckets),
+            None,
+        )
+        if view._buckets != self._buckets:
+            view.memory, view._memories = self._memories.setdefault(buckets, {}), {}
+        return view
+
+    def learn(self, memories: dict[range, Memory]) -> None:
+        """Take over the verdicts of chunks that together hold all meters."""
+        self._memories.update(memories)
+        for key in set.intersection(*map(set, memories.values())).difference(self.memory):
+            parts = [memory[key] for memory in memories.values()]
+            self.memory[key] = Verdict(all_findings(parts), sum(part.energy for part in parts))
+
     def latest(self, since: int | None = None) -> Latest:
-        return self.raw.latest(since)
+        whole = since is None and self.raw is self._judge.readings
+        return self._judge.latest() if whole else self.raw.latest(since)
 
     def supply_changes(self, day: int, other: int) -> bool:
         """Whether a period of the register begins or ends between two days."""
@@ -95,7 +120,9 @@ class Screened:
         known, unknown = self._known(first, stop)
         findings = all_findings(known)
         if unknown:
-            blocks = self._judge.read(range(first, stop), unknown, self._end, self._buckets, meters)
+            blocks = self._judge.read(
+                range(first, stop), unknown, self._end, self._buckets, meters, self.memory
+            )
         else:
             blocks = ((panel, findings.clear()) for panel in self.raw.panels(first, stop, meters))
         for panel, fresh in blocks:
@@ -121,7 +148,7 @@ class Screened:
         """The days that must be judged for these slots, and the verdicts on the days around those."""
         slots = overlap(range(first, stop), self.span)
         days = range(self.clock.day_of(slots[0]), self.clock.day_of(slots[-1]) + 1) if slots else range(0)
-        verdicts = {day: self._judge.known(day, self._end, self._buckets) for day in days}
+        verdicts = {day: self.memory.get(self._judge.key(day, self._end)) for day in days}
         missing = [day for day, verdict in verdicts.items() if verdict is None]
         unknown = range(missing[0], missing[-1] + 1) if missing else range(0)
         return [verdict for day, verdict in verdicts.items() if verdict and day not in unknown], unknown
@@ -129,7 +156,7 @@ class Screened:
     def _verdicts(self, first: int, stop: int) -> list[Verdict]:
         if unknown := self._known(first, stop)[1]:
             slots = range(self.clock.midnight(unknown.start), self.clock.midnight(unknown.stop))
-            for _ in self._judge.read(slots, unknown, self._end, self._buckets, None):
+            for _ in self._judge.read(slots, unknown, self._end, self._buckets, None, self.memory):
                 pass
         return self._known(first, stop)[0]
 
@@ -140,21 +167,23 @@ def _without_future(readings: Readings) -> Readings:
     return readings.until(tomorrow) if readings.span.start < tomorrow < readings.span.stop else readings
 
 
+@lru_cache(maxsize=1)
+def _buckets_in(register: Register) -> Int32s:
+    return buckets_of(register.periods["meter_id"].to_list())
+
+
 def _clipped(findings: pl.DataFrame, slots: range) -> pl.DataFrame:
     clipped = findings.with_columns(pl.col("first", "stop").clip(slots.start, slots.stop))
     return clipped.filter(pl.col("first") < pl.col("stop"))
 
 
 def _without(panel: Panel, slots: range, findings: pl.DataFrame) -> Panel:
-    """The `slots` of a panel, with a gap for each finding."""
-    kwh = panel.kwh[:, slots.start - panel.first : slots.stop - panel.first]
-    if findings.is_empty():
-        return Panel(panel.meters, slots.start, np.ascontiguousarray(kwh)).reporting()
-    kwh, rows = kwh.copy(), dict(zip(panel.meters, range(len(panel.meters)), strict=True))
-    # One block of a large population holds few of the findings.
-    own = findings if len(findings) < len(rows) else findings.filter(pl.col("meter_id").is_in(panel.meters))
-    ends = (np.maximum(own[name].to_numpy() - slots.start, 0).tolist() for name in ("first", "stop"))
-    for meter, first, stop in zip(own["meter_id"].to_list(), *ends, strict=True):
-        if meter in rows:
-            kwh[rows[meter], first:stop] = np.nan
+    """The `slots` of a panel that was just read, with a gap for each finding. It may write to the panel."""
+    kwh = np.require(panel.kwh[:, slots.start - panel.first : slots.stop - panel.first], requirements="CW")
+    if not findings.is_empty():
+        meters = pl.DataFrame({"meter_id": panel.meters}, {"meter_id": pl.String}).with_row_index("row")
+        own = findings.join(meters, "meter_id")
+        ends = (np.maximum(own[name].to_numpy() - slots.start, 0).tolist() for name in ("first", "stop"))
+        for row, first, stop in zip(own["row"].to_list(), *ends, strict=True):
+            kwh[row, first:stop] = np.nan
     return Panel(panel.meters, slots.start, kwh).reporting()
