@@ -125,3 +125,5 @@ CHANGES: dict[str, Plant] = {
     "everybody twice as high for 3 days": times(2, 1, 3),
     "30% of homes away for 3 days": times(0.3, 0.3, 3),
 }
+PLAUSIBLE = {"a halved day, 40% of homes", "a clock 12 hours off for 2 days, 30% of homes"}
+"""Faults that are not always told from a real change."""
