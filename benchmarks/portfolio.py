@@ -24,7 +24,7 @@ def changes(data: Data, day: int) -> dict[str, tuple[Float64s, Float64s]]:
 
     def forecast(panel: Panel, listed: pl.DataFrame | None = None) -> Float64s:
         with tempfile.TemporaryDirectory() as folder:
-            store = loadkin.init(Path(folder, "store"), "Europe/London", "30min")
+            store = loadkin.init(Path(folder, "store"), "Europe/London", "30min", "GB-ENG")
             if listed is not None:
                 loadkin.register_meters(listed, store)
             return data.forecast(Screened(data.held(panel), register=Register.of(store)), day)

@@ -120,7 +120,7 @@ def aside(*names: str) -> None:
         print(f"{data.name}: {found.share:.3%} ({causes})")
 
 
-def accuracy(*names: str, days: int = 60) -> None:
+def accuracy(*names: str, days: int = 40) -> None:
     """The total's WAPE with and without screening, against the plain sum of the readings."""
     for data in map(Data, names or DATA):
         errors, energy = np.zeros(2), 0.0

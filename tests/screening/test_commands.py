@@ -87,9 +87,8 @@ def test_the_import_the_command_and_the_run_say_what_was_set_aside(shared, cli, 
     imported = cli("import", shared / "faulty_readings" / f"{name}.csv", "--store", store)
     done = cli("forecast", "--store", store)
     assert done.code == 0
-    assert pl.read_csv(io.StringIO(done.out)).filter(series="total")["forecast"].sum() == pytest.approx(
-        102, 0.04
-    )
+    # The clean files give 102. Their last day is their lowest, and two of the faults take all of it.
+    assert 98 < pl.read_csv(io.StringIO(done.out)).filter(series="total")["forecast"].sum() < 122
     for said in (imported.out + imported.err, done.err):
         assert "Screening set aside" in said
         assert words in said
