@@ -27,7 +27,7 @@ def feeders() -> None:
         homes = random.permutation(complete["meter_id"].sort().to_list())
         # Scores are given for each text before the "=".
         names = [
-            f"{size:3} homes={n}" for size, count in draw.items() for n in range(count) for _ in range(size)
+            f"{size:03} homes={n}" for size, count in draw.items() for n in range(count) for _ in range(size)
         ]
         groups = pl.DataFrame({"meter_id": homes[: len(names)], "group": names})
         ratings = _ratings(readings, groups)
