@@ -91,7 +91,8 @@ class Forecaster:
 
     def active(self, readings: Readings, day: int, origin: int | None = None) -> Recent:
         """The meters whose load on `day` is forecast."""
-        recent = read_recent(readings, self.origin(day) if origin is None else origin, day)
+        origin = self.origin(day) if origin is None else origin
+        recent = read_recent(readings, origin, day, self._executor)
         if not recent.meters:
             raise NotEnoughDataError(
                 f"No meter reported in the {ACTIVE_DAYS} days before "
@@ -115,7 +116,7 @@ class Forecaster:
         if (earliest := clock.midnight(clock.day_of(origin) - days)) > first:
             first = earliest
             notes.append(f"With {len(groups.series):,} series, the models learn from the last {days} days.")
-        load = self.kept.update(readings, recent, groups, first, origin).load
+        load = self.kept.update(readings, recent, groups, first, origin, self._executor).load
         if np.isnan(load[0, : max(clock.midnight(day) - first, 0)]).all():
             # Too few meters ever reported at the same time to make a sum, but each has a profile.
             first = min(origin, clock.midnight(day)) - clock.slots_per_day
