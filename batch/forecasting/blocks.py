@@ -53,6 +53,7 @@ class Outcome:
     """In units of each series' scale."""
 
     series: Int64s
+    thorough: bool
     hindcast: Float32s
     """Series x days x times of day."""
     spread: Float32s
@@ -96,6 +97,7 @@ def _work_on(block: Block) -> Outcome:
     own_hindcasts = list(hindcasts.values())[: len(hindcasts) - len(block.experts) or None]
     return Outcome(
         series=history.series,
+        thorough=history.thorough,
         hindcast=hindcast,
         spread=expected_spread(history, hindcast, own_hindcasts, solar, wind),
         solar=solar[:, -1].copy(),

@@ -82,10 +82,11 @@ def predict(
             np.empty((2, count, history.slots)),
             np.empty((len(CAUSES), count, history.slots)),
         )
-        draws = {}
+        draws, thorough = {}, np.zeros(count, bool)
         for outcome in _outcomes(pattern, run or executor(None)):
             rows = outcome.series
             hindcast[rows], spread[rows] = outcome.hindcast, outcome.spread
+            thorough[rows] = outcome.thorough
             generation[:, rows] = outcome.solar, outcome.wind
             if outcome.causes is not None:
                 causes[:, rows] = outcome.causes
@@ -94,7 +95,7 @@ def predict(
         alone = hindcast[0, -1].copy()
         summed = history.summed and count > 1
         if summed:
-            hindcast = with_groups(history, hindcast)
+            hindcast = with_groups(history, hindcast, thorough)
         bands, scenarios = error_quantiles(history, hindcast, spread, levels)
         for series, own in draws.items():
             bands[:, series] = with_bootstrap(bands[:, series], own, levels)

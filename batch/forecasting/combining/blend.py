@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from loadkin.arrays import Float32s
+from loadkin.arrays import Bools, Float32s
 from loadkin.batch.forecasting.history import History
 from loadkin.batch.forecasting.priors import Prior
 from loadkin.batch.forecasting.ridge import LOAD, Regressor, Ridge
@@ -31,14 +31,17 @@ def blend(history: History, hindcasts: Mapping[str, Float32s]) -> Float32s:
     return mean + _corrected(history, regressors, mean)
 
 
-def with_groups(history: History, hindcasts: Float32s) -> Float32s:
+def with_groups(history: History, hindcasts: Float32s, thorough: Bools) -> Float32s:
     """Series 0 is the total of the others. Its own hindcast and theirs summed are blended, and they take up
     the difference in proportion to their error variances, as in weighted least squares.
+
+    Groups that were forecast as `thorough`ly as the total, such as a solar farm, start with more weight.
     """
     own, groups, days = hindcasts[:1], hindcasts[1:], hindcasts.shape[1]
     sizes = (history.scale[1:] / (history.scale[0] or 1)).astype(np.float32)
     summed, constants = np.tensordot(sizes, groups, 1), history.priors.constants["groups"]
-    prior = Prior(constants["share"], constants["spread"])
+    share = np.where(thorough[1:], constants["thorough_share"], constants["share"])
+    prior = Prior(float(np.average(share, weights=sizes + 1e-9)), constants["spread"])
     total = own + _corrected(
         history.take(slice(1)), [Regressor("groups", LOAD, summed - own, prior=prior)], own
     )
