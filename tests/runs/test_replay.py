@@ -31,7 +31,7 @@ def test_a_replay_forecasts_each_day_and_reclusters_each_week_from_kept_features
             chunks, "read_features", lambda *given: asked.append(given[-1]) or read_features(*given)
         )
         done = loadkin.replay(long_frame(panel, LONDON), store, clustering=THREE, forecasting=KWF)
-    assert asked == [[]] * 5
+    assert asked == []
     assert (done.readings, done.clusterings, done.forecasts) == (np.isfinite(panel.kwh).sum(), 5, 30)
     assert [time.astimezone(LONDON.zone).weekday() for time in clustering_versions(store)["origin"]] == [
         1,
@@ -43,7 +43,7 @@ def test_a_replay_forecasts_each_day_and_reclusters_each_week_from_kept_features
 
     readings, last = store.readings.snapshot(), read_clustering(store)
     assert held(readings) == held(PanelReadings(LONDON, panel))
-    batch = recluster(readings, last.origin, THREE, previous=read_clustering(store, 4))
+    batch = recluster(screened(store), last.origin, THREE, previous=read_clustering(store, 4))
     assert batch.frame().equals(last.frame())
     forecasts = [read_forecast(store, run) for run in list_runs(store)]
     assert [forecast.load.shape[1] for forecast in forecasts] == [48] * 26 + [46] + [48] * 3

@@ -60,6 +60,7 @@ def test_over_tls_and_sasl_from_files_and_http_to_published_results(
         service.logged("Forecast 2024-03-14 for 16 meters")
         wait_for(lambda: "M0015" in dict(read_topic(broker, "secure.clusters")), "the newcomer's cluster")
         wait_for(lambda: len(read_topic(broker, "secure.forecasts")) == 8, "the forecasts")
+        clustering, clusters = read_clustering(store), dict(read_topic(broker, "secure.clusters"))
         save_runs(store, drafts(store, [latest_forecast(store).day], line="auto"))
         wait_for(lambda: len(read_topic(broker, "secure.forecasts")) == 12, "the revised forecast")
         wait_for(lambda: service.metric("loadkin_consumer_lag_messages") == 0, "no lag")
@@ -68,16 +69,13 @@ def test_over_tls_and_sasl_from_files_and_http_to_published_results(
     assert held(store.readings.snapshot()) == held(PanelReadings(LONDON, panel))
     assert read_weather(store)["celsius"].to_list() == [9]
     assert PASSWORD not in service.log
-    labels, clusters = (
-        read_clustering(store).labels_of(panel.meters[:15]),
-        dict(read_topic(broker, "secure.clusters")),
-    )
+    labels = clustering.labels_of(panel.meters[:15])
     assert [clusters[meter]["cluster"] for meter in panel.meters] == [*labels, labels[0]]
     assert clusters["M0015"] == {
         "schema": 1,
         "meter_id": "M0015",
         "cluster": labels[0],
-        "name": read_clustering(store).name_of(labels[0]),
+        "name": clustering.name_of(labels[0]),
         "clustering": 1,
         "joined": True,
     }
