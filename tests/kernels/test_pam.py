@@ -53,6 +53,14 @@ def test_duplicates_ties_and_zero_weights(pam, n, dimensions, seed, data):
     assert_local_optimum(cdist(points, points), weights, k, pam(points, weights, k, seed))
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_no_swap_improves_the_result_where_lists_of_near_pairs_fall_short(seed):
+    """Near copies lengthen the lists, and uneven weights leave points far from any medoid."""
+    points, weights = blobs(600, 20, seed), np.random.default_rng(seed).lognormal(0, seed, 600)
+    points[: 130 * seed] = points[-1] + 1e-3 * points[: 130 * seed]
+    assert_local_optimum(cdist(points, points), weights, 64, _core.pam(points, weights, 64, seed))
+
+
 def test_far_groups_and_outliers_cost_no_precision():
     points = blobs(400)
     points[:200] += 1e4

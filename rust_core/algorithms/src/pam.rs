@@ -5,6 +5,7 @@
 
 mod assignment;
 mod euclidean;
+mod near_pairs;
 mod neighbourhood;
 mod precomputed;
 mod relaxation;
@@ -16,6 +17,7 @@ use rayon::prelude::*;
 
 use crate::{Error, Matrix, Result, require};
 use assignment::{Assignment, Nearest};
+use near_pairs::NearPairs;
 
 /// Fewer points than this are searched several times, in about the time that this many take once.
 const SMALL: usize = 1500;
@@ -48,10 +50,16 @@ trait Space: Sync {
     fn screen(&self, assignment: &Assignment, candidates: &[usize]) -> Vec<f64>;
 }
 
-/// Clusters rows by Euclidean distance, in memory proportional to the input.
+/// Clusters rows by Euclidean distance, with no full matrix of distances.
 pub fn pam(points: Matrix<f32>, weights: &[f64], k: usize, seed: u64, start: &[i64]) -> Result<Partition> {
     let problem = Problem::new(points.rows(), weights, k, start)?;
     let space = euclidean::Euclidean::new(points)?;
+    if start.is_empty() && NearPairs::pay(points.rows(), k, space.dimensions) {
+        let drawn = seeding::seed(&space, &problem.weights, k, &[], seed);
+        if let Some(pairs) = NearPairs::new(&space, &drawn) {
+            return Ok(problem.solve(&pairs, space.unit, seed));
+        }
+    }
     Ok(problem.solve(&space, space.unit, seed))
 }
 

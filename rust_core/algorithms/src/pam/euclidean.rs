@@ -2,7 +2,7 @@
 
 use pulp::{Arch, Simd, WithSimd};
 
-use super::{Assignment, Nearest, Space, neighbourhood, relaxation, screening};
+use super::{Assignment, Nearest, Space, relaxation, screening};
 use crate::{Error, Matrix, Result, require};
 
 /// Points whose distances are computed together: a few vectors on any processor.
@@ -46,6 +46,10 @@ impl Euclidean {
         &self.panels[index * self.dimensions..][..self.dimensions]
     }
 
+    pub fn distances_to(&self, point: usize, panels: &[[f32; PANEL]], distances: &mut [f64]) {
+        self.arch.dispatch(Distances { from: self.row(point), panels, distances });
+    }
+
     /// Panels of `WIDTH` points, a dimension at a time. The last point fills up the last panel.
     pub fn transposed<const WIDTH: usize>(&self, points: &[usize]) -> Vec<[f32; WIDTH]> {
         let mut panels = vec![[0.0; WIDTH]; points.len().div_ceil(WIDTH) * self.dimensions];
@@ -61,18 +65,14 @@ impl Euclidean {
 
 impl Space for Euclidean {
     fn distances_from(&self, point: usize, distances: &mut [f64]) {
-        self.arch.dispatch(Distances { from: self.row(point), panels: &self.panels, distances });
+        self.distances_to(point, &self.panels, distances);
     }
 
     fn nearest(&self, points: &[usize], medoids: &[usize]) -> Vec<Nearest> {
         let panels = self.transposed(medoids);
         let mut distances = vec![0.0; medoids.len()];
         let nearest = |&point: &usize| {
-            self.arch.dispatch(Distances {
-                from: self.row(point),
-                panels: &panels,
-                distances: &mut distances,
-            });
+            self.distances_to(point, &panels, &mut distances);
             Nearest::among(distances.iter().copied())
         };
         points.iter().map(nearest).collect()
@@ -81,8 +81,7 @@ impl Space for Euclidean {
     fn relax(&self, assignment: &Assignment) -> Option<Vec<usize>> {
         let (Assignment { weights, medoids, .. }, loss) = (assignment, assignment.loss());
         let pays = loss > 0.0 && weights.len() >= POINTS_TO_RELAX * medoids.len();
-        let relaxed = || pays.then(|| relaxation::relax(self, weights, medoids, loss));
-        neighbourhood::improve(self, weights, medoids).or_else(relaxed)
+        pays.then(|| relaxation::relax(self, weights, medoids, loss))
     }
 
     fn screen(&self, assignment: &Assignment, candidates: &[usize]) -> Vec<f64> {

@@ -1,42 +1,16 @@
-//! A head start for many small clusters: the eager swap search on lists of near pairs.
+//! A head start for many small clusters: the eager swap search on lists of near pairs alone.
 //!
-//! A candidate affects only the points that are nearer to it than to their second medoid. So each point lists
-//! its neighbours out to its sixth nearest starting medoid, and counts anything farther as lying at that
-//! radius. A swap then costs a few dozen steps whatever the number of features. The exact search finishes.
+//! Anything beyond a point's list counts as lying at the list's radius. The exact search finishes.
 
-use pulp::{Simd, WithSimd};
-use rayon::prelude::*;
+use super::near_pairs::{NearPairs, Pair};
 
-use super::euclidean::{Euclidean, PANEL, squares, squares_of};
-
-const RANK: usize = 6;
-/// Limits on the lists, which copies of one point could otherwise fill without end.
-const MOST_PAIRS: usize = 1 << 20;
-const MOST_TIMES_EXPECTED: usize = 8;
 const MOST_SWEEPS: usize = 20;
 /// The label of the stand-in medoid at a point's radius.
 const FAR: u32 = u32::MAX;
 
-/// Another point or a medoid's label, and the distance to it.
-type Pair = (u32, f32);
-
-/// Better medoids than `start`, if the lists would be short.
-pub fn improve(space: &Euclidean, weights: &[f64], start: &[usize]) -> Option<Vec<usize>> {
-    let (n, k) = (weights.len(), start.len());
-    let expected = RANK * n / k;
-    if k < 8 * RANK || n * expected > MOST_PAIRS {
-        return None;
-    }
-    let (medoids, most) = (space.transposed(start), MOST_TIMES_EXPECTED * expected);
-    let points: Vec<usize> = (0..n).collect();
-    let lists = points.par_chunks(PANEL).flat_map_iter(|points| {
-        space.arch.dispatch(Neighbours { space, medoids: &medoids, k, n, most, points })
-    });
-    let (radii, near): (Vec<f32>, Vec<Vec<Pair>>) = lists.unzip();
-    let mut reached = vec![Vec::with_capacity(expected); n];
-    for (point, pairs) in near.iter().enumerate() {
-        pairs.iter().for_each(|&(other, distance)| reached[other as usize].push((point as u32, distance)));
-    }
+/// Better medoids than `start`.
+pub fn improve(pairs: &NearPairs, weights: &[f64], start: &[usize]) -> Vec<usize> {
+    let (NearPairs { radii, near, reached, .. }, n, k) = (pairs, weights.len(), start.len());
     let mut labels = vec![FAR; n];
     start.iter().zip(0..).for_each(|(&medoid, label)| labels[medoid] = label);
     let nearest = vec![[(FAR, 0.0); 2]; n];
@@ -46,19 +20,19 @@ pub fn improve(space: &Euclidean, weights: &[f64], start: &[usize]) -> Option<Ve
     let mut changes = vec![0.0; k];
     let mut settled = 0;
     for candidate in (0..n).cycle().take(MOST_SWEEPS * n) {
-        settled = if search.try_swap(candidate, &reached, &mut changes) { 0 } else { settled + 1 };
+        settled = if search.try_swap(candidate, reached, &mut changes) { 0 } else { settled + 1 };
         if settled == n {
             break;
         }
     }
-    Some(search.medoids)
+    search.medoids
 }
 
 struct Search<'a> {
     weights: &'a [f64],
-    radii: Vec<f32>,
+    radii: &'a [f32],
     /// Nearest first.
-    near: Vec<Vec<Pair>>,
+    near: &'a [Vec<Pair>],
     /// A medoid's label, and `FAR` for any other point.
     labels: Vec<u32>,
     medoids: Vec<usize>,
@@ -109,59 +83,5 @@ impl Search<'_> {
             }
         }
         true
-    }
-}
-
-/// Each point's radius, and the points within it.
-struct Neighbours<'a> {
-    space: &'a Euclidean,
-    medoids: &'a [[f32; PANEL]],
-    k: usize,
-    n: usize,
-    most: usize,
-    points: &'a [usize],
-}
-
-impl WithSimd for Neighbours<'_> {
-    type Output = Vec<(f32, Vec<Pair>)>;
-
-    #[inline(always)]
-    fn with_simd<S: Simd>(self, simd: S) -> Self::Output {
-        let (mut lists, mut to_medoids) = (Vec::new(), Vec::new());
-        for &point in self.points {
-            to_medoids.clear();
-            for panel in self.medoids.chunks(self.space.dimensions) {
-                to_medoids.extend(squares(simd, panel, self.space.row(point)).map(f32::to_bits));
-            }
-            // Floats that are not negative sort as their bits do.
-            let limit = f32::from_bits(*to_medoids[..self.k].select_nth_unstable(RANK - 1).1);
-            lists.push((limit, Vec::with_capacity(self.most / 4)));
-        }
-        // A panel stays in the cache for all the points, and two at once keep the multipliers busy.
-        for index in 0..self.n.div_ceil(PANEL) {
-            for (two, lists) in self.points.chunks(2).zip(lists.chunks_mut(2)) {
-                let from = [self.space.row(two[0]), self.space.row(two[two.len() - 1])];
-                for (found, (limit, pairs)) in
-                    squares_of(simd, self.space.panel(index), from).iter().zip(lists)
-                {
-                    let mut within = 0u32;
-                    for (lane, square) in found.iter().enumerate() {
-                        within |= u32::from(square < limit) << lane;
-                    }
-                    while within != 0 {
-                        let lane = within.trailing_zeros() as usize;
-                        within &= within - 1;
-                        if index * PANEL + lane < self.n && pairs.len() < self.most {
-                            pairs.push(((index * PANEL + lane) as u32, found[lane].sqrt()));
-                        }
-                    }
-                }
-            }
-        }
-        for (limit, pairs) in &mut lists {
-            *limit = limit.sqrt();
-            pairs.sort_unstable_by_key(|pair| pair.1.to_bits());
-        }
-        lists
     }
 }
