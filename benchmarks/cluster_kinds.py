@@ -199,6 +199,33 @@ def gains() -> None:
             row("yes" if others else "no", day, gain, own["moved"].mean(), named, dated.mean(), stay)
 
 
+def chunks() -> None:
+    """250,000 meters over five weeks in ten chunks, beside 25,000 in one.
+
+    Each is a London home at a size of its own, with its weeks in an order of its own. The planted loads come
+    from 300 draws of each kind.
+    """
+    random, count, (first, stop) = np.random.default_rng(SEEDS[0]), 250_000, SPANS["5 weeks, January"]
+    slots, planting = slice(48 * first, 48 * stop), PLANTINGS["8% each"]
+    weeks = loads.london().kwh[:, slots].reshape(-1, 5, 7 * 48)
+    order = random.permuted(np.tile(np.arange(5), (count, 1)), axis=1)
+    kwh = weeks[random.integers(len(weeks), size=(count, 1)), order].reshape(count, -1)
+    kwh *= random.lognormal(0, 0.2, (count, 1)).astype(np.float32)
+    shares = [share for share, _ in planting.values()]
+    kinds = random.choice([*planting, UNCHANGED], count, p=[*shares, 1 - sum(shares)])
+    for name, (_, load) in planting.items():
+        draws = np.array([load(random)[slots] / 2 for _ in range(300)], np.float32)
+        kwh[kinds == name] += draws[random.integers(300, size=(kinds == name).sum())]
+    meters, origin = [f"M{number}" for number in range(count)], CLOCK.midnight(NEW_YEAR + stop)
+    truth = dict(zip(meters, kinds.tolist(), strict=True))
+    row("meters", "strategy", "clusters", "car", "heaters", "solar")
+    for size, strategy in ((25_000, 1), (count, 1), (count, 2)):
+        panel = Panel(meters[:size], CLOCK.midnight(NEW_YEAR + first), kwh[:size])
+        settings = ClusterSettings(strategy=strategy)
+        found = recluster(PanelReadings(CLOCK, panel), origin, settings, celsius=london_celsius())
+        row(size, strategy, len(found.ids), *scores(Planted(panel, truth), found).values())
+
+
 if __name__ == "__main__":
     for wanted in sys.argv[1:]:
-        {study.__name__: study for study in (planted, archetypes, stability, gains)}[wanted]()
+        {study.__name__: study for study in (planted, archetypes, stability, gains, chunks)}[wanted]()
