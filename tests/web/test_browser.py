@@ -1,20 +1,20 @@
-"""The pages and reports in Chromium, on London homes of which some have hostile names."""
+"""The pages and reports in Chromium, on London homes of which some have awkward names."""
 
+import re
 from datetime import UTC, date, datetime
 from urllib.parse import quote
 
 import polars as pl
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import loadkin
 from loadkin.meters.clock import day_number
 from loadkin.meters.store import Store
 from loadkin.web.report import write_backtest_report, write_store_report
-from tests.loads import MONDAY, homes
+from tests.loads import MONDAY
 from tests.runs.archive import THREE, forecast_days
-from tests.support import program
-from tests.web.stores import AWKWARD, FORMULA, SCRIPT, add, serving
+from tests.web.stores import AWKWARD, FORMULA, SCRIPT, add, homes, serving
 
 LONG = "8" * 200
 OVERLAPPING_LABELS = """() => [...document.querySelectorAll(".plot")].flatMap((plot) => {
@@ -23,6 +23,9 @@ OVERLAPPING_LABELS = """() => [...document.querySelectorAll(".plot")].flatMap((p
     const late = labels.slice(1).filter((label, at) => box(label).left < box(labels[at]).right);
     return late.map((label) => label.textContent);
 })"""
+SQUEEZED_CELLS = """() => [...document.querySelectorAll(".records td")]
+    .filter((cell) => cell.scrollWidth > cell.clientWidth || cell.getBoundingClientRect().right > innerWidth)
+    .map((cell) => cell.textContent)"""
 
 
 @pytest.fixture(scope="module")
@@ -51,26 +54,6 @@ def site(london):
         yield running
 
 
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program("chromium"))
-
-
-@pytest.fixture
-def page(browser):
-    """A test fails if its page logs anything, opens a dialog or asks another host for something."""
-    page, faults = browser.new_page(), []
-    page.on("console", lambda message: faults.append(message.text))
-    page.on("pageerror", lambda error: faults.append(error.message))
-    page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-    own = ("http://127.0.0.1:", "file:", "data:")
-    page.on("request", lambda request: request.url.startswith(own) or faults.append(request.url))
-    yield page
-    page.close()
-    assert [fault for fault in faults if "ERR_CONNECTION_REFUSED" not in fault] == []
-
-
 def check_layout(page, charts):
     for width in (1280, 360):
         page.set_viewport_size({"width": width, "height": 800})
@@ -83,6 +66,7 @@ def check_layout(page, charts):
     ("path", "charts"),
     [
         ("/", 5),
+        ("/day?date=2013-10-27", 3),
         ("/accuracy", 4),
         ("/clusters", 3),
         ("/households", 0),
@@ -95,6 +79,14 @@ def test_pages_fit_a_desk_and_a_phone(page, site, path, charts):
     site.page(path)
     page.goto(site.url + path)
     check_layout(page, charts)
+
+
+@pytest.mark.parametrize("path", ["/", "/day", "/accuracy", "/overloads"])
+def test_pages_of_feeders_fit_and_no_table_is_squeezed_on_a_phone(page, grid_site, path):
+    grid_site.page(address := f"{path}?line=grid&level=feeder")
+    page.goto(grid_site.url + address)
+    check_layout(page, 0)
+    assert page.evaluate(SQUEEZED_CELLS) == []
 
 
 def test_reports_open_from_a_file(page, london, tmp_path):
@@ -116,12 +108,12 @@ def test_the_pointer_and_the_keys_read_out_the_forecast(page, site):
     page.goto(site.url)
     page.locator(".plot").first.hover(position={"x": 1, "y": 20})
     expect(page.locator("#readout strong")).to_have_text("Mon 4 Nov, 00:00 GMT")
-    expect(page.locator("#readout div", has_text="Forecast")).to_contain_text(f"{first['forecast']:.1f}")
+    expect(page.locator("#readout div", has_text="Forecast")).to_contain_text(f"{2 * first['forecast']:.0f}")
     page.locator(".plot").first.press("ArrowRight")
     expect(page.locator("#readout strong")).to_have_text("Mon 4 Nov, 00:30 GMT")
 
 
-def test_hostile_names_stay_text(page, site):
+def test_awkward_names_stay_text(page, site):
     page.goto(f"{site.url}/households")
     for meter in AWKWARD:
         page.get_by_label("Meter ID").fill(meter)
@@ -137,17 +129,45 @@ def test_hostile_names_stay_text(page, site):
     assert pl.read_csv(download.value.path())["meter_id"].unique().to_list() == [f"'{FORMULA}"]
 
 
-def test_a_page_refreshes_itself_and_says_when_it_cannot(page, make_store):
+def test_a_click_on_a_days_error_opens_that_day(page, site):
+    page.goto(f"{site.url}/accuracy")
+    page.locator(".plot").first.click(position={"x": 3, "y": 20})
+    expect(page.locator("h1")).to_have_text("Monday 21 October 2013")
+
+
+def test_choices_are_named_in_view_on_a_phone_and_survive_moving(page, grid_site):
+    page.set_viewport_size({"width": 360, "height": 700})
+    page.goto(grid_site.url)
+    for name, value in {"line": "grid", "level": "feeder", "series": "feeder=F27"}.items():
+        with page.expect_navigation():
+            page.locator(f"select[name={name}]").select_option(value)
+    for link in ("Accuracy", "Feed", "Days", "22 Mar 2024|23 Mar 2024", "Forecast"):
+        with page.expect_navigation():
+            page.get_by_role("link", name=re.compile(link)).first.click()
+        if link != "Feed":
+            expect(page.locator("select[name=series]")).to_have_value("feeder=F27")
+            expect(page.locator("select[name=series]")).to_be_in_viewport()
+            expect(page.locator(".lead")).to_contain_text("Feeder F27")
+    with page.expect_navigation():
+        page.locator("select[name=line]").select_option("simple")
+    expect(page.locator(".lead")).to_contain_text("Total")
+
+
+def test_a_refresh_keeps_what_is_typed_and_a_warning_stays_in_view(page, make_store):
     store = make_store()
     page.clock.install()
     with serving(store) as site:
-        page.goto(site.url)
-        expect(page.locator(".empty")).to_contain_text("no forecast")
-        add(store, homes(30, 14))
+        page.goto(f"{site.url}/households")
+        page.get_by_label("Meter ID").press_sequentially("M00")
+        add(store, homes(60, 14))
         forecast_days(store, [MONDAY + 14])
         page.clock.fast_forward(31_000)
-        expect(page.locator("h1")).to_have_text("Forecast for Monday 18 March 2024", timeout=30_000)
+        expect(page.locator("h2")).to_have_text("60 meters")
+        expect(page.get_by_label("Meter ID")).to_be_focused()
+        expect(page.get_by_label("Meter ID")).to_have_value("M00")
         expect(page.locator("#offline")).to_be_hidden()
+    page.evaluate("scrollTo(0, 900)")
     page.clock.fast_forward(31_000)
-    expect(page.locator("#offline")).to_be_visible(timeout=30_000)
-    expect(page.locator("h1")).to_have_text("Forecast for Monday 18 March 2024")
+    expect(page.locator("#offline")).to_be_in_viewport()
+    assert page.evaluate("scrollY") > 500
+    expect(page.locator("h2")).to_have_text("60 meters")

@@ -11,12 +11,12 @@ import jsonschema
 import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.loads import LONDON, MONDAY, between, homes
+from tests.loads import LONDON, MONDAY, between
 from tests.runs.archive import forecast_days
 from tests.service.broker import Broker, wait_for
 from tests.service.processes import Service
 from tests.support import ROOT, free_ports, program
-from tests.web.stores import Site, add
+from tests.web.stores import Site, add, homes
 
 PROMETHEUS, GRAFANA = ROOT / "deploy/prometheus", ROOT / "deploy/grafana"
 DASHBOARD = json.loads((GRAFANA / "dashboards/loadkin.json").read_text())

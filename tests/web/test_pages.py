@@ -3,6 +3,7 @@ import io
 import re
 from dataclasses import replace
 from html import unescape
+from pathlib import Path
 from urllib.parse import quote
 
 import numpy as np
@@ -11,34 +12,26 @@ import pytest
 
 import loadkin
 from loadkin.meters.clock import Clock, day_date
-from loadkin.meters.panel import Panel
+from loadkin.meters.panel import Panel, long_frame
+from loadkin.meters.store import Store
 from loadkin.web.report import write_backtest_report, write_store_report
-from tests.loads import LONDON, MONDAY, homes
+from tests.loads import LONDON, MONDAY
 from tests.runs.archive import THREE, forecast_days
-from tests.web.stores import AWKWARD, FORMULA, SCRIPT, add, serving
+from tests.web.stores import AWKWARD, FORMULA, SCRIPT, add, drawn_whole, homes, serving, words
 
-PAGES = ["/", "/accuracy", "/clusters", "/households", "/feed"]
+PAGES = ["/", "/day", "/accuracy", "/overloads", "/clusters", "/households", "/feed"]
 SIMPLE = loadkin.ForecastSettings(model="simple")
 
 
-def words(html):
-    return " ".join(
-        unescape(re.sub(r"<[^>]*>", " ", html.partition("<main")[2].partition("</main>")[0])).split()
-    )
-
-
-def drawn_whole(html):
-    """No number that could not be worked out has reached the page."""
-    return not re.search(r"\b(nan|inf|None)\b", html.partition("<main")[2].partition("</main>")[0])
-
-
-def test_every_link_leads_somewhere(site):
-    links = {
-        unescape(link) for page in PAGES for link in re.findall(r'href="\.(/[^"]*)"', site.page(page).text)
-    }
-    assert len(links) > 60
-    for link in links:
-        answer = site.get(link)
+@pytest.mark.parametrize(("served", "query"), [("site", ""), ("grid_site", "?line=grid&level=substation")])
+def test_every_kind_of_link_leads_somewhere(request, served, query):
+    site = request.getfixturevalue(served)
+    pages = [site.page(page + query).text for page in PAGES]
+    links = {unescape(link) for page in pages for link in re.findall(r'href="\.(/[^"#]*)', page)}
+    kinds = {re.sub(r"\d+", "0", link): link for link in sorted(links)}
+    assert len(kinds) > 20
+    for link in kinds.values():
+        answer = site.page(link)
         assert (answer.status, drawn_whole(answer.text)) == (200, True), link
 
 
@@ -46,7 +39,9 @@ def test_empty_pages_say_what_to_do(make_store):
     with serving(make_store()) as site:
         hints = [
             "loadkin forecast",
+            "loadkin forecast",
             "loadkin backtest",
+            "loadkin forecast",
             "loadkin cluster",
             "once they are clustered",
             "loadkin import",
@@ -63,7 +58,7 @@ def test_the_forecast_page_gives_the_day_and_its_energy(site):
         assert "Forecast for Monday 8 April 2024" in text
         assert f"Energy for the day {rows.filter(series=series)['forecast'].sum():,.0f} kWh" in text
     assert "The week to 31 Mar 2024" in words(site.page("/?until=2024-03-31").text)
-    assert "The week to 28 Mar 2024" in words(site.page("/?until=0001-01-01&series=gone").text)
+    assert "The week to 28 Mar 2024" in words(site.page("/?until=0001-01-01").text)
 
 
 @pytest.mark.parametrize(
@@ -180,3 +175,92 @@ def test_own_groups_stay_text_in_reports(make_store, tmp_path):
         assert SCRIPT in words(html)
         assert SCRIPT not in html
     assert f"Error (WAPE) {result.scores['wape'][0]:.2f}%" in words(html)
+
+
+@pytest.mark.parametrize(
+    ("path", "status", "said"),
+    [
+        ("/?series=999", 404, "has no series '999'"),
+        ("/accuracy?series=999", 404, "has no series '999'"),
+        ("/feed?line=other", 404, "has no line 'other'"),
+        ("/?level=feeder", 404, "has no level 'feeder'"),
+        ("/households?cluster=abc", 400, "cluster must be a whole number, not 'abc'"),
+        ("/households?cluster=999", 404, "has no cluster 999"),
+        ("/?until=soon", 400, "'soon' is not a date"),
+        ("/day?date=2020-01-01", 404, "no forecast to show for this day"),
+        ("/day?date=9999-12-31", 404, "9999-12-31"),
+        ("/day?date=2024-04-01&run=1", 404, "no run 1 for 2024-04-01"),
+        ("/feed?meters=odd", 400, "meters must be 'behind'"),
+        ("/feed?reason=odd", 404, "'odd'"),
+    ],
+)
+def test_a_wrong_address_gets_a_page_that_says_so(site, path, status, said):
+    answer = site.page(path)
+    assert (answer.status, answer.headers["Content-Type"]) == (status, "text/html; charset=utf-8")
+    assert said in answer.words
+
+
+def damage(folder):
+    for file in folder.rglob("*.parquet"):
+        file.write_bytes(b"damaged")
+
+
+def take_away(folder):
+    folder.rename(folder.with_name("elsewhere"))
+
+
+@pytest.mark.parametrize("fault", [damage, take_away])
+def test_a_store_that_cannot_be_read_gets_a_page_without_its_paths(make_store, tmp_path, caplog, fault):
+    store = make_store()
+    add(store, homes(30, 14))
+    forecast_days(store, [MONDAY + 14])
+    with serving(Store.open(store.location)) as site:
+        assert site.page("/").status == 200
+        fault(Path(store.location))
+        page, route = site.page("/"), site.get("/v1/forecasts/latest")
+    assert (page.status, route.status) == (503, 503)
+    assert "The store cannot be read" in page.words
+    assert str(tmp_path) not in page.text + route.text
+    assert str(tmp_path) in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("typed", "found"), [(" M0020\t", ["M0020"]), ("m002", [f"M002{n}" for n in range(10)])]
+)
+def test_a_search_forgives_spaces_and_takes_part_of_an_id(site, typed, found):
+    answer = site.page(f"/households?id={quote(typed)}")
+    assert (answer.status, re.findall(r"M\d{4}", answer.words)) == (200, found)
+    assert site.page("/households?id=nobody").status == 404
+
+
+def test_a_backtests_report_says_how_it_was_made(make_store, tmp_path):
+    store, path = make_store(), tmp_path / "report.html"
+    add(store, homes(30, 21))
+    settings = replace(SIMPLE, issue_time="10:00", data_delay="10h")
+    result = loadkin.backtest(store, day_date(MONDAY + 18), settings=settings, clustering=THREE)
+    write_backtest_report(result, LONDON, path)
+    text = words(path.read_text("utf-8"))
+    assert "Issue time 10:00 on the day before Data delay 10 h Meters 30" in text
+    for series, name, meters in result.series.drop_nulls("name").select("series", "name", "meters").rows():
+        assert f"Cluster {series}: {name} {meters} " in text
+    assert "Pinball loss The error of the quantiles" in text
+
+
+def test_a_report_may_not_overwrite_the_forecasts(cli, store, tmp_path):
+    both = tmp_path / "x.csv"
+    done = cli("backtest", "--store", store.location, "--from", "2024-04-05", "--out", both, "--report", both)
+    assert (done.code, both.exists()) == (1, False)
+    assert "would overwrite" in done.err
+
+
+def test_the_report_of_run_has_words_that_suit_a_file(tmp_path):
+    panel = homes(30, 28)
+    panel.kwh[:3, -5 * 48 :] = np.nan
+    loadkin.run(long_frame(panel, LONDON), "Europe/London", tmp_path, clustering=THREE)
+    text = words((tmp_path / "report.html").read_text("utf-8"))
+    assert "a file of it with --weather" in text
+    assert "meters that have gone silent" in text
+    assert (
+        re.findall(r"`|loadkin (?!run)|\b(?:yet|will show|next|later|service|refresh|out of date)\b", text)
+        == []
+    )

@@ -49,7 +49,7 @@ def demo(
         log.info("%s", stream((panel.runs(received) for panel in population.panels()), store))
         if (clustering := read_clustering(store)) is None:
             raise NotEnoughDataError(f"{meters} meters are too few to cluster.")
-        results = results_of(store, clustering.frame(), None, out)
+        results = results_of(store, clustering.frame(), None, out, simulated=True)
         if serve:
             from loadkin.api.serve import serve as run_service
 

@@ -55,7 +55,7 @@ def run(
         log.info("%s", import_readings(inputs, store, reading))
         if weather is not None:
             add_weather(weather, store)
-        return results_of(store, cluster(store, clustering, forecasting), forecasting, out)
+        return results_of(store, cluster(store, clustering), forecasting, out)
 
 
 def check_folder(out: str | os.PathLike[str] | None) -> None:
@@ -68,6 +68,8 @@ def results_of(
     clusters: pl.DataFrame,
     forecasting: ForecastSettings | None,
     out: str | os.PathLike[str] | None,
+    *,
+    simulated: bool = False,
 ) -> Results:
     results = Results(clusters, forecast(store, forecasting))
     if out is not None:
@@ -76,6 +78,6 @@ def results_of(
         Path(out).mkdir(parents=True, exist_ok=True)
         write_table(results.clusters, Path(out, "clusters.csv"))
         write_table(results.forecast, Path(out, "forecast.csv"))
-        write_store_report(store, Path(out, "report.html"))
+        write_store_report(store, Path(out, "report.html"), simulated=simulated)
         log.info("Wrote clusters.csv, forecast.csv and report.html to %s.", out)
     return results

@@ -39,6 +39,7 @@ def _show(results: "Results") -> None:
     from rich.table import Table
 
     sizes = {str(cluster): count for cluster, count in results.clusters["cluster"].value_counts().rows()}
+    names = {str(cluster): name for cluster, name in results.clusters.select("cluster", "name").rows()}
     table = Table("Series", "Homes", "kWh", "Midnight to midnight", title="Tomorrow's forecast")
     for column in table.columns[1:3]:
         column.justify = "right"
@@ -46,7 +47,6 @@ def _show(results: "Results") -> None:
         load = rows["forecast"].to_numpy()
         heights = np.interp(load, (min(load.min(), 0), load.max()), (0, len(_BARS) - 1)).round().astype(int)
         homes = sizes.get(series, len(results.clusters))
-        table.add_row(
-            series, f"{homes:,}", f"{load.sum():,.0f}", "".join(_BARS[height] for height in heights)
-        )
+        name = f"{series}: {names[series]}" if series in names else series
+        table.add_row(name, f"{homes:,}", f"{load.sum():,.0f}", "".join(_BARS[height] for height in heights))
     Console().print(table)

@@ -12,13 +12,15 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 from yarl import URL
 
-from loadkin.errors import LoadkinError, SettingError, StoreError
+from loadkin.errors import LoadkinError, SettingError
 from loadkin.meters.store import Store
 from loadkin.settings.service import WebSettings
-from loadkin.web.asking import SIMULATED
+from loadkin.web import downloads, json_routes, pages
+from loadkin.web.asking import VIEWS
+from loadkin.web.failures import failure
 from loadkin.web.guard import guard, refusal
 from loadkin.web.limits import CONNECTIONS, IDLE_SECONDS, Connections, working
-from loadkin.web.pages import add_routes
+from loadkin.web.views.live import Views
 
 _HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff", "X-Frame-Options": "DENY"}
 _DRAINING_SECONDS = 10
@@ -27,18 +29,17 @@ _BACKLOG = 2048
 
 def application(store: Store, settings: WebSettings) -> web.Application:
     """The pages and the routes that read, behind the guard."""
-
-    async def describe(request: web.Request) -> web.Response:
-        simulated = {"simulated": True} if request.app.get(SIMULATED) else {}
-        return web.json_response(
-            {"timezone": store.clock.timezone, "minutes": store.clock.minutes} | simulated
-        )
-
     app = web.Application(middlewares=[guard(settings), working, _errors])
     app[CONNECTIONS] = Connections()
     app.on_response_prepare.append(_add_headers)
-    app.router.add_get("/v1/store", describe)
-    add_routes(app, store)
+    views = app[VIEWS] = Views(store)
+
+    async def warm(_: web.Application) -> AsyncIterator[None]:
+        async with views.kept_warm():
+            yield
+
+    app.cleanup_ctx.append(warm)
+    app.add_routes([*pages.routes, *downloads.routes, *json_routes.routes])
     return app
 
 
@@ -77,10 +78,9 @@ def stop_signal() -> asyncio.Event:
 async def _errors(request: web.Request, handler: Handler) -> web.StreamResponse:
     try:
         return await handler(request)
-    except StoreError as error:
-        return refusal(503, str(error), {"Retry-After": "5"})
     except LoadkinError as error:
-        return refusal(400, str(error))
+        status, sentence, headers = failure(error)
+        return refusal(status, sentence, headers)
 
 
 async def _add_headers(_: web.Request, response: web.StreamResponse) -> None:

@@ -1,30 +1,41 @@
 """The parts that pages and reports are made of. Their text is always escaped; reports leave out links."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from urllib.parse import urlencode
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
 
 from loadkin.web.display.charts import Chart
-
-
-@dataclass(frozen=True)
-class Link:
-    text: str
-    target: str
-    current: bool = False
-
-
-def address(page: str, **query: object) -> str:
-    """Relative, so that the dashboard also works behind a proxy's path prefix."""
-    given = {name: value for name, value in query.items() if value is not None}
-    return f"./{page}?{urlencode(given)}" if given else f"./{page}"
+from loadkin.web.display.links import Address, Link
 
 
 @dataclass(frozen=True)
 class Stat:
     label: str
-    value: str
+    value: str | Link
     hint: str = ""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """How far what follows can be trusted, and the facts that this rests on."""
+
+    grade: Literal["good", "doubtful", "bad"]
+    headline: str
+    reasons: Sequence[str]
+    facts: Sequence[Stat]
+
+
+@dataclass(frozen=True)
+class Field:
+    """A form of one field, which goes to `target` with the field's value under its `name`."""
+
+    label: str
+    name: str
+    value: str
+    target: Address
+    kind: Literal["search", "date", "select"] = "search"
+    options: Mapping[str, str] = field(default_factory=dict)
+    """For a `select`: the text for each value."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +48,7 @@ class Bar:
 
 @dataclass(frozen=True)
 class Shade:
-    """A table's cell that is darker for a higher `level`, from 0 to 1."""
+    """A table's cell whose colour is stronger for a higher `level`, from 0 to 1."""
 
     text: str
     level: float
@@ -52,7 +63,8 @@ class Table:
     rows: Sequence[Sequence[Cell]]
     text_columns: int = 1
     """So many columns are set to the left. The others hold numbers."""
-    matrix: bool = False
+    form: Literal["records", "columns", "matrix"] = "records"
+    """On a phone, each of the `records` is laid out over several lines. The other forms scroll sideways."""
     chosen: int | None = None
     """A row to pick out."""
 
@@ -79,6 +91,9 @@ class Card:
     """Text stands in for content that there is none of yet."""
     links: Sequence[Link] = ()
     half: bool = False
+    anchor: str = ""
+    points: Sequence[Address | None] = ()
+    """For a chart: where a click on each of its points leads."""
 
 
 @dataclass(frozen=True)
@@ -88,10 +103,13 @@ class Section:
     stats: Sequence[Stat] = ()
     cards: Sequence[Card] = ()
     notes: Sequence[str] = ()
-    choices: Sequence[Link | str] = ()
+    """Here and in other sentences, commands are set in backticks."""
+    fields: Sequence[Field] = ()
+    links: Sequence[Link] = ()
+    verdict: Verdict | None = None
+    terms: Mapping[str, str] = field(default_factory=dict)
+    """The meanings of the technical words that it uses."""
     empty: str = ""
-    """Why there is nothing to show, and what to do about it. Commands are set in backticks."""
+    """Why there is nothing to show, and what to do about it."""
     pending: bool = False
     """More is being worked out, so the page should soon ask again."""
-    search: str | None = None
-    """What the box for a meter's ID holds, if there is one."""

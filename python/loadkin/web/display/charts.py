@@ -15,8 +15,9 @@ from loadkin.web.display.axes import Axis, Tick, round_values
 from loadkin.web.display.wording import decimals, prefix
 
 _SIDE = 1000
+_MOST_NAMED = 4
 
-Style = Literal["main", "actual", "reference", "band", "inner", "bars", "boxes", "whiskers"]
+Style = Literal["main", "actual", "reference", "quantile", "band", "inner", "bars", "boxes", "whiskers"]
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,17 @@ class Chart:
     """From back to front."""
     readout: dict[str, object]
     """The numbers, for the script that shows them under the pointer."""
+
+    @property
+    def legend(self) -> dict[Style, str]:
+        """From front to back. Marks of one style, such as many quantiles, share an entry."""
+        names: dict[Style, list[str]] = {}
+        for path in reversed(self.paths):
+            names.setdefault(path.style, []).insert(0, path.name)
+        return {
+            style: ", ".join(own) if len(own) <= _MOST_NAMED else f"{own[0]} to {own[-1]}"
+            for style, own in names.items()
+        }
 
 
 def chart(

@@ -9,14 +9,28 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 
 from loadkin.meters.clock import Clock
-from loadkin.web.display.blocks import Link, Section
+from loadkin.web.display.blocks import Section
+from loadkin.web.display.links import Link, Query
 
 _ASSETS = Path(__file__).with_name("assets")
 
 
-def document(title: str, sections: Sequence[Section], clock: Clock, pages: Sequence[Link] = ()) -> str:
-    """With `pages` to link to, it is a page of the dashboard and refreshes itself. Otherwise, a report."""
-    return _template().render(title=title, sections=sections, clock=clock, pages=pages)
+def document(
+    title: str,
+    sections: Sequence[Section],
+    clock: Clock,
+    pages: Sequence[Link] = (),
+    choices: Query | None = None,
+    *,
+    simulated: bool = False,
+) -> str:
+    """With `pages` to link to, it is a page of the dashboard and refreshes itself. Otherwise, a report.
+
+    Links to other pages keep the reader's `choices`.
+    """
+    return _template().render(
+        title=title, sections=sections, clock=clock, pages=pages, choices=choices or {}, simulated=simulated
+    )
 
 
 @cache

@@ -16,6 +16,11 @@ def number(value: float | None, digits: int = 3) -> str:
     return f"{value:,.{decimals(value, digits)}f}".replace("-", _MINUS)
 
 
+def hundredths(value: float | None) -> str:
+    """For a quantity that is often next to nothing, where further digits would be noise."""
+    return UNKNOWN if value is None else f"{value:z,.2f}".replace("-", _MINUS)
+
+
 def decimals(value: float, digits: int) -> int:
     return min(max(digits - 1 - math.floor(math.log10(abs(value))), 0), 6) if value else 0
 
@@ -23,7 +28,7 @@ def decimals(value: float, digits: int) -> int:
 def percent(ratio: float | None, places: int = 1, *, signed: bool = False) -> str:
     if ratio is None or not math.isfinite(ratio):
         return UNKNOWN
-    return f"{ratio:{'+' * signed}z,.{places}%}".replace("-", _MINUS)
+    return f"{ratio:{'+' if signed else ''}z,.{places}%}".replace("-", _MINUS)
 
 
 def prefix(kilo: float) -> tuple[str, float]:
@@ -31,20 +36,29 @@ def prefix(kilo: float) -> tuple[str, float]:
     return ("G", 1e6) if abs(kilo) >= 2e6 else ("M", 1e3) if abs(kilo) >= 2e3 else ("k", 1.0)
 
 
-def amount(kilo: float | None, unit: str) -> str:
+def amount(kilo: float | None, unit: str, *, signed: bool = False) -> str:
     """`amount(21400, "Wh")` is `21.4 MWh`."""
     if kilo is None or not math.isfinite(kilo):
         return UNKNOWN
     letter, divisor = prefix(kilo)
-    return f"{number(kilo / divisor)} {letter}{unit}"
+    return f"{'+' if signed and kilo > 0 else ''}{number(kilo / divisor)} {letter}{unit}"
 
 
 def count(many: int, noun: str) -> str:
-    return f"{many:,} {noun}{'s' * (many != 1)}"
+    return f"{many:,} {noun}" if many == 1 or noun == "series" else f"{many:,} {noun}s"
 
 
 def short_date(day: date) -> str:
     return f"{day.day} {day:%b %Y}"
+
+
+def date_range(first: date, last: date) -> str:
+    if first == last:
+        return short_date(last)
+    if first.year != last.year:
+        return f"{short_date(first)} to {short_date(last)}"
+    start = str(first.day) if first.month == last.month else f"{first.day} {first:%b}"
+    return f"{start} to {short_date(last)}"
 
 
 def long_date(day: date) -> str:
@@ -65,5 +79,10 @@ def duration(span: timedelta) -> str:
     return count(int(minutes), "minute")
 
 
-def series_name(series: str, *, clusters: bool = True) -> str:
-    return "Total" if series == "total" else f"Cluster {series}" if clusters else series
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def cluster_name(cluster: int | str, name: str | None) -> str:
+    """Clusters of a format 1 store have no name but their number."""
+    return f"Cluster {cluster}" if name in (None, f"cluster {cluster}") else f"Cluster {cluster}: {name}"

@@ -1,28 +1,21 @@
-"""The clusters: their sizes and shapes, how far apart they are, and who moved."""
+"""The clusters: their names, sizes and shapes, their segments, how far apart they are, and who moved."""
+
+from collections.abc import Callable
 
 import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
-from loadkin.batch.population.recent import ACTIVE_DAYS
+from loadkin.batch.archive.runs import Run
+from loadkin.batch.population.completeness import ACTIVE_DAYS
 from loadkin.meters.clock import Clock
 from loadkin.web.display import wording as words
 from loadkin.web.display.axes import time_of_day_axis
-from loadkin.web.display.blocks import (
-    Bar,
-    Card,
-    Cell,
-    Link,
-    Section,
-    Shade,
-    Stat,
-    Table,
-    Tile,
-    Tiles,
-    address,
-)
+from loadkin.web.display.blocks import Bar, Card, Cell, Section, Shade, Stat, Table, Tile, Tiles
 from loadkin.web.display.charts import Chart, chart, mark
-from loadkin.web.views.clusters import Cluster, Clusters, Members
+from loadkin.web.display.links import Link, address, download
+from loadkin.web.sections.terms import terms
+from loadkin.web.views.clusters import Cluster, Clusters, Members, Segments
 
 _MOST_IN_MATRIX = 50
 _TOO_MANY = "There are too many clusters to draw these. See `/v1/clusters` and `/v1/meters?moved=true`."
@@ -30,64 +23,88 @@ _NO_CLUSTERS = (
     "There are no clusters yet. The service makes them once it has a day of readings, "
     "and `loadkin cluster` makes them now."
 )
+_NO_SEGMENTS = "The store has no segments yet. `loadkin profiles` makes them."
+
+TRAIT_WORDS: dict[str, tuple[str, Callable[[float | None], str]]] = {
+    "daily_kwh": ("kWh a day", words.number),
+    "peak_kw": ("Peak, kW", words.number),
+    "night_share": ("Used from 00:00 to 07:00", lambda share: words.percent(share, 0)),
+    "export_kwh": ("Exported, kWh a day", words.hundredths),
+    "kwh_per_degree": ("kWh a degree of cold", words.hundredths),
+    "kwh_per_hot_degree": ("kWh a degree of heat", words.hundredths),
+}
+"""Each trait's name, and how to write its value."""
 
 
-def clusters_section(clusters: Clusters | None, clock: Clock) -> Section:
+def clusters_section(clusters: Clusters | None, clock: Clock, forecast: Run | None, *, live: bool) -> Section:
+    """`forecast` is the current run. Only a page that is `live` speaks of what may come later."""
     if clusters is None:
         return Section("Clusters", empty=_NO_CLUSTERS)
     members, clustering = clusters.members, clusters.members.clustering
-    meters, moved, joined = len(clustering.meters), len(members.moved), int((clustering.previous < 0).sum())
-    first, origin = clustering.version == 1, words.local_time(clock.time(clustering.origin), clock)
-    highest = max(np.nan_to_num(each.shape).max() for each in clusters.each)
-    lowest = min(np.nan_to_num(each.shape).min() for each in clusters.each)
-    typical = min(np.nan_to_num(np.abs(each.shape)).max() for each in clusters.each)
-    # One scale makes clusters easy to compare, unless it would flatten some of them.
-    scale = (lowest, highest) if highest - lowest < 4 * typical else ()
     tiles = [
-        Tile(
-            Link(f"Cluster {each.id}", address("households", cluster=each.id)),
-            words.count(each.size, "meter"),
-            spread_chart(each.shape, "Median home", "kW", (0, *scale)),
-        )
+        Tile(_link(each), words.count(each.size, "meter"), spread_chart(each.shape, "Median home", "kW"))
         for each in clusters.each
     ]
     cards = [
         Card(
             "Daily shapes",
-            f"The spread of the homes' mean days, over the {ACTIVE_DAYS} days before the clustering.",
+            f"The spread of the homes' mean days, over the {ACTIVE_DAYS} days before the clustering. "
+            "Each has its own scale.",
             Tiles(tiles),
         ),
-        Card(
-            "Size and energy",
-            "",
-            _size_table(clusters.each, meters),
-            [Link("Download CSV", address("download/clusters.csv"))],
-        ),
+        _size_card(clusters.each),
+        *_traits_cards(clusters),
     ]
+    if clusters.segments:
+        cards.append(_segments_card(clusters.segments, clusters.each))
+    elif live:
+        cards.append(Card("Segments", "", _NO_SEGMENTS))
     if len(clusters.each) > _MOST_IN_MATRIX:
-        cards.append(Card("WER distances and moves", "", _TOO_MANY))
+        cards.append(
+            Card("WER distances and moves", "", _TOO_MANY if live else "There are too many to draw.")
+        )
     elif len(clusters.each) > 1:
-        cards += [_distances(members), _moves(members)]
+        cards += [_distances(members), *([_moves(members)] if clustering.version > 1 else [])]
+    origin, notes = words.local_time(clock.time(clustering.origin), clock), []
+    if forecast and (used := forecast.versions.clustering) not in (None, clustering.version):
+        notes.append(
+            f"The current forecast was made with version {used}, in which a cluster of the same number may "
+            "have other homes."
+        )
     return Section(
         "Clusters",
-        f"Version {clustering.version}, from readings up to {origin}.",
-        [
-            Stat(
-                "Clusters",
-                str(len(clusters.each)),
-                f"each of at least {words.count(clustering.min_size, 'meter')}",
-            ),
-            Stat("Meters", f"{meters:,}", f"{int(clustering.placed.sum()):,} placed by daily shape alone"),
-            Stat("Moved", words.UNKNOWN, "this is the first clustering")
-            if first
-            else Stat("Moved", f"{moved:,}", f"{words.percent(moved / meters)} changed cluster"),
-            Stat("Joined", f"{joined:,}", "" if first else "not in the version before"),
-        ],
+        f"Version {clustering.version}, the newest, from readings up to {origin}."
+        if live
+        else f"From readings up to {origin}.",
+        _stats(members),
         cards,
+        notes,
+        terms=terms("WER", "Super-consumer", *(["Segment"] if live or clusters.segments else [])),
     )
 
 
-def spread_chart(levels: ArrayLike, middle: str, unit: str, include: tuple[float, ...] = (0,)) -> Chart:
+def _link(cluster: Cluster) -> Link:
+    return Link(words.cluster_name(cluster.id, cluster.name), address("households", cluster=cluster.id))
+
+
+def _stats(members: Members) -> list[Stat]:
+    clustering = members.clustering
+    meters, moved, joined = len(clustering.meters), len(members.moved), int((clustering.previous < 0).sum())
+    stats = [
+        Stat(
+            "Clusters",
+            str(len(clustering.ids)),
+            f"each of at least {words.count(clustering.min_size, 'meter')}",
+        ),
+        Stat("Meters", f"{meters:,}", f"{int(clustering.placed.sum()):,} placed by daily shape alone"),
+    ]
+    if clustering.version > 1:
+        stats.append(Stat("Moved", f"{moved:,}", f"{words.percent(moved / max(meters, 1))} changed cluster"))
+        stats.append(Stat("Joined", f"{joined:,}", "not in the version before"))
+    return stats
+
+
+def spread_chart(levels: ArrayLike, middle: str, unit: str) -> Chart:
     """From rows for the 10th and 25th percentiles, the middle, and the 75th and 90th."""
     q10, q25, centre, q75, q90 = np.asarray(levels)
     marks = [
@@ -95,21 +112,65 @@ def spread_chart(levels: ArrayLike, middle: str, unit: str, include: tuple[float
         mark("Middle half", "inner", q25, q75),
         mark(middle, "main", centre),
     ]
-    return chart(time_of_day_axis(len(centre)), marks, unit, include=include, steps=3)
+    return chart(time_of_day_axis(len(centre)), marks, unit, steps=3)
 
 
-def _size_table(clusters: list[Cluster], meters: int) -> Table:
+def _size_card(clusters: list[Cluster]) -> Card:
+    meters, exports = sum(each.size for each in clusters), clusters[0].export_share is not None
+
+    def bar(share: float | None) -> Bar:
+        return Bar(words.percent(share), share or 0)
+
     rows: list[list[Cell]] = [
         [
-            Link(f"Cluster {each.id}", address("households", cluster=each.id)),
+            _link(each),
             f"{each.size:,}",
-            Bar(words.percent(each.size / meters), each.size / meters),
-            Bar(words.percent(each.energy_share), each.energy_share or 0),
-            words.number(each.daily_kwh / each.size),
+            bar(each.size / max(meters, 1)),
+            bar(each.energy_share),
+            *([bar(each.export_share)] if exports else []),
+            words.number(each.daily_kwh / each.size if each.size else None),
         ]
         for each in clusters
     ]
-    return Table(["Cluster", "Meters", "Share of meters", "Share of energy", "kWh a day each"], rows)
+    shares = ["Share of energy drawn", "Share of export"] if exports else ["Share of energy"]
+    head = [
+        "Cluster",
+        "Meters",
+        "Share of meters",
+        *shares,
+        "Net kWh a day each" if exports else "kWh a day each",
+    ]
+    caption = "Drawing and export are counted apart, on each home's mean day." if exports else ""
+    return Card("Size and energy", caption, Table(head, rows), [download("clusters")])
+
+
+def _traits_cards(clusters: Clusters) -> list[Card]:
+    medians = clusters.members.clustering.describe()
+    known = {name: about for name, about in TRAIT_WORDS.items() if medians[name].count()}
+    rows: list[list[Cell]] = [
+        [_link(each), *(write(row[name]) for name, (_, write) in known.items())]
+        for each, row in zip(clusters.each, medians.to_dicts(), strict=True)
+    ]
+    table = Table(["Cluster", *(label for label, _ in known.values())], rows)
+    return [Card("Traits", "Of the median home.", table)] if known else []
+
+
+def _segments_card(segments: Segments, clusters: list[Cluster]) -> Card:
+    rows: list[list[Cell]] = []
+    for (segment, description), own in segments.homes.group_by("segment", "description", maintain_order=True):
+        homes, total = dict(own.select("cluster", "homes").rows()), int(own["homes"].sum())
+        counts = (homes.get(each.id, 0) for each in clusters)
+        rows.append([f"{segment}: {description}", f"{total:,}", *(_count(size, total) for size in counts)])
+    return Card(
+        "Segments beside the clusters",
+        f"How many homes of each segment are in each cluster. The segments are of readings up to "
+        f"{words.short_date(segments.last_day)} (season: {segments.season}; days: {segments.day_type}).",
+        Table(["Segment", "Homes", *(f"in {each.id}" for each in clusters)], rows, form="matrix"),
+    )
+
+
+def _count(size: int, most: int) -> Shade:
+    return Shade(f"{size:,}" if size else "·", size / most)
 
 
 def _distances(members: Members) -> Card:
@@ -126,8 +187,8 @@ def _distances(members: Members) -> Card:
     ]
     return Card(
         "WER distances",
-        "The mean distance between the clusters' super-consumers. Darker is further apart.",
-        Table(["", *map(str, ids)], rows, matrix=True),
+        "The mean distance between the clusters' super-consumers. A stronger blue is further apart.",
+        Table(["", *map(str, ids)], rows, form="matrix"),
         half=len(ids) <= 10,
     )
 
@@ -135,28 +196,19 @@ def _distances(members: Members) -> Card:
 def _moves(members: Members) -> Card:
     title, ids, moved = "Who moved at the last reclustering", members.clustering.ids.tolist(), members.moved
     if moved.is_empty():
-        first = members.clustering.version == 1
-        return Card(title, "", "Moves will show after the next one." if first else "Nobody moved.", half=True)
+        return Card(title, "", "Nobody moved.", half=True)
     counts = {
         (old, new): size for old, new, size in moved.group_by("previous_cluster", "cluster").len().rows()
     }
     most = max(counts.values())
     rows: list[list[Cell]] = [
-        [
-            f"From {old}",
-            *(
-                Shade(f"{counts[old, new]:,}", counts[old, new] / most)
-                if (old, new) in counts
-                else Shade("·", 0)
-                for new in ids
-            ),
-        ]
+        [f"From {old}", *(_count(counts.get((old, new), 0), most) for new in ids)]
         for old in members.frame.select(pl.col("previous_cluster").drop_nulls().unique().sort()).to_series()
     ]
     return Card(
         title,
         "Meters that changed cluster. A cluster keeps its number from one version to the next.",
-        Table(["", *(f"to {new}" for new in ids)], rows, matrix=True),
+        Table(["", *(f"to {new}" for new in ids)], rows, form="matrix"),
         [Link("List them", address("households", moved="true"))],
         half=len(ids) <= 10,
     )

@@ -1,154 +1,168 @@
-"""The newest forecast, and the week before it beside what happened."""
+"""A line's newest forecast, and the week before it beside what happened."""
 
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 
-import numpy as np
 import polars as pl
 
-from loadkin.batch.evaluation.scores import scores
 from loadkin.batch.forecasting.result import Forecast
-from loadkin.batch.population.groups import TOTAL
 from loadkin.meters.clock import Clock, day_date, day_number
 from loadkin.web.display import wording as words
-from loadkin.web.display.axes import interval_axis
-from loadkin.web.display.blocks import Card, Link, Section, Stat, Tile, Tiles, address
-from loadkin.web.display.charts import Chart, chart, mark
-from loadkin.web.views.forecasts import Past
+from loadkin.web.display.blocks import Card, Cell, Section, Stat, Table, Tile, Tiles
+from loadkin.web.display.links import Link, address, download, earlier, later
+from loadkin.web.sections import choosing, load
+from loadkin.web.sections.tables import WORKING, page_extent, page_links, sentences
+from loadkin.web.sections.terms import terms
+from loadkin.web.sections.trust import verdict
+from loadkin.web.views.past import Past, scores_by
+from loadkin.web.views.runs import days_of
+from loadkin.web.views.selection import Selection
 
 NO_FORECAST = (
     "There is no forecast to show yet. The service makes one as each day's readings are completed, "
     "and `loadkin forecast` makes one now. A total of fewer meters than a cluster must have is never shown."
 )
-WORKING = "This is being worked out from the store, and will appear in a moment."
-_OVERTAKEN = "The readings have passed the end of this day, and no later day has a forecast yet."
 _WEEK = timedelta(days=7)
+_MOST_TILES = 32
 
 
 def forecast_section(
-    forecast: Forecast | None, past: Past | None, series: str = TOTAL, until: date | None = None
+    selection: Selection,
+    forecast: Forecast,
+    outcome: pl.DataFrame | None,
+    past: Past | None,
+    now: datetime | None = None,
+    until: date | None = None,
 ) -> Section:
-    """`past` is None while it is being worked out. `until` is the last day of the week that is drawn."""
-    if forecast is None:
-        return Section("Forecast", empty=NO_FORECAST)
-    clock, day, of_clusters = forecast.clock, day_date(forecast.day), bool(forecast.names)
-    series = series if series in forecast.series else TOTAL
-    meters = dict(zip(forecast.series, forecast.meters, strict=True))
-    rows = forecast.frame()
-    if past and of_clusters:
-        known = past.rows.filter(day=day).select("timestamp", "series", "actual", "last_week")
-        rows = rows.join(known, ["timestamp", "series"], "left", maintain_order="left")
-    days = range(forecast.day, clock.day_of(forecast.slots[-1]) + 1)
-    own, earlier = rows.filter(series=series), past.rows.filter(series=series) if past else None
+    """`outcome` and `past` are None while they are being worked out. A report has no `now`.
 
-    def name(series: str) -> str:
-        return words.series_name(series, clusters=of_clusters)
+    `until` is the last day of the past week that is drawn.
+    """
+    run, clock, series = selection.shown.run, forecast.clock, selection.series
+    days, name, about = days_of(run), choosing.chosen_name(selection), selection.shown.row(series)
+    rows = load.beside_outcome(forecast.frame(), outcome)
+    own = rows.filter(series=pl.lit(series))
+    scored = None if past is None else past.of(series)
 
-    def tile(group: str) -> Tile:
-        drawn = load_chart(rows.filter(series=group), clock, days, last_week=False, steps=3)
-        return Tile(Link(name(group), address("", series=group)), words.count(meters[group], "meter"), drawn)
+    def day_link(text: str, day: date) -> Link:
+        return Link(text, address("day", date=day, run=run.number))
 
     cards = [
         Card(
-            f"{name(series)} load",
+            name,
             "",
-            load_chart(own, clock, days),
-            [Link("Download CSV", address("download/forecast.csv"))],
+            load.load_chart(own, clock, days, quantiles=load.further_quantiles(own)),
+            [day_link("Why this forecast?", day_date(run.day)), download("forecast", run=run.number)],
         )
     ]
-    if of_clusters and (earlier is None or earlier["actual"].count()):
-        cards.append(_week_card(earlier, clock, series, until))
-    groups = forecast.series[1:] if len(forecast.series) > 2 else []
-    noun = "Cluster" if of_clusters else "Group"
-    if groups:
+    if scored is None or scored["actual"].count():
+        cards.append(_week_card(selection, scored, clock, until))
+    if forecast.summary is not None and len(summary := forecast.summary.filter(series=pl.lit(series))):
         cards.append(
-            Card(
-                f"Each {noun.lower()}", "They add up to the total.", Tiles([tile(group) for group in groups])
-            )
+            load.summary_card(summary, [day_link(words.long_date(day), day) for day in summary["day"]])
         )
-    origin = words.local_time(clock.time(forecast.origin), clock)
-    first_day = own.head(clock.midnight(forecast.day + 1) - forecast.slots.start)
-    overtaken = "actual" in own and first_day["actual"][-1] is not None
+    if selection.level or len(selection.shown.hidden):
+        cards.append(_parts_card(selection, rows, clock, days))
+    when = words.long_date(day_date(run.day))
+    if len(days) > 1:
+        when = f"{len(days)} days, {words.date_range(day_date(days[0]), day_date(days[-1]))}"
+    made = f"{choosing.run_name(run)}, made" if now else "Made"
     return Section(
-        f"Forecast for {words.long_date(day)}"
-        + f" and {words.count(len(days) - 1, 'more day')}" * (len(days) > 1),
-        f"Made by the {forecast.model} model from readings up to {origin}.",
-        [*_stats(first_day, clock, meters[series]), _error_stat(earlier if of_clusters else None)],
+        f"{'Update' if run.intraday else 'Forecast'} for {when}",
+        f"{name}, {words.count(about['meters'], 'meter')}. {made} by the {run.model} model.",
+        [*load.load_stats(own, clock, days), *_error_stats(scored)],
         cards,
-        [*[_OVERTAKEN] * overtaken, *forecast.notes],
-        series_choices("", groups, series, noun),
-        pending=past is None,
+        forecast.notes,
+        choosing.selection_fields(selection, address("", until=until)),
+        verdict=verdict(run, sound=about["sound"], now=now, overtaken=own["actual"][-1] is not None),
+        terms=terms("80% interval", "Set aside", *(["WAPE", "Line"] if now else [])),
+        pending=past is None or past.unsummed > 0 or outcome is None,
     )
 
 
-def series_choices(page: str, groups: list[str], chosen: str, noun: str = "Cluster") -> list[Link | str]:
-    def link(text: str, series: str) -> Link:
-        return Link(text, address(page, series=series), series == chosen)
-
-    return [link("Total", TOTAL), noun, *(link(name, name) for name in groups)] if groups else []
-
-
-def load_chart(
-    rows: pl.DataFrame, clock: Clock, days: range, *, last_week: bool = True, steps: int = 5
-) -> Chart:
-    """One series' forecast and band on those days, with `actual` and `last_week` where `rows` has them."""
-    slots = np.arange(clock.midnight(days.start), clock.midnight(days.stop))
-    times = pl.DataFrame({"timestamp": clock.micros(slots)}).cast(pl.Datetime("us", "UTC"))
-    rows = times.join(rows, "timestamp", "left", maintain_order="left")
-    marks = [mark("80% interval", "band", rows["q10"], rows["q90"])]
-    if last_week and "last_week" in rows:
-        marks.append(mark("A week before", "reference", rows["last_week"]))
-    marks.append(mark("Forecast", "main", rows["forecast"]))
-    if "actual" in rows:
-        marks.append(mark("Actual", "actual", rows["actual"]))
-    axis = interval_axis(clock, days.start, days.stop)
-    return chart(axis, marks, f"kWh per {clock.minutes} min", steps=steps)
-
-
-def week_chart(rows: pl.DataFrame, clock: Clock, last: date) -> Chart:
-    first = max(day_number(last) - 6, day_number(rows["day"][0]))
-    return load_chart(rows, clock, range(first, day_number(last) + 1), last_week=False)
-
-
-def _week_card(rows: pl.DataFrame | None, clock: Clock, series: str, until: date | None) -> Card:
+def _week_card(selection: Selection, rows: pl.DataFrame | None, clock: Clock, until: date | None) -> Card:
     title = "Past forecasts and what happened"
     if rows is None:
         return Card(title, "", WORKING)
     days = rows.drop_nulls("actual")["day"]
     last = min(max(until or days[-1], days[0]), days[-1])
-    links = [Link("\N{LEFTWARDS ARROW} Earlier", address("", series=series, until=last - _WEEK))]
-    links *= last - _WEEK >= days[0]
+    links = []
+    if last - _WEEK >= days[0]:
+        links.append(earlier("Earlier", address("", "week", until=last - _WEEK)))
     if last < days[-1]:
-        links.append(Link("Later \N{RIGHTWARDS ARROW}", address("", series=series, until=last + _WEEK)))
+        links.append(later("Later", address("", "week", until=last + _WEEK)))
+    drawn, forecast_days = load.week_chart(rows, clock, last), set(rows["day"])
+    stop = clock.midnight(day_number(last) + 1)
+    dates = (day_date(clock.day_of(slot)) for slot in range(stop - len(drawn.axis.labels), stop))
     return Card(
         title,
         f"The week to {words.short_date(last)}. Actual load is of the same meters, with gaps estimated.",
-        week_chart(rows, clock, last),
-        [*links, Link("Download CSV", address("download/outcomes.csv"))],
+        drawn,
+        [*links, choosing.past_download(selection, "outcomes")],
+        anchor="week",
+        points=[address("day", date=day) if day in forecast_days else None for day in dates],
     )
 
 
-def _stats(day: pl.DataFrame, clock: Clock, meters: int) -> list[Stat]:
-    energy, peak = float(day["forecast"].sum()), day.top_k(1, by="forecast").row(0, named=True)
-    change = ""
-    if (
-        "last_week" in day
-        and not day["last_week"].has_nulls()
-        and (before := float(day["last_week"].sum())) > 0
-    ):
-        change = f"{words.percent(energy / before - 1, signed=True)} on a week before"
-    at = peak["timestamp"].astimezone(clock.zone)
-    return [
-        Stat("Energy for the day", words.amount(energy, "Wh"), change),
-        Stat("Peak", words.amount(peak["forecast"] * 60 / clock.minutes, "W"), f"at {at:%H:%M}"),
-        Stat("Meters", f"{meters:,}", f"{words.amount(energy / meters, 'Wh')} each, on average"),
+def _parts_card(selection: Selection, rows: pl.DataFrame, clock: Clock, days: range) -> Card:
+    parts, shown = selection.parts, selection.shown
+    level = selection.level or shown.hidden[0]
+    links = {
+        series: Link(name, choosing.series_address(selection, "", series))
+        for series, name in choosing.series_names(parts.rows).items()
+    }
+    each = [
+        (links[series], meters, rows.filter(series=pl.lit(series)))
+        for series, meters in parts.rows.select("series", "meters").rows()
     ]
+    body: Tiles | Table | str = f"There is no such {level} to show."
+    if parts.total > _MOST_TILES:
+        cells = [[link, f"{meters:,}", *_figures(own, clock)] for link, meters, own in each]
+        body = Table([words.capital(level), "Meters", "Energy", "Highest", "Lowest"], cells)
+    elif each:
+        body = Tiles(
+            [
+                Tile(
+                    link,
+                    words.count(meters, "meter"),
+                    load.load_chart(own, clock, days, last_week=False, steps=3),
+                )
+                for link, meters, own in each
+            ]
+        )
+    sums = "" if selection.find else f"{'All' if parts.total > parts.size else 'They'} add up to the total."
+    if hidden := int((shown.hidden == level).sum()):
+        sums = (
+            f"Not shown, for having fewer than {shown.fewest} meters: {hidden:,}. "
+            "So these do not add up to the total."
+        )
+    return Card(
+        f"Each {level}",
+        sentences(page_extent(parts), sums, choosing.clusters_used(selection)),
+        body,
+        page_links(parts, choosing.parts_address(selection, address(""))),
+        anchor=choosing.PARTS,
+    )
 
 
-def _error_stat(rows: pl.DataFrame | None) -> Stat:
-    label = "Error in the last 7 days"
+def _figures(rows: pl.DataFrame, clock: Clock) -> list[Cell]:
+    kwh = rows["forecast"].to_numpy()
+    extremes = (words.amount(extreme * 60 / clock.minutes, "W") for extreme in (kwh.max(), kwh.min()))
+    return [words.amount(kwh.sum(), "Wh"), *extremes]
+
+
+def _error_stats(rows: pl.DataFrame | None) -> list[Stat]:
+    """Of the scored days among the last seven, which it names: they may be few, or long ago."""
     if rows is None or not rows["actual"].count():
-        return Stat(label, words.UNKNOWN, "no day is scored yet")
-    scored = rows.drop_nulls("actual")
-    score = scores(scored.filter(pl.col("day") > pl.max("day") - _WEEK), "series").row(0, named=True)
-    hint = f"last week's load: {words.percent(score['last_week_wape'])}"
-    return Stat(label, words.percent(score["wape"]), hint)
+        return [
+            Stat("Recent error", words.UNKNOWN, "being worked out" if rows is None else "no day is scored")
+        ]
+    week = rows.drop_nulls("actual").filter(pl.col("day") > pl.max("day") - _WEEK)
+    score, days = scores_by(week, "series").row(0, named=True), week["day"]
+    return [
+        Stat(
+            f"Error, {words.date_range(days[0], days[-1])}",
+            words.percent(score["wape"]),
+            f"WAPE of {words.count(days.n_unique(), 'day')}; "
+            f"last week's load: {words.percent(score['last_week_wape'])}",
+        )
+    ]

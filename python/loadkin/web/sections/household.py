@@ -1,81 +1,34 @@
-"""One household, and the list of all."""
+"""One household."""
 
+import json
 from datetime import timedelta
 from itertools import groupby
 
 import numpy as np
 import polars as pl
 
-from loadkin.meters.clock import Clock
+from loadkin.meters.clock import Clock, day_date
+from loadkin.meters.portfolio.periods import NO_END, NO_START
 from loadkin.web.display import wording as words
 from loadkin.web.display.axes import interval_axis, named_axis, time_of_day_axis
-from loadkin.web.display.blocks import Card, Cell, Link, Section, Stat, Table, address
+from loadkin.web.display.blocks import Card, Cell, Section, Stat, Table
 from loadkin.web.display.charts import Chart, chart, mark
+from loadkin.web.display.links import Link, address, download
+from loadkin.web.sections.clusters import TRAIT_WORDS
+from loadkin.web.sections.households import search_field
+from loadkin.web.sections.tables import reason_name
+from loadkin.web.views.feed import Feed
 from loadkin.web.views.household import HISTORY_VERSIONS, Household
-from loadkin.web.views.listing import Listing, Page
 
 
-def meter_link(meter_id: str) -> Link:
-    return Link(meter_id, address("households", id=meter_id))
-
-
-def listing_section(page: Page | None, listing: Listing) -> Section:
-    if page is None:
-        empty = (
-            "Households are listed here once they are clustered. Any meter with readings can be looked up."
-        )
-        return Section("Households", search="", empty=empty)
-    rows: list[list[Cell]] = [
-        [
-            meter_link(meter),
-            str(cluster),
-            words.UNKNOWN if before is None else str(before),
-            "daily shape" if placed else "features",
-        ]
-        for meter, cluster, placed, before in page.rows.rows()
-    ]
-    chosen = {"cluster": listing.cluster, "moved": "true" if listing.moved else None}
-    links = [Link("First", address("households", **chosen))] * (listing.after is not None)
-    if page.next_after is not None:
-        links.append(
-            Link("Next \N{RIGHTWARDS ARROW}", address("households", **chosen, after=page.next_after))
-        )
-    title = words.count(page.total, "meter")
-    title += f" in cluster {listing.cluster}" * (listing.cluster is not None) + " that moved" * listing.moved
-    table = Table(["Meter", "Cluster", "Cluster before", "Placed by"], rows)
-    links.append(Link("Download CSV", address("download/clusters.csv", **chosen)))
-    card = Card(title, "", table if rows else "No meter matches.", links)
-    return Section("Households", "The meters of the newest clustering.", cards=[card], search="")
-
-
-def unknown_section(meter_id: str) -> Section:
-    empty = "The store has no readings from this meter. Case and leading zeros count in an ID."
-    return Section(f"Meter {meter_id}", search=meter_id, empty=empty)
-
-
-def household_section(home: Household, clock: Clock) -> Section:
-    panel, to_kw = home.readings, 60 / clock.minutes
-    days = home.days[~np.isnan(home.days).all(axis=1)]
-    present = int((~np.isnan(panel.kwh)).sum())
+def household_section(home: Household, clock: Clock, feed: Feed | None) -> Section:
+    """`feed` is None while it is being worked out."""
+    panel, days = home.readings, home.days[~np.isnan(home.days).all(axis=1)]
     first, last = (words.local_time(clock.time(slot), clock) for slot in (panel.first, panel.stop - 1))
-    cluster = Stat("Cluster", words.UNKNOWN, "there are no clusters yet")
-    if home.cluster is not None:
-        hint = (
-            "nearest by daily shape; not in the clustering"
-            if home.provisional
-            else "in the newest clustering"
-        )
-        cluster = Stat("Cluster", str(home.cluster), hint)
-    window = f"in its last {words.count(len(home.days), 'day')}"
     return Section(
         f"Meter {home.meter_id}",
         f"Readings from {first} to {last}.",
-        [
-            cluster,
-            Stat("Energy a day", words.amount(float(np.nanmean(days)) * clock.slots_per_day, "Wh"), window),
-            Stat("Peak", words.amount(float(np.nanmax(days)) * to_kw, "W"), window),
-            Stat("Complete", words.percent(present / panel.kwh.size), words.count(present, "reading")),
-        ],
+        [_cluster_stat(home), *_use_stats(home, clock), _completeness(home, feed)],
         [
             Card(
                 "Daily profile",
@@ -86,11 +39,11 @@ def household_section(home: Household, clock: Clock) -> Section:
                 "Latest readings",
                 "",
                 _latest(home, clock),
-                [Link("Download CSV", address("download/readings.csv", id=home.meter_id))],
+                [download("readings", id=home.meter_id)],
             ),
             Card(
                 "Wavelet energies",
-                "How its variation is shared among time scales. Clustering starts from these.",
+                "How its variation is shared among time scales. Clustering uses these too.",
                 _energies(home),
                 half=True,
             ),
@@ -100,9 +53,89 @@ def household_section(home: Household, clock: Clock) -> Section:
                 _history(home.history, clock),
                 half=True,
             ),
+            *_traits_cards(home),
+            *_register_cards(home.register),
         ],
-        search=home.meter_id,
+        _notes(home, clock, feed) if feed else [],
+        [search_field(home.meter_id)],
+        pending=feed is None,
     )
+
+
+def _cluster_stat(home: Household) -> Stat:
+    if home.cluster is None:
+        return Stat("Cluster", words.UNKNOWN, "there are no clusters yet")
+    how = "nearest by daily shape; not in the clustering" if home.provisional else "in the newest clustering"
+    link = Link(str(home.cluster), address("households", cluster=home.cluster))
+    return Stat("Cluster", link, f"{home.cluster_name}; {how}")
+
+
+def _use_stats(home: Household, clock: Clock) -> list[Stat]:
+    """A day's energy is known only once each time of day has been read."""
+    seen = ~np.isnan(home.days)
+    window = f"over {words.count(int(seen.any(axis=1).sum()), 'day')}, as it was sent"
+    energy = Stat("Energy a day", words.UNKNOWN, "it has no whole day of readings")
+    if seen.any(axis=0).all():
+        energy = Stat("Energy a day", words.amount(float(np.nanmean(home.days, axis=0).sum()), "Wh"), window)
+    return [energy, Stat("Peak", words.amount(float(np.nanmax(home.days)) * 60 / clock.minutes, "W"), window)]
+
+
+def _completeness(home: Household, feed: Feed | None) -> Stat:
+    """From its first reading up to where the other meters are, so that a silence at the end counts."""
+    panel, present = home.readings, int((~np.isnan(home.readings.kwh)).sum())
+    if feed is None:
+        return Stat("Complete", words.UNKNOWN, "being worked out")
+    if present < home.days.shape[1]:
+        return Stat("Complete", words.UNKNOWN, f"only {words.count(present, 'reading')}")
+    due = max(panel.stop, feed.due) - panel.first
+    return Stat("Complete", words.percent(present / due), f"{present:,} of {due:,} readings to date")
+
+
+def _notes(home: Household, clock: Clock, feed: Feed) -> list[str]:
+    notes, own = [], feed.meters.filter(meter_id=pl.lit(home.meter_id)).to_dicts()
+    state = own[0] if own else {}
+    last_day = home.register["stop_day"].to_numpy().max(initial=NO_START) - 1
+    until = state.get("reported_until") or clock.time(home.readings.stop)
+    if len(home.register) and last_day < clock.day_of(feed.due - 1):
+        notes.append(f"This meter left supply after {words.short_date(day_date(int(last_day)))}.")
+    elif until < (due := clock.time(feed.due)):
+        what = "is behind" if state.get("active") else "has stopped"
+        notes.append(
+            f"This meter {what}: its readings end on {words.local_time(until, clock)}, "
+            f"{words.duration(due - until)} before the others'."
+        )
+    if (present := int((~np.isnan(home.readings.kwh)).sum())) < clock.slots_per_day:
+        notes.append(f"It has only {words.count(present, 'reading')}, too few to say how it uses energy.")
+    if state.get("dated_ahead"):
+        notes.append("It has readings that are dated in the future. Check its clock.")
+    if causes := [cause for cause in feed.set_aside.reasons if home.meter_id in cause.meters]:
+        reasons = "; ".join(reason_name(cause.reason).lower() for cause in causes)
+        notes.append(f"Some of its last {len(feed.days)} days' readings were set aside, for {reasons}.")
+    return notes
+
+
+def _traits_cards(home: Household) -> list[Card]:
+    rows: list[list[Cell]] = [
+        [label, write(home.traits[name])]
+        for name, (label, write) in TRAIT_WORDS.items()
+        if home.traits.get(name) is not None
+    ]
+    if changed_on := home.traits.get("changed_on"):
+        rows.append(["Last changed kind", words.short_date(changed_on)])
+    table = Table(["Trait", "Value"], rows)
+    return [Card("Traits", "As the newest clustering found them.", table, half=True)] if rows else []
+
+
+def _register_cards(periods: pl.DataFrame) -> list[Card]:
+    rows: list[list[Cell]] = [
+        [
+            ", ".join(f"{name}={value}" for name, value in json.loads(attributes).items()) or "No attributes",
+            "the start" if first == NO_START else words.short_date(day_date(first)),
+            "no end" if stop == NO_END else words.short_date(day_date(stop - 1)),
+        ]
+        for attributes, first, stop in periods.select("attributes", "first_day", "stop_day").rows()
+    ]
+    return [Card("On supply", "", Table(["Attributes", "From", "To"], rows), half=True)] if rows else []
 
 
 def _profile(home: Household, clock: Clock) -> Chart:
@@ -147,7 +180,8 @@ def _period(period: timedelta) -> str:
 def _history(history: pl.DataFrame, clock: Clock) -> Table | str:
     rows: list[list[Cell]] = []
     for cluster, spell in groupby(history.iter_rows(named=True), lambda row: row["cluster"]):
-        days = [words.short_date(row["origin"].astimezone(clock.zone)) for row in spell]
-        link = Link(f"Cluster {cluster}", address("households", cluster=cluster))
-        rows.insert(0, [link, days[0], days[-1]])
+        versions = list(spell)
+        days = [words.short_date(row["origin"].astimezone(clock.zone)) for row in versions]
+        name = words.cluster_name(cluster, versions[-1]["name"])
+        rows.insert(0, [name, days[0], days[-1]])
     return Table(["Cluster", "First", "Last"], rows) if rows else "It was in none of them."

@@ -30,7 +30,9 @@ def segments_section(result: Segmentation) -> Section:
     ]
     head = ["Segment", "Shape", "Homes", "Share", "Median kWh a day", "Match"]
     first, last = map(words.short_date, (result.first_day, result.last_day))
-    moved = [f"{words.count(len(result.moved), 'home')} moved since the last version."] * (result.version > 1)
+    notes = list(result.notes)
+    if result.version > 1:
+        notes.append(f"{words.count(len(result.moved), 'home')} moved since the last version.")
     return Section(
         "Segments",
         f"Homes by median daily profile, from {first} to {last}.",
@@ -51,7 +53,7 @@ def segments_section(result: Segmentation) -> Section:
             ),
         ],
         [*_shapes(result), Card("Size and use", "", Table(head, rows, text_columns=2))],
-        [*result.notes, *moved],
+        notes,
     )
 
 
@@ -61,7 +63,7 @@ def validation_section(result: Segmentation) -> Section:
     )
     rows: list[list[Cell]] = [
         [
-            name + " (recommended)" * (name == result.recommended),
+            f"{name} (recommended)" if name == result.recommended else name,
             str(halves["dimensions"]),
             str(halves["clusters"]),
             *(

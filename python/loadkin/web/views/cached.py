@@ -16,7 +16,7 @@ Value = TypeVar("Value")
 # that the work took: this bounds the share of a core that it takes from intake, whoever asks how often.
 _SLOW_SECONDS = 0.5
 _REST_WHILE_PARTIAL, _REST_WHEN_ASKED, _REST_WHEN_IDLE = 1, 4, 100
-_IDLE_CHECK_SECONDS = 10
+IDLE_CHECK_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -41,15 +41,17 @@ class Cached(Generic[Value]):
         partial: Callable[[Value], bool] = lambda _: False,
         rests: bool = False,
     ) -> None:
-        """Each function runs in the threads before it. Computing again adds to a `partial` value.
+        """`version` runs on the `checking` executor, and `compute` on `computing`.
 
-        A view that follows the feed `rests`. Any other is always given at its newest version.
+        Computing again adds to a value that is `partial`. A view that follows the feed `rests` after slow
+        work. Any other is always given at its newest version.
         """
         self._rests = rests
         self._checking, self._computing = checking, computing
         self._version, self._compute, self._partial = version, compute, partial
         self._held: Held[Value] | None = None
         self._work: asyncio.Task[Held[Value]] | None = None
+        self._failure: BaseException | None = None
 
     async def get(self) -> Value:
         """The newest value, however long it takes, unless the view is resting."""
@@ -63,29 +65,41 @@ class Cached(Generic[Value]):
         return (await self._refresh()).value
 
     async def within(self, seconds: float) -> Held[Value] | None:
-        """The newest value if it comes in time, or else the one before, if any."""
+        """The newest value if it comes in time, or else the one before, if any.
+
+        If the last attempt failed, however slowly, its error is raised in place of an older value.
+        """
         with suppress(TimeoutError):
             await asyncio.wait_for(self.get(), seconds)
+        if self._failure:
+            raise self._failure
         return self._held
 
     async def keep_warm(self) -> None:
-        try:
-            while True:
-                pause: float = _IDLE_CHECK_SECONDS
-                if not self._held or self._partial(self._held.value) or self._held.rested(_REST_WHEN_IDLE):
-                    # A page that needs the view tries again, and shows the error.
-                    with suppress(Exception):
-                        if self._partial((held := await self._refresh()).value):
-                            pause = _REST_WHILE_PARTIAL * held.seconds
-                await asyncio.sleep(pause)
-        finally:
-            if self._work:
-                self._work.cancel()
+        while True:
+            await asyncio.sleep(await self.warm())
+
+    async def warm(self) -> float:
+        """Bring it up to date without a request, if that is due. Returns the seconds until the next turn."""
+        if not self._held or self._partial(self._held.value) or self._held.rested(_REST_WHEN_IDLE):
+            # A page that needs the view tries again, and shows the error.
+            with suppress(Exception):
+                if self._partial((held := await self._refresh()).value):
+                    return _REST_WHILE_PARTIAL * held.seconds
+        return IDLE_CHECK_SECONDS
+
+    def cancel(self) -> None:
+        if self._work:
+            self._work.cancel()
 
     async def _refresh(self) -> Held[Value]:
         if self._work is None or self._work.done():
             self._work = asyncio.create_task(self._update())
+            self._work.add_done_callback(self._note_failure)
         return await asyncio.shield(self._work)
+
+    def _note_failure(self, work: asyncio.Task[Held[Value]]) -> None:
+        self._failure = None if work.cancelled() else work.exception()
 
     async def _update(self) -> Held[Value]:
         loop = asyncio.get_running_loop()

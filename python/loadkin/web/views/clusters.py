@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from datetime import date
 
 import numpy as np
 import polars as pl
@@ -10,8 +11,11 @@ from loadkin.arrays import Float64s
 from loadkin.batch.archive.clusterings import CLUSTERINGS, read_clustering
 from loadkin.batch.clustering.result import Clustering
 from loadkin.batch.population.recent import read_recent
+from loadkin.batch.population.screening import screened
 from loadkin.meters.store import Store
+from loadkin.meters.store.schemas.clusters import SEGMENTS
 from loadkin.settings.clustering import ClusterSettings
+from loadkin.web.views.absent import AbsentError
 
 LEVELS = (10, 25, 50, 75, 90)
 
@@ -27,23 +31,46 @@ class Members:
     def moved(self) -> pl.DataFrame:
         return self.frame.filter(pl.col("previous_cluster") != pl.col("cluster"))
 
+    def chosen(self, cluster: int | None, *, moved: bool) -> pl.DataFrame:
+        rows = self.moved if moved else self.frame
+        return rows if cluster is None else rows.filter(cluster=cluster)
+
+    def name_of(self, cluster: int) -> str:
+        if cluster not in self.clustering.ids:
+            raise AbsentError(f"The newest clustering has no cluster {cluster}.")
+        return self.clustering.name_of(cluster)
+
 
 @dataclass(frozen=True)
 class Cluster:
     id: int
+    name: str
     size: int
     daily_kwh: float
-    """Of all its meters together."""
+    """Of all its meters together, less what they export."""
     energy_share: float | None
-    """None where clusters export on balance, as shares of a net sum then mean nothing."""
+    export_share: float | None
+    """Of what all homes draw, and of what they export, on their mean days. None if that is nothing."""
     shape: Float64s
     """`LEVELS` x times of day: percentiles over its meters of their mean kW."""
+
+
+@dataclass(frozen=True)
+class Segments:
+    """The last that `loadkin profiles` stored."""
+
+    last_day: date
+    season: str
+    day_type: str
+    homes: pl.DataFrame
+    """`segment`, `description`, `cluster` (null if the clustering lacks them) and how many `homes`."""
 
 
 @dataclass(frozen=True)
 class Clusters:
     members: Members
     each: list[Cluster]
+    segments: Segments | None
 
 
 def stored_settings(store: Store) -> ClusterSettings | None:
@@ -62,16 +89,42 @@ def read_clusters(store: Store) -> Clusters | None:
     if (members := read_members(store)) is None:
         return None
     clustering = members.clustering
-    recent = read_recent(store.readings.snapshot(), clustering.origin)
+    recent = read_recent(screened(store), clustering.origin)
     labels = clustering.labels_of(recent.meters)
-    daily = np.array([recent.profiles[labels == label].sum(dtype=np.float64) for label in clustering.ids])
-    shared = daily.min() >= 0 and daily.sum() > 0
-    each = []
-    for label, kwh in zip(clustering.ids.tolist(), daily.tolist(), strict=True):
+    drawn, exported, shapes = [], [], []
+    for label in clustering.ids:
         profiles = recent.profiles[labels == label]
-        shape = np.full((len(LEVELS), store.clock.slots_per_day), np.nan)
+        drawn.append(float(profiles.clip(min=0).sum(dtype=np.float64)))
+        exported.append(float(-profiles.clip(max=0).sum(dtype=np.float64)))
+        shapes.append(np.full((len(LEVELS), store.clock.slots_per_day), np.nan))
         if len(profiles) >= clustering.min_size:
-            shape[:] = np.percentile(profiles, LEVELS, axis=0) * 60 / store.clock.minutes
-        size = int((clustering.labels == label).sum())
-        each.append(Cluster(label, size, kwh, float(kwh / daily.sum()) if shared else None, shape))
-    return Clusters(members, each)
+            shapes[-1][:] = np.percentile(profiles, LEVELS, axis=0) * 60 / store.clock.minutes
+    each = [
+        Cluster(
+            id=label,
+            name=clustering.names[place],
+            size=int(clustering.sizes[place]),
+            daily_kwh=drawn[place] - exported[place],
+            energy_share=drawn[place] / sum(drawn) if any(drawn) else None,
+            export_share=exported[place] / sum(exported) if any(exported) else None,
+            shape=shapes[place],
+        )
+        for place, label in enumerate(clustering.ids.tolist())
+    ]
+    return Clusters(members, each, _read_segments(store, members))
+
+
+def _read_segments(store: Store, members: Members) -> Segments | None:
+    table = store.table(SEGMENTS)
+    if (newest := table.read(columns=["created_at"])["created_at"].max()) is None:
+        return None
+    columns = ["last_day", "season", "day_type", "cluster", "description", "meter_id"]
+    rows = table.read(pl.col("created_at") == newest, columns).rename({"cluster": "segment"})
+    homes = (
+        rows.select("segment", "description", "meter_id")
+        .explode("meter_id")
+        .join(members.frame.select("meter_id", "cluster"), "meter_id", "left")
+        .group_by("segment", "description", "cluster")
+        .len("homes")
+    )
+    return Segments(rows["last_day"][0], rows["season"][0], rows["day_type"][0], homes.sort("segment"))

@@ -1,36 +1,37 @@
-"""Pages of a table of meters. A page starts after a meter's ID, so none is skipped when the table changes."""
+"""Long tables, a page at a time."""
 
 from dataclasses import dataclass
 
 import polars as pl
 
-from loadkin.web.views.clusters import Members
-
 
 @dataclass(frozen=True)
 class Page:
+    """A page for people, who may also want to go back."""
+
     rows: pl.DataFrame
+    offset: int
+    size: int
     total: int
     """Rows on all pages."""
-    next_after: str | None
+
+    @classmethod
+    def of(cls, rows: pl.DataFrame, offset: int, size: int) -> "Page":
+        """An offset past the end gives the last page, as a list may shrink while it is being read."""
+        offset = min(offset, max(len(rows) - 1, 0) // size * size)
+        return cls(rows.slice(offset, size), offset, size, len(rows))
 
 
 @dataclass(frozen=True)
-class Listing:
-    limit: int
-    after: str | None = None
-    cluster: int | None = None
-    moved: bool = False
+class Portion:
+    """A page for programs. It starts after a key, so that no row is skipped when the table changes."""
 
-    def chosen(self, members: Members) -> pl.DataFrame:
-        rows = members.moved if self.moved else members.frame
-        return rows if self.cluster is None else rows.filter(cluster=self.cluster)
+    rows: pl.DataFrame
+    total: int
+    next_after: object | None
 
-    def page(self, rows: pl.DataFrame) -> Page:
-        """`rows` are sorted by `meter_id`."""
-        rest = rows if self.after is None else rows.filter(pl.col("meter_id") > pl.lit(self.after))
-        return Page(
-            rest.head(self.limit),
-            len(rows),
-            rest["meter_id"][self.limit - 1] if len(rest) > self.limit else None,
-        )
+    @classmethod
+    def of(cls, rows: pl.DataFrame, key: str, after: object | None, limit: int) -> "Portion":
+        """`rows` are sorted by `key`."""
+        rest = rows if after is None else rows.filter(pl.col(key) > pl.lit(after))
+        return cls(rest.head(limit), len(rows), rest[key][limit - 1] if len(rest) > limit else None)

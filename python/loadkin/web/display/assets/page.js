@@ -2,11 +2,12 @@
 
 // The values under the pointer, or at the point that the arrow keys have reached.
 const readout = document.getElementById("readout");
-const parsed = new WeakMap();
+let parsed = {};
 
 function numbers(plot) {
-  if (!parsed.has(plot)) parsed.set(plot, JSON.parse(plot.dataset.readout));
-  return parsed.get(plot);
+  const text = plot.dataset.readout;
+  if (parsed.text !== text) parsed = { text, numbers: JSON.parse(text) };
+  return parsed.numbers;
 }
 
 function element(tag, properties, ...children) {
@@ -57,31 +58,59 @@ function point(event) {
 document.addEventListener("pointermove", point);
 document.addEventListener("pointerdown", point);
 document.addEventListener("keydown", (event) => {
+  if (event.key === "Enter") return follow(event.target);
   const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
   if (!step || !event.target.matches(".plot")) return hide();
   show(event.target, Number(event.target.dataset.at ?? -1) + step);
 });
 
-// A page of the dashboard fetches itself again, and swaps its content in when that has changed.
+// A point of some charts leads to its own page. A finger only reads values out, as it cannot hover.
+function follow(plot) {
+  const link = plot?.dataset.links?.split(" ")[plot.dataset.at];
+  if (link) location.assign(link);
+}
+
+document.addEventListener("pointerup", (event) => {
+  if (event.pointerType === "mouse" && event.button === 0) follow(event.target.closest(".plot"));
+});
+document.addEventListener("change", (event) => event.target.matches("select") && event.target.form.submit());
+// Going back must not show the choice that led away from this page.
+addEventListener("pageshow", () => document.querySelectorAll("form.select").forEach((form) => form.reset()));
+
+// A page of the dashboard fetches itself again and changes only what differs. So the focus, typed text and
+// scrolled tables stay as they are.
+function update(old, fresh) {
+  if (old.isEqualNode(fresh)) return;
+  if (old.nodeName !== fresh.nodeName || !(old instanceof Element)) return old.replaceWith(fresh);
+  for (const name of old.getAttributeNames()) if (!fresh.hasAttribute(name)) old.removeAttribute(name);
+  for (const { name, value } of fresh.attributes) if (old.getAttribute(name) !== value) old.setAttribute(name, value);
+  const [olds, freshes] = [[...old.childNodes], [...fresh.childNodes]];
+  freshes.forEach((child, at) => (olds[at] ? update(olds[at], child) : old.append(child)));
+  olds.slice(freshes.length).forEach((child) => child.remove());
+}
+
+async function fetched() {
+  try {
+    const answer = await fetch(location.origin + location.pathname + location.search, {
+      signal: AbortSignal.timeout(20000),
+    });
+    if (answer.status >= 500) return null;
+    return new DOMParser().parseFromString(await answer.text(), "text/html").querySelector("main:has(#part1)");
+  } catch {
+    return null;
+  }
+}
+
 let shown = document.querySelector("main").outerHTML;
 
 async function refresh() {
-  const main = document.querySelector("main");
-  if (!document.hidden && !main.querySelector("input:focus")) {
-    let fresh = null;
-    try {
-      const answer = await fetch(location.origin + location.pathname + location.search, {
-        signal: AbortSignal.timeout(20000),
-      });
-      fresh = new DOMParser().parseFromString(await answer.text(), "text/html").querySelector("main:has(#part1)");
-    } catch {
-      // The banner says so.
-    }
+  if (!document.hidden) {
+    const fresh = await fetched();
     document.getElementById("offline").hidden = fresh !== null;
     if (fresh && fresh.outerHTML !== shown) {
       shown = fresh.outerHTML;
       hide();
-      main.replaceWith(fresh);
+      update(document.querySelector("main"), fresh);
     }
   }
   schedule();
