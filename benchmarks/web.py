@@ -1,4 +1,4 @@
-"""Each page and JSON route of `loadkin dashboard`, with 2,000 and with 100,000 meters."""
+"""Each page and JSON route of `loadkin dashboard`, with 2,000 meters, and with 100,000 on 10,000 feeders."""
 
 import re
 import shutil
@@ -16,11 +16,16 @@ from statistics import median
 from tempfile import TemporaryDirectory
 from urllib.request import urlopen
 
+import numpy as np
+import polars as pl
+
+import loadkin
 from benchmarks.harness import Result, Size, best_time, kept
-from loadkin.api.simulate import simulate
-from loadkin.batch.archive.runs import save_forecasts
-from loadkin.batch.forecasting.forecaster import Forecaster
+from loadkin.batch.archive.saving import save_runs
 from loadkin.batch.jobs.cluster import cluster_store
+from loadkin.batch.jobs.forecast import ForecastJob
+from loadkin.batch.jobs.order import Order
+from loadkin.batch.population.screening import screened
 from loadkin.meters.store import Store
 from loadkin.settings.clustering import ClusterSettings
 from loadkin.settings.forecasting import ForecastSettings
@@ -28,22 +33,41 @@ from loadkin.web.report import write_store_report
 
 _METERS = {"small": 2_000, "large": 100_000}
 _DAYS, _FORECAST_DAYS = 35, 8
-_PAGES = ("/", "/accuracy", "/clusters", "/households", "/households?id=SIM00000007", "/feed")
-_QUERIES = ("/v1/forecasts/latest", "/v1/clusters", "/v1/meters", "/v1/meters/SIM00001234")
+_HOMES_A_FEEDER, _FEEDERS_A_SUBSTATION = 10, 20
+_GRID = "line=grid&level=feeder"
+_PAGES = (
+    *("/", "/day", "/accuracy", "/clusters", "/households", "/feed"),
+    *("/households?id=SIM00000007", "/households?id=0007"),
+    *(f"/?{_GRID}", f"/overloads?{_GRID}", f"/accuracy?{_GRID}", f"/day?{_GRID}&series=feeder=99"),
+)
+_QUERIES = (
+    *("/v1/forecasts/latest", "/v1/runs", "/v1/clusters", "/v1/meters", "/v1/meters/SIM00001234"),
+    *("/v1/forecasts/latest?line=grid&series=feeder=99", "/v1/forecasts/latest?line=grid"),
+)
 
 
 def _store(size: Size) -> Path:
-    """Five weeks of readings, 15 clusters and a week of past forecasts, but nothing worked out for pages."""
+    """Five weeks of readings, and a week of runs by 15 clusters and by feeder. Nothing is kept for pages."""
 
     def make(path: Path) -> None:
-        stop = simulate(_METERS[size], _DAYS, store=path).stop_day
+        stop = loadkin.simulate(_METERS[size], _DAYS, store=path).stop_day
         store, days = Store.open(path), range(stop + 1 - _FORECAST_DAYS, stop + 1)
+        homes = store.readings.snapshot().latest().meters
+        feeders = np.arange(len(homes)) // _HOMES_A_FEEDER
+        columns = {"meter_id": homes, "substation": feeders // _FEEDERS_A_SUBSTATION, "feeder": feeders}
+        loadkin.register_meters(pl.DataFrame(columns), store)
+        ratings = pl.DataFrame({"series": [f"feeder={n}" for n in np.unique(feeders)], "limit_kw": 20})
         clustering = cluster_store(store, ClusterSettings(clusters=15), origin=store.clock.midnight(days[0]))
-        forecaster, readings = Forecaster(store, ForecastSettings()), store.readings.snapshot()
-        save_forecasts(store, [forecaster.forecast(readings, clustering, day) for day in days])
+        # The model has no bearing on the pages, and the simple one is quick.
+        by_feeder = ForecastSettings(model="simple", by=("substation", "feeder"), line="grid")
+        readings = screened(store)
+        for order in (Order(ForecastSettings()), Order(by_feeder, ratings=ratings)):
+            job = ForecastJob(store, order)
+            for day in days:
+                save_runs(store, [job.make(readings, day, clustering).draft])
         cluster_store(store, ClusterSettings(clusters=15))
 
-    path = kept(f"web-{size}", make)
+    path = kept(f"web-runs-{size}", make)
     shutil.rmtree(path / "_scratch", ignore_errors=True)
     return path
 
@@ -71,15 +95,15 @@ def _await_pages(url: str) -> None:
 
 
 def pages(size: Size) -> Iterator[Result]:
-    meters = f"{_METERS[size]:,} meters"
+    meters = f"{_METERS[size]:,} meters, {_METERS[size] // _HOMES_A_FEEDER:,} feeders"
     with _server("dashboard", _store(size)) as url, ThreadPoolExecutor(1) as thread:
         started, busy = time.perf_counter(), True
 
         def longest_stall() -> float:
-            """A request that the event loop answers by itself shows how long intake would have to wait."""
+            """A request that reads nothing shows how long others would have to wait."""
             longest = 0.0
             while busy:
-                longest = max(longest, best_time(lambda: _get(f"{url}/openapi.json"), 1))
+                longest = max(longest, best_time(lambda: _get(f"{url}/v1/store"), 1))
                 time.sleep(0.02)
             return longest
 
@@ -90,7 +114,7 @@ def pages(size: Size) -> Iterator[Result]:
         finally:
             busy = False
         yield Result(f"Every page complete after a cold start, {meters}", time.perf_counter() - started)
-        yield Result(f"The slowest answer of the event loop meanwhile, {meters}", stall.result())
+        yield Result(f"The slowest trivial request meanwhile, {meters}", stall.result())
         for path in (*_PAGES, *_QUERIES):
             times = [best_time(partial(_get, url + path), 1) for _ in range(5)]
             note = (
