@@ -179,7 +179,9 @@ def _clipped(findings: pl.DataFrame, slots: range) -> pl.DataFrame:
 
 def _without(panel: Panel, slots: range, findings: pl.DataFrame) -> Panel:
     """The `slots` of a panel that was just read, with a gap for each finding. It may write to the panel."""
-    kwh = np.require(panel.kwh[:, slots.start - panel.first : slots.stop - panel.first], requirements="CW")
+    kwh = np.require(
+        panel.kwh[:, slots.start - panel.first : slots.stop - panel.first], requirements=["C", "W"]
+    )
     if not findings.is_empty():
         meters = pl.DataFrame({"meter_id": panel.meters}, {"meter_id": pl.String}).with_row_index("row")
         own = findings.join(meters, "meter_id")
