@@ -98,7 +98,9 @@ class Snapshot:
         if meters is not None:
             wanted = frozenset(map(normal_id, meters))
             count, groups = min(count, len(wanted)), holding(groups, list(wanted))
-        blocks = aligned_shares(self.buckets, count * len(slots) / _PANEL_VALUES)
+        # A row group is decoded whole, however few of its slots are wanted.
+        decoded = sum(group.values for group in groups if overlap(group.buckets, self.buckets))
+        blocks = aligned_shares(self.buckets, max(count * len(slots), decoded) / _PANEL_VALUES)
 
         # A scan too large to be kept would only push out what is kept.
         view = replace(self, keep=4 * sum(group.values for group in groups) <= CACHE_BYTES)
