@@ -187,3 +187,29 @@ def test_retention_leaves_no_older_reading_in_any_file(make_store, cli, later):
     later(days=1)
     loadkin.compact(store)
     assert pl.read_parquet(files_of(store))["start"].min() == LONDON.time(LONDON.midnight(today - 4))
+
+
+@pytest.mark.parametrize("merged", [False, True])
+def test_retention_hands_a_limit_on_to_a_register_that_was_silent_for_months(make_store, merged):
+    store, today = make_store(), LONDON.day_of(LONDON.slot_at(now_micros()))
+    for meter, days_ago, limit, totals in [
+        ("silent", 200, 100, [1, 2]),
+        ("silent", 40, None, [99, 1]),
+        ("silent", 2, None, [99.5, 1]),
+        ("swapped", 200, 100, [1, 2]),
+        ("swapped", 40, 1000, [5, 6]),
+        ("swapped", 39, None, [999, 1]),
+        ("swapped", 2, None, [999.5, 1]),
+    ]:
+        runs = runs_of([(meter, LONDON.midnight(today - days_ago), totals, 0)], registers=True)
+        runs.wraps_at[:] = limit
+        store.readings.commit([runs])
+    if merged:
+        store.compact(thorough=True)
+    before = readings_of(store)
+    assert len(before) == 7
+    for days in (100, 5):
+        loadkin.configure(store, keep_days=days)
+        store.expire()
+        first = LONDON.midnight(today - days)
+        assert readings_of(store) == {key: kwh for key, kwh in before.items() if key[1] >= first}

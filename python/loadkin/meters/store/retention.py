@@ -1,5 +1,6 @@
 """Deleting the readings that are older than the store keeps."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 
 from loadkin.meters.merge import period_slots
@@ -30,20 +31,32 @@ def remove_before(table: ReadingsTable, slot: int) -> int:
         if live or kept:
             table.swap(lambda _: Swap(live, kept))
 
+    def without_own(limits: dict[str, float], segments: list[Segment]) -> dict[str, float]:
+        own = _limits(table, [s for s in segments if s.slots.start >= slot])
+        return {meter: limit for meter, limit in limits.items() if meter not in own}
+
+    def hand_on(limits: dict[str, float], live: list[Segment], kept: list[Segment]) -> dict[str, float]:
+        """Cut one period and write the limits into it. Returns those of the meters that it lacks."""
+        with suppress(DamageError):
+            (cut := Cut(table, lambda _: slot, limits)).commit(live, kept, revise=False)
+            return without_own(limits, live + cut.written)
+        return limits
+
     def trim() -> None:
-        # A register's limit may have been sent only once, so the first period that stays takes it over.
-        length, limits = period_slots(table.clock), dict[str, float]()
-        segments = [s for s in table.snapshot().segments if s.slots.start // length <= slot // length]
-        for segment in sorted(segments, key=lambda segment: segment.slots.start // length):
-            with suppress(DamageError):
-                limits |= table.files.limits(segment) if segment.has_limits else {}
+        """Cut the period in which the kept readings begin, and hand on the limits of the files that go.
+
+        A register's limit may have been sent only once. The first period in which the meter still has
+        readings takes it over, unless that period has a limit of its own.
+        """
+        length = period_slots(table.clock)
+        first = slot // length
+        limits = _limits(table, [s for s in table.snapshot().segments if s.slots.start // length <= first])
         for lineage in table.lineages():
-            live, kept = (
-                [s for s in each if not is_old(s) and s.slots.start // length == slot // length]
-                for each in (lineage.live, lineage.kept)
-            )
-            with suppress(DamageError):
-                Cut(table, lambda _: slot, limits).commit(live, kept, revise=False)
+            live, kept = ([s for s in each if not is_old(s)] for each in (lineage.live, lineage.kept))
+            if any(s.slots.start // length == first for s in live + kept):
+                limits = hand_on(limits, live, kept)
+            elif limits and any(s.registers for s in live):
+                limits = hand_on(without_own(limits, live), live, kept)
 
     if not any(s.slots.start < slot for each in table.lineages() for s in (*each.live, *each.kept)):
         return _delete_replaced(table, slot)
@@ -52,6 +65,15 @@ def remove_before(table: ReadingsTable, slot: int) -> int:
     despite_compaction(table, trim)
     despite_compaction(table, lambda: drop(with_limits=True))
     return deleted + _delete_replaced(table, slot)
+
+
+def _limits(table: ReadingsTable, segments: Iterable[Segment]) -> dict[str, float]:
+    """Where each register wraps, as last said in the last period that says it."""
+    length, limits = period_slots(table.clock), dict[str, float]()
+    for segment in sorted(segments, key=lambda segment: segment.slots.start // length):
+        with suppress(DamageError):
+            limits |= table.files.limits(segment) if segment.has_limits else {}
+    return limits
 
 
 def _delete_replaced(table: ReadingsTable, slot: int) -> int:
