@@ -62,3 +62,8 @@ def test_a_lazy_frame_answers_like_an_eager_one(mixed):
         assert query(loadkin.scan(mixed)).collect().equals(query(loadkin.export(mixed)))
     assert loadkin.scan(mixed, meters="gap").collect().equals(loadkin.export(mixed, meters="gap"))
     assert loadkin.scan(mixed, end="2000-01-01").collect().is_empty()
+
+
+def test_days_in_the_wrong_order_are_refused(make_store, cli):
+    outcome = cli("export", "--store", make_store().location, "--from", "2024-03-02", "--to", "2024-03-01")
+    assert (outcome.code, outcome.out, "is before the first" in outcome.err) == (1, "", True)

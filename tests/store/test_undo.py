@@ -6,6 +6,7 @@ import pytest
 
 import loadkin
 from loadkin.errors import SettingError
+from loadkin.meters.clock import day_date
 from loadkin.meters.runs import now_micros
 from loadkin.meters.store import Store, lineage, undoing
 from tests.loads import runs_of
@@ -97,8 +98,8 @@ def test_imports_are_listed_and_undone_from_the_command_line(cli, make_store, tm
         (["3"], "no import 3"),
         (["last"], "by its number"),
         ([], "either"),
-        (["--from", "2024-01-02", "--to", "2024-01-01"], "before --to"),
-        (["--from", "noon", "--to", "2024-01-01"], "not a time"),
+        (["--from", "2024-01-02", "--to", "2024-01-01"], "must end after"),
+        (["--from", "noon", "--to", "2024-01-01"], "no day or time"),
     ]:
         outcome = cli("undo", *words, "--store", store)
         assert (outcome.code, cause in outcome.err) == (1, True)
@@ -136,3 +137,12 @@ def test_an_undo_gets_through_beside_a_compaction_and_tells_workers(make_store, 
     assert other.readings.snapshot().revision > before.revision
     assert other.readings.written(before.version, other.readings.snapshot().version) is None
     assert other.compact(thorough=True) == 2
+
+
+def test_a_date_in_a_span_is_a_whole_local_day(make_store):
+    store = make_store()
+    store.readings.commit([runs_of([("a", SLOT, [1], 0)])])
+    (segment,) = store.readings.snapshot().segments
+    day = store.clock.day_of(store.clock.slot_at(segment.arrival.received_at))
+    assert loadkin.undo(store, start=day_date(day - 2), end=day_date(day - 1)).readings == 0
+    assert loadkin.undo(store, start=str(day_date(day)), end=str(day_date(day))).readings == 1

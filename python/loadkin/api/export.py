@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from loadkin.errors import SettingError
 from loadkin.meters.buckets import ALL_BUCKETS, buckets_of
 from loadkin.meters.clock import day_number
 from loadkin.meters.meter_ids import normal_id
@@ -78,6 +79,8 @@ class _Selection:
 
     @classmethod
     def of(cls, store: Location, meters: Meters, start: Day, end: Day) -> "_Selection":
+        if start and end and parse_date(start) > parse_date(end):
+            raise SettingError(f"The last day, {end}, is before the first, {start}.")
         readings = Store.open(store).readings.snapshot()
         clock, span = readings.clock, readings.span
         first = max(span.start, clock.midnight(day_number(parse_date(start)))) if start else span.start

@@ -4,17 +4,19 @@ import os
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import polars as pl
 
 from loadkin.errors import SettingError, StoreError
 from loadkin.meters.meter_ids import normal_id
+from loadkin.meters.spans import When, span_micros
 from loadkin.meters.store import FORMAT, Location, Store, absolute, any_file, forgetting
 from loadkin.meters.store.backup import copy_store
 from loadkin.meters.store.delta.log import Log
 from loadkin.meters.store.delta.mending import Finding
 from loadkin.meters.store.failures import DamageError
+from loadkin.meters.store.folder import folder_at
 from loadkin.meters.store.forgetting import Forgotten
 from loadkin.meters.store.repairing import check_store, mend_files, mend_logs
 from loadkin.meters.store.undoing import Undone, undo_import, undo_live
@@ -29,12 +31,12 @@ def undo(
     store: Location,
     number: int | str | None = None,
     *,
-    start: datetime | str | None = None,
-    end: datetime | str | None = None,
+    start: When | None = None,
+    end: When | None = None,
 ) -> Undone:
     """Take back an import, or the live readings that were stored from `start` until just before `end`.
 
-    The values that they overwrote come back. A time without an offset is in UTC.
+    The values that they overwrote come back. A time without an offset is in UTC. A date is a whole local day.
     """
     if number is not None and start is None and end is None:
         if not str(number).isdecimal():
@@ -44,19 +46,8 @@ def undo(
         return undo_import(Store.open(store).readings, int(number))
     if number is not None or start is None or end is None:
         raise SettingError("Give either an import's number, or both --from and --to.")
-    if not (received := range(_micros(start), _micros(end))):
-        raise SettingError("--from must be before --to.")
-    return undo_live(Store.open(store).readings, received)
-
-
-def _micros(time: datetime | str) -> int:
-    try:
-        parsed = time if isinstance(time, datetime) else datetime.fromisoformat(str(time))
-    except ValueError:
-        raise SettingError(f"{time!r} is not a time such as 2024-12-24T17:00:00Z.") from None
-    return (parsed.replace(tzinfo=parsed.tzinfo or UTC) - datetime(1970, 1, 1, tzinfo=UTC)) // timedelta(
-        microseconds=1
-    )
+    opened = Store.open(store)
+    return undo_live(opened.readings, span_micros(opened.clock, start, end))
 
 
 def forget(store: Location, meters: str | Sequence[str]) -> Forgotten:
@@ -96,6 +87,10 @@ def verify(store: Location, *, repair: bool = False) -> Verified:
 def backup(store: Location, to: str | os.PathLike[str]) -> Store:
     """Copy the store to a new folder or URL, also while it is in use. The copy is a store itself."""
     opened, target = Store.open(store), absolute(to)
+    original, copy = (folder_at(each) for each in (opened.location, target))
+    resolve = os.path.realpath if original.local and copy.local else str
+    if Path(resolve(copy.uri)).is_relative_to(resolve(original.uri)):
+        raise StoreError(f"{to} is inside the store, where `forget` would miss it. Choose a folder outside.")
     if other := any_file(target):
         raise StoreError(f"{to} holds other files, such as {other}. A backup needs a new or empty folder.")
     copy_store(opened, target)

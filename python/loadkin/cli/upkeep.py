@@ -24,8 +24,13 @@ def undo(
     /,
     *,
     store: StoreOption,
-    start: Annotated[str | None, Parameter(name="--from", help="In UTC, unless it has an offset.")] = None,
-    end: Annotated[str | None, Parameter(name="--to", help="The first time after the span.")] = None,
+    start: Annotated[
+        str | None,
+        Parameter(name="--from", help="The first local day, or a time: in UTC unless it has an offset."),
+    ] = None,
+    end: Annotated[
+        str | None, Parameter(name="--to", help="The last local day, or the time at which the span stops.")
+    ] = None,
 ) -> None:
     """Take back an import, or the live readings stored in a span. What they overwrote comes back."""
     from loadkin.api.upkeep import undo
@@ -48,7 +53,9 @@ def forget(
     done = forget(store, meters)
     if done.unknown:
         log.warning(
-            "The store had no readings of %s. Check the spelling.", ", ".join(map(repr, done.unknown))
+            "The store had no readings of %s. Check the spelling, unless this repeats an erasure. "
+            "Readings from before now are kept out under that spelling all the same.",
+            ", ".join(map(repr, done.unknown)),
         )
     log.info(
         "Erased %d of the store's meters. Backups, and Kafka's old records, are not changed.",
