@@ -2,6 +2,7 @@ import errno
 import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
 
@@ -243,3 +244,52 @@ def test_a_backup_taken_beside_a_writer_is_a_sound_store_of_one_moment(make_stor
     loadkin.undo(store.location, 1)
     assert readings_of(store) == {("a", SLOT + step): step for step in range(1, last + 1)}
     assert len(pl.read_delta(f"{store.location}/readings")) >= min(last, 1)
+
+
+@pytest.mark.parametrize("table", ["weather", "clusterings", "forecasts"])
+def test_a_table_of_format_1_that_lost_its_first_entry_is_still_known_as_ours(format_1, table):
+    folder = format_1()
+    rows = len(pl.read_delta(folder / table))
+    os.truncate(entry := folder / table / "_delta_log" / f"{0:020}.json", 0)
+    with pytest.raises(DamageError, match=entry.name):
+        Store.open(folder)
+    assert [finding.path for finding in loadkin.verify(folder).findings] == [str(entry)]
+    assert loadkin.verify(folder, repair=True).sound
+    assert len(pl.read_delta(folder / table)) == rows
+
+
+def test_the_first_entry_of_the_readings_is_rebuilt_from_a_checkpoint(format_1):
+    folder = format_1()
+    before = readings_of(folder)
+    os.truncate(folder / "readings" / "_delta_log" / f"{0:020}.json", 0)
+    assert loadkin.verify(folder, repair=True).sound
+    assert (readings_of(folder), loadkin.verify(folder).findings) == (before, [])
+
+
+def test_a_backup_that_fails_at_any_write_leaves_nothing_in_the_way(make_store, monkeypatch, tmp_path):
+    store, write, target = make_store(), DiskFolder.write, tmp_path / "copy"
+    store.readings.append([homes(2, 2).runs(0)])
+
+    def limited(*given, **how):
+        if next(room, None) is None:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        write(*given, **how)
+
+    monkeypatch.setattr(DiskFolder, "write", limited)
+    for writes in range(30):
+        room = iter(range(writes))
+        with suppress(StoreError):
+            loadkin.backup(store, target)
+            break
+        assert list(target.rglob("*")) == []
+    assert writes > 4
+    assert readings_of(target) == readings_of(store)
+
+
+def test_a_backup_inside_the_store_is_refused(make_store, tmp_path):
+    store = make_store()
+    (tmp_path / "link").symlink_to(store.location)
+    for target in (f"{store.location}/copy", tmp_path / "link" / "copy"):
+        with pytest.raises(StoreError, match="inside the store"):
+            loadkin.backup(store, target)
+    assert loadkin.backup(store, f"{store.location}/../beside").clock == store.clock

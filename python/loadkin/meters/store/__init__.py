@@ -176,7 +176,8 @@ class Store:
                 return table.version() >= 0
             return True
 
-        return [t for t in map(self.table, all_specs()) if (absent or exists(t)) and t.log.may_be_own()]
+        tables = map(self.table, all_specs())
+        return [t for t in tables if (absent or exists(t)) and t.log.may_be_own(t.spec.schema)]
 
     def upkeep(self, *, thorough: bool = False) -> Upkeep:
         """Delete what is no longer needed, which frees a full disk, and then merge small files."""

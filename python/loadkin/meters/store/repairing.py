@@ -10,12 +10,12 @@ from loadkin.meters.store.compaction import rewrite
 from loadkin.meters.store.cuts import despite_compaction
 from loadkin.meters.store.delta.log import ANY_FORMAT_FILE, OWN_FILE, Log
 from loadkin.meters.store.delta.mending import Finding, mend_log
-from loadkin.meters.store.delta.state import SETTLED, creation
+from loadkin.meters.store.delta.state import SETTLED, Change, creation
 from loadkin.meters.store.failures import DamageError
 from loadkin.meters.store.lineage import Lineage, Swap
 from loadkin.meters.store.readings import ReadingsTable
 from loadkin.meters.store.schemas import all_specs
-from loadkin.meters.store.segments import Segment, in_order
+from loadkin.meters.store.segments import SCHEMA, Segment, in_order
 from loadkin.meters.store.tables import Table
 from loadkin.meters.store.verification import Checker
 
@@ -25,15 +25,20 @@ if TYPE_CHECKING:
 
 def check_store(location: str) -> list[Finding]:
     """It only reads, and needs nothing of the store to be sound."""
-    logs = [Log(f"{location}/{name}") for name in ("readings", *(spec.name for spec in all_specs()))]
-    return [finding for log in logs if log.may_be_own() for finding in Checker(log).everything()]
+    tables = {"readings": SCHEMA.names, **{spec.name: list(spec.schema) for spec in all_specs()}}
+    logs = [log for name in tables if (log := Log(f"{location}/{name}")).may_be_own(tables[name])]
+    return [finding for log in logs for finding in Checker(log).everything()]
 
 
 def mend_logs(location: str) -> list[Finding]:
     """This comes first, as a store whose log is damaged may not open."""
-    findings = mend_log(Log(f"{location}/readings"), None, OWN_FILE.fullmatch)
+    log, first_entry = Log(f"{location}/readings"), None
+    # The first entry holds the store's time zone and interval, which only a checkpoint can give back.
+    with suppress(DamageError), log.latest() as state:
+        first_entry = Change(metadata=state.metadata, protocol=state.protocol)
+    findings = mend_log(log, first_entry, OWN_FILE.fullmatch)
     for spec in all_specs():
-        if (log := Log(f"{location}/{spec.name}")).may_be_own():
+        if (log := Log(f"{location}/{spec.name}")).may_be_own(spec.schema):
             first_entry = creation(pl.DataFrame(schema=spec.schema).to_arrow().schema, {})
             findings += mend_log(log, first_entry, ANY_FORMAT_FILE.fullmatch)
     return findings

@@ -10,12 +10,13 @@ import random
 import re
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from typing import TypeVar
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from loadkin.errors import StoreError
 from loadkin.meters.store.delta.checkpoints import (
@@ -93,8 +94,8 @@ class Log:
         self.entries.write(entry_name(version), data, new=True)
         self.entries.write(copy_name(entry_name(version)), data)
 
-    def may_be_own(self) -> bool:
-        """False only for a table that another program made."""
+    def may_be_own(self, columns: Collection[str]) -> bool:
+        """False only for a table that another program made. `columns` are those of loadkin's table."""
         with suppress(DamageError), self.latest() as state:
             return state.version < 0 or state.made_by_loadkin
         names = [file.name for file in self.entries.list()]
@@ -104,9 +105,16 @@ class Log:
         with suppress(DamageError):
             if (state := self._best_checkpoint(names)).version < 0:
                 state.apply(self.entry(0) or Change(), 0)
-            if state.made_by_loadkin:
-                return True
-        return any(OWN_FILE.fullmatch(file.name) for file in self.folder.list())
+            if state.metadata:
+                return state.made_by_loadkin
+        # Without either, only the files can tell.
+        names = [file.name for file in self.folder.list() if ANY_FORMAT_FILE.fullmatch(file.name)]
+        if any(map(OWN_FILE.fullmatch, names)):
+            return True
+        for name in names:
+            with suppress(DamageError), decoding(name), self.folder.open(name) as file:
+                return set(pq.read_schema(file).names) <= set(columns)
+        return False
 
     def commit(self, attempt: Callable[[State], Change | None]) -> int:
         """Call `attempt` on the newest state until the change that it returns is the next entry.

@@ -71,7 +71,8 @@ def mend_log(log: Log, first_entry: Change | None, named: Callable[[str], object
                 log.entries.write(name, encode_entry(change))
                 lost.append(int(name[:20]))
                 repair = (
-                    "Its copy is lost too, so the files of that time that no entry names were taken back in."
+                    "It has no sound copy, so the files of that time that no entry names were taken back in. "
+                    "If it recorded an `undo`, `forget` or `configure`, that is lost: check their results."
                 )
             findings.append(Finding(found.path, found.fault, repair))
         if lost:
