@@ -60,7 +60,7 @@ def weather_errors(size: Size) -> Iterator[Result]:
                 )
 
 
-def prices(size: Size) -> Iterator[Result]:
+def prices(_: Size) -> Iterator[Result]:
     """The bias of London's dynamic-tariff homes in cheap and in dear periods, with and without the prices."""
     case = next(case for case in cases() if case.inputs is not None)
     assert case.inputs is not None
@@ -69,7 +69,7 @@ def prices(size: Size) -> Iterator[Result]:
     sides = {
         day: np.interp(case.clock.wall_slots(day, day + 1)[0], stamps, departures) for day in case.test_days
     }
-    days = [day for day in _days(case, size) if sides[day].any()]
+    days = [day for day in case.test_days if sides[day].any()]
     side, actual = np.array([sides[day] for day in days]), np.array([case.actual(day) for day in days])
     for label, each in (("with prices", case), ("without", replace(case, inputs=None))):
         start = time.process_time()
