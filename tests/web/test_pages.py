@@ -209,6 +209,18 @@ def take_away(folder):
     folder.rename(folder.with_name("elsewhere"))
 
 
+def test_damaged_readings_do_not_hide_a_stored_forecast(make_store):
+    store = make_store()
+    add(store, homes(30, 14))
+    forecast_days(store, [MONDAY + 13, MONDAY + 14])
+    damage(Path(store.location, "readings"))
+    with serving(Store.open(store.location)) as site:
+        page = site.page("/")
+    assert page.status == 200
+    assert "Actual load and errors are left out" in page.words
+    assert "Energy for the day" in page.words
+
+
 @pytest.mark.parametrize("fault", [damage, take_away])
 def test_a_store_that_cannot_be_read_gets_a_page_without_its_paths(make_store, tmp_path, caplog, fault):
     store = make_store()

@@ -1,14 +1,19 @@
 """The pages about runs: the newest, any one day, their accuracy, and overloads."""
 
 import asyncio
+from dataclasses import replace
 from datetime import UTC, datetime
 
+import polars as pl
 from aiohttp import web
 
+from loadkin.batch.evaluation.measuring import OUTCOME_SCHEMA
+from loadkin.errors import StoreError
 from loadkin.meters.clock import day_date
 from loadkin.web.asking import Day, Number, day_asked, run_asked
 from loadkin.web.display.blocks import Section
 from loadkin.web.display.links import address
+from loadkin.web.failures import failure
 from loadkin.web.pages.frame import Choices, Draft, page, soon
 from loadkin.web.sections.accuracy import NOTHING_SCORED, accuracy_section
 from loadkin.web.sections.choosing import line_fields
@@ -17,6 +22,7 @@ from loadkin.web.sections.forecast import NO_FORECAST, forecast_section
 from loadkin.web.sections.overloads import overloads_section
 from loadkin.web.views.absent import AbsentError, found
 from loadkin.web.views.live import Views
+from loadkin.web.views.past import Past
 from loadkin.web.views.runs import Shown, read_day_runs, read_overloads, read_shown
 from loadkin.web.views.selection import Selection
 from loadkin.web.views.weather import read_day_weather
@@ -38,12 +44,15 @@ async def forecast(views: Views, given: OfWeek) -> Draft:
     if (shown := await run_asked(views, line=given.line)) is None:
         return await _nothing(views, given, "", "Forecast", NO_FORECAST)
     selection = await _selection(views, shown, given)
-    numbers, outcome, past = await asyncio.gather(
-        views.run(shown.forecast, views.store, selection.names),
-        soon(views.outcome(shown.run, selection.names)),
-        soon(views.past_of(shown, [given.series])),
+    numbers, (outcome, past, trouble) = await asyncio.gather(
+        views.run(shown.forecast, views.store, selection.names), _what_happened(views, selection)
     )
-    return Draft(lambda: forecast_section(selection, numbers, outcome, past, datetime.now(UTC), given.until))
+
+    def section() -> Section:
+        made = forecast_section(selection, numbers, outcome, past, datetime.now(UTC), given.until)
+        return replace(made, notes=[*trouble, *made.notes])
+
+    return Draft(section)
 
 
 @page(routes, "day", OfDay)
@@ -91,6 +100,25 @@ async def overloads(views: Views, given: Choices) -> Draft:
     return Draft(
         lambda: overloads_section(archive, shown, ranked, given.level, given.find, given.offset, now)
     )
+
+
+async def _what_happened(
+    views: Views, selection: Selection
+) -> tuple[pl.DataFrame | None, Past | None, list[str]]:
+    """The run's outcome, its line's past, and any trouble. Damaged readings must not hide a forecast."""
+    try:
+        outcome, past = await asyncio.gather(
+            soon(views.outcome(selection.shown.run, selection.names)),
+            soon(views.past_of(selection.shown, [selection.series])),
+        )
+    except StoreError as error:
+        nothing = pl.DataFrame(schema=OUTCOME_SCHEMA)
+        return (
+            nothing,
+            Past(nothing, 0, []),
+            [f"Actual load and errors are left out. {failure(error).sentence}"],
+        )
+    return outcome, past, []
 
 
 async def _selection(views: Views, shown: Shown, given: Choices) -> Selection:

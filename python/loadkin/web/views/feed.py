@@ -144,7 +144,7 @@ def _stops(panel: Panel, due: int, clock: Clock) -> pl.DataFrame:
     last_day = np.take_along_axis(panel.kwh, (stops[:, None] - 1 - np.arange(clock.slots_per_day)).clip(0), 1)
     constant = (stops >= clock.slots_per_day) & (last_day == last_day[:, :1]).all(axis=1)
     rows = pl.DataFrame([panel.meters, panel.first + stops, constant], _NO_STOPS.schema, orient="col")
-    return rows.filter(pl.Series(present.any(axis=1)))
+    return rows.filter(np.asarray(present.any(axis=1)))
 
 
 def _described(meters: pl.DataFrame, clock: Clock, due: int, now: int) -> pl.DataFrame:
