@@ -12,7 +12,7 @@ from benchmarks.harness import SHARED
 from benchmarks.studies import row
 
 HOMES, DAYS = 1000, 42
-CASES = {
+POPULATIONS = {
     "as they are": ({}, date(2013, 10, 7)),
     "a quarter with solar": ({"solar": (0.25, loads.solar())}, date(2013, 8, 19)),
     "mixed heating": (
@@ -35,7 +35,7 @@ def weather(*, sun: bool) -> pl.DataFrame:
 
 def main() -> None:
     row("homes", "from", "features", "WAPE %", "with no clusters", "by number of clusters (random)")
-    for name, (planting, start) in CASES.items():
+    for name, (planting, start) in POPULATIONS.items():
         with tempfile.TemporaryDirectory() as folder:
             store = loadkin.init(folder, "Europe/London", "30min", "GB-ENG")
             store.readings.append([plant(HOMES, planting, 101).panel.runs(0)])

@@ -1,7 +1,8 @@
 """Stored readings to clusters with the fastest existing tool for each step.
 
 It is spared what loadkin also does: gaps count as zero, and nothing is screened, chosen or stored.
-As a script, it leaves each step's seconds in a JSON file beside its input.
+As a script, it takes a file and `load` or `wavelets` for the features, and leaves each step's seconds in a
+JSON file beside its input.
 """
 
 import json
@@ -34,6 +35,16 @@ def energies(kwh):
     shares = absolute / absolute.sum(axis=1, keepdims=True)
     logit = np.log(shares / (1 - shares + 1e-7))
     return ((logit - logit.mean(axis=0)) / logit.std(axis=0)).astype(np.float32)
+
+
+def load_points(kwh):
+    """The default features' profiles, size and energies. The signs of equipment are left out."""
+    days = np.sort(kwh[:, -28 * 48 :].reshape(len(kwh), 28, 48), axis=1)
+    low, median, high = days[:, 3], (days[:, 13] + days[:, 14]) / 2, days[:, 24]
+    low, high = (profile.reshape(-1, 12, 4).mean(axis=2) for profile in (low, high))
+    profiles = np.hstack([low, median, high])
+    size = np.abs(profiles).mean(axis=1, keepdims=True) + 0.01
+    return np.hstack([np.arcsinh(profiles / size) / 2, 0.4 * np.log(size), 0.05 * energies(kwh)])
 
 
 def pam(points, k):
@@ -85,10 +96,13 @@ def wer(curves):
     return np.sqrt(len(scales) * length * np.clip(1 - above / (below + 1e-300), 0, 1))
 
 
-def cluster(kwh, seconds):
+def cluster(kwh, seconds, features="wavelets"):
     """Each meter's cluster. `seconds` gets the time of each step."""
     count = min(200, len(kwh) // 5)
-    labels = timed(seconds, "PAM", pam, timed(seconds, "energies", energies, kwh), count)
+    points = timed(seconds, "features", load_points if features == "load" else energies, kwh)
+    labels = timed(seconds, "PAM", pam, points, count)
+    if features == "load":
+        kwh = kwh[:, -28 * 48 :]
     members = sparse.csr_array((np.ones(len(kwh), np.float32), (labels, np.arange(len(kwh)))))
     distances = timed(seconds, "WER", wer, timed(seconds, "sums", members.dot, kwh))
     return kmedoids.fasterpam(distances, 15, random_state=0).labels[labels]
@@ -103,5 +117,5 @@ def timed(seconds, step, work, *given):
 
 if __name__ == "__main__":
     steps = {}
-    cluster(timed(steps, "read", read_matrix, sys.argv[1]), steps)
+    cluster(timed(steps, "read", read_matrix, sys.argv[1]), steps, sys.argv[2])
     Path(sys.argv[1]).with_suffix(".json").write_text(json.dumps(steps))

@@ -33,19 +33,20 @@ def chunk(size: Size) -> Iterator[Result]:
     matrix = kept(
         f"matrix-{meters}x{days}.parquet", lambda path: _write_matrix(simulated(meters, days), path)
     )
-    own, peer = clustering(meters, days), python("-m", "benchmarks.peer_pipeline", matrix)
-    steps = ", ".join(
-        f"{step} {s:.2g} s" for step, s in json.loads(matrix.with_suffix(".json").read_text()).items()
-    )
-    note = f"the peers: {steps}, {peer.megabytes:,.0f} MB"
-    yield Result(
-        f"cluster, {meters:,} meters x {days} days",
-        own.seconds,
-        "best parts",
-        peer.seconds,
-        own.megabytes,
-        note,
-    )
+    own = clustering(meters, days)
+    # With the default features WER sees four weeks, which spares the peers most of their time.
+    for features, words in (("load", "the default features"), ("wavelets", "the authors' features")):
+        peer = python("-m", "benchmarks.peer_pipeline", matrix, features)
+        seconds = json.loads(matrix.with_suffix(".json").read_text())
+        steps = ", ".join(f"{step} {s:.2g} s" for step, s in seconds.items())
+        yield Result(
+            f"cluster, {meters:,} meters x {days} days",
+            own.seconds,
+            f"best parts on {words}",
+            peer.seconds,
+            own.megabytes,
+            f"the peers: {steps}, {peer.megabytes:,.0f} MB",
+        )
 
 
 def chunks(size: Size) -> Iterator[Result]:
