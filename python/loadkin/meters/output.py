@@ -113,8 +113,10 @@ def write_csv(frames: Iterable["pl.DataFrame"], file: IO[bytes]) -> None:
 
 def _as_iso(column: "pl.Series") -> "pl.Series":
     """Times repeat for every meter or series, and formatting one is slow."""
+    import polars as pl
+
     times = column.unique()
-    return column.replace_strict(times, times.dt.to_string("%Y-%m-%dT%H:%M:%SZ"), return_dtype=str)
+    return column.replace_strict(times, times.dt.to_string("%Y-%m-%dT%H:%M:%SZ"), return_dtype=pl.String)
 
 
 def _as_inert_text(column: "pl.Series") -> "pl.Series":
