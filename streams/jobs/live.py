@@ -13,7 +13,7 @@ from loadkin.batch.evaluation.outcomes import Outcomes
 from loadkin.batch.evaluation.scores import scores
 from loadkin.batch.jobs.order import Order
 from loadkin.meters.clock import day_date
-from loadkin.meters.store import Store
+from loadkin.meters.store import DamageError, Store
 from loadkin.meters.store.schemas.service import JOINERS
 from loadkin.settings.clustering import ClusterSettings
 from loadkin.streams.jobs.runner import Done, Job, Jobs
@@ -33,7 +33,11 @@ def run_jobs(store: Store, clustering: ClusterSettings, order: Order, jobs: Sequ
     if runner.last and not intraday:
         _place_joiners(store, runner.last)
         if any(job.due.repeat is Repeat.NEVER for job in jobs):
-            _score(store, runner.last.line)
+            # The forecast is stored. Its job must not fail and be repeated for want of the past days' scores.
+            try:
+                _score(store, runner.last.line)
+            except DamageError:
+                store.scratch.delete(SCORES)
     return done
 
 

@@ -53,7 +53,17 @@ class StateWriter:
             return commit
 
     def kept(self, origin: int) -> Kept:
-        """The features at `origin` of the meters that have state here, without what screening sets aside."""
+        """The features at `origin` of the meters that have state here, without what screening sets aside.
+
+        There are none if they need a damaged file. The reclustering then reads the store, and goes around it.
+        """
+        try:
+            return self._kept(origin)
+        except DamageError:
+            self.reset()
+            return Kept(self._followed, None)
+
+    def _kept(self, origin: int) -> Kept:
         # After a restart a year has to be screened and read back. That is done in parts, with a pause for
         # commits between them. The parts are counted, or a steady flow of corrections would never end this.
         parts = self._settings.history_days // 14 + 2

@@ -1,17 +1,21 @@
 """The leader with a real store, but with no broker, no Faust and no child process."""
 
 import asyncio
+import os
 
 import pytest
 
 import loadkin
 from loadkin.batch.archive.runs import current_run, list_runs
 from loadkin.errors import StoreError
+from loadkin.meters.store import Store
 from loadkin.settings.service import ServiceSettings
 from loadkin.streams.jobs.duties import Duties
 from loadkin.streams.metrics import Metrics
 from loadkin.streams.state.handover import Handover
-from tests.loads import homes
+from loadkin.streams.state.writer import StateWriter
+from tests.loads import between, homes
+from tests.store.helpers import files_of
 
 THREE = loadkin.ClusterSettings(clusters=3)
 
@@ -95,3 +99,20 @@ def test_a_request_adds_a_run_only_if_it_differs(store):
         (1, False),
         (2, True),
     ]
+
+
+def test_the_services_jobs_go_around_a_damaged_old_file(make_store, monkeypatch):
+    monkeypatch.setattr("loadkin.streams.jobs.duties.run_in_child", asyncio.to_thread)
+    store, panel = make_store(), homes(24, 80)
+    store.readings.append([panel.runs(0)])
+    os.truncate(files_of(store)[-3], 100)
+    store = Store.open(store.location)
+    (writer := StateWriter(store, THREE)).commit([between(panel, panel.stop - 48, panel.stop).runs(1)])
+    assert len(writer) == 24
+    assert writer.kept(panel.stop).features is None
+
+    assert (worker := Worker(store)).lead() == [None, None]
+    (run,) = list_runs(store)
+    assert run.versions.clustering == 1
+    assert any("were left out" in note for note in run.notes)
+    assert asyncio.run(worker.leader.forecast_now()).run.day == run.day
