@@ -1,10 +1,11 @@
 from concurrent.futures import ThreadPoolExecutor
-from datetime import date
+from datetime import UTC, date, datetime
 
 import numpy as np
 import polars as pl
 import pytest
 
+import loadkin
 from loadkin.api.meters import register_meters
 from loadkin.batch.population.groupings.peers import like_homes
 from loadkin.errors import InputError
@@ -186,14 +187,45 @@ def test_a_joiner_is_like_the_homes_that_share_its_attributes_if_they_are_enough
 
 def test_the_command_names_what_may_be_a_mistake(cli, store, tmp_path):
     store.readings.append([Panel(["007"], store.clock.midnight(MARCH), np.ones((1, 48), np.float32)).runs(0)])
-    (tmp_path / "meters.csv").write_text("meter_id,feeder,end_date\n7,A,2024-03-04\n")
+    (tmp_path / "meters.csv").write_text("meter_id,feeder,end_date\nX8,A,2024-03-04\n")
     outcome = cli("meters", tmp_path / "meters.csv", "--store", store.location)
     assert outcome.code == 0
     for words in (
         "1 new",
         "Attributes: end_date, feeder",
         "'end_date' looks like a date",
-        "such as '7'",
+        "such as 'X8'",
         "'007'",
     ):
         assert words in outcome.out
+
+
+@pytest.mark.parametrize(
+    ("known", "spelt"),
+    [
+        ("00123", "123"),
+        ("123", "123.0"),
+        ("MAC007", "mac007"),
+        ("MAC007", "7"),
+        ("7", "M7"),
+        ("12 34", "1234"),
+    ],
+)
+@pytest.mark.parametrize("known_by", ["readings", "register"])
+def test_a_known_meter_in_another_spelling_is_refused(store, add, known, spelt, known_by):
+    if known_by == "register":
+        add(f"meter_id|{known}")
+    else:
+        times = [datetime(2024, 3, 1, 0, minute, tzinfo=UTC) for minute in (0, 30)]
+        loadkin.import_readings(pl.DataFrame({"meter_id": known, "timestamp": times, "kwh": 0.2}), store)
+    version = Register.of(store).version
+    with pytest.raises(InputError, match=f"no meter '{spelt}', but it has '{known}'"):
+        add(f"meter_id,valid_to|{spelt},@4")
+    assert Register.of(store).version == version
+    add(f"meter_id|{spelt}|{known}")
+    assert add(f"meter_id,valid_to|{spelt},@4").changed == 1
+
+
+def test_ids_that_only_share_a_number_are_different_meters(add):
+    add("meter_id|A1|10|north")
+    assert add("meter_id|B1|A01|100|south").new == 4
