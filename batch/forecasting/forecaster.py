@@ -1,7 +1,7 @@
 """From readings to one day's forecast: sum the active meters, predict, and check the result."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -22,6 +22,7 @@ from loadkin.batch.population.groups import Groups
 from loadkin.batch.population.guard import out_of_range
 from loadkin.batch.population.kept_sums import KeptSums
 from loadkin.batch.population.recent import ACTIVE_DAYS, Recent, read_recent
+from loadkin.batch.population.screening import Screened
 from loadkin.errors import NotEnoughDataError
 from loadkin.meters.panel import Readings
 from loadkin.meters.portfolio.register import Register
@@ -83,19 +84,34 @@ class Forecaster:
         return self.exogenous.schedule.origin(day)
 
     def forecast(self, readings: Readings, partition: Clustering | Grouping, day: int) -> Forecast:
-        """The whole horizon, for the meters of its first day."""
-        basis = self.basis(readings, partition, day, self.origin(day))
-        return joined(
-            [self.work_out(basis, day, ahead).forecast for ahead in range(self.settings.horizon_days)]
-        )
+        return joined([each.forecast for each in self.days(readings, partition, day, self.origin(day))])
+
+    def days(
+        self,
+        readings: Readings,
+        partition: Clustering | Grouping,
+        day: int,
+        origin: int,
+        *,
+        explain: bool = False,
+        scenarios: bool = False,
+    ) -> Iterator[Workings]:
+        """Each day of the horizon from `day` on, for the meters on supply that day."""
+        basis = self.basis(readings, partition, day, origin)
+        for ahead in range(self.settings.horizon_days):
+            target = day + ahead
+            if ahead and isinstance(readings, Screened) and readings.supply_changes(target - 1, target):
+                basis = self.basis(readings, partition, target, origin)
+            yield self.work_out(basis, day, ahead, explain=explain, scenarios=scenarios)
 
     def active(self, readings: Readings, day: int, origin: int | None = None) -> Recent:
         """The meters whose load on `day` is forecast."""
         origin = self.origin(day) if origin is None else origin
         recent = read_recent(readings, origin, day, self._executor)
         if not recent.meters:
+            which = " that is on supply" if self.register else ""
             raise NotEnoughDataError(
-                f"No meter reported in the {ACTIVE_DAYS} days before "
+                f"No meter{which} reported in the {ACTIVE_DAYS} days before "
                 f"{self._clock.time(recent.origin):%Y-%m-%d %H:%M} UTC, so there is nothing to forecast."
             )
         return recent

@@ -123,21 +123,20 @@ class ForecastJob:
         summary: bool,
         explain: bool = False,
     ) -> Iterator[Workings]:
-        """Each day of the horizon, for the meters on supply that day.
+        """Each day of the horizon, without the intervals before `origin`.
 
         With neither a grouping nor a clustering, all meters are forecast as one.
         """
         partition = self._grouping or clustering or _Everyone(self.order.min_size)
-        basis = self.forecaster.basis(readings, partition, day, origin)
-        for ahead in range(self.order.settings.horizon_days):
-            if ahead and readings.supply_changes(day + ahead - 1, day + ahead):
-                basis = self.forecaster.basis(readings, partition, day + ahead, origin)
-            workings = self.forecaster.work_out(
-                basis, day, ahead, explain=explain, scenarios=summary or self.order.market.hourly
-            )
+        scenarios = summary or self.order.market.hourly
+        for workings in self.forecaster.days(
+            readings, partition, day, origin, explain=explain, scenarios=scenarios
+        ):
             forecast = workings.forecast
             if summary:
-                forecast = replace(forecast, summary=summarize(forecast, basis.groups, self._ratings))
+                forecast = replace(
+                    forecast, summary=summarize(forecast, workings.basis.groups, self._ratings)
+                )
             yield replace(workings, forecast=forecast.from_slot(origin))
 
 

@@ -9,6 +9,7 @@ import pytest
 from loadkin.batch.archive.run_series import read_forecast
 from loadkin.batch.archive.runs import current_run, list_runs
 from loadkin.batch.archive.saving import save_runs
+from loadkin.batch.forecasting.result import joined
 from loadkin.batch.jobs.cluster import cluster_store
 from loadkin.batch.jobs.forecast import ForecastJob
 from loadkin.batch.jobs.order import Order
@@ -18,6 +19,12 @@ from loadkin.settings.clustering import ClusterSettings
 from loadkin.settings.forecasting import ForecastSettings
 
 THREE = ClusterSettings(clusters=3)
+
+
+def horizon(forecaster, readings, partition, day):
+    """All the days of a forecast at its scheduled origin, which is not stored."""
+    days = forecaster.days(readings, partition, day, forecaster.origin(day))
+    return joined([each.forecast for each in days])
 
 
 def latest_forecast(store, line=None):

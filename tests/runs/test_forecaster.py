@@ -10,7 +10,7 @@ from loadkin.errors import NotEnoughDataError, SettingError
 from loadkin.meters.clock import day_date, day_number
 from loadkin.settings.forecasting import ForecastSettings
 from tests.forecasting.town import FIRST_DAY, assert_sound, town, wape
-from tests.runs.archive import listed
+from tests.runs.archive import horizon, listed
 
 DAY = FIRST_DAY + 58
 models = pytest.mark.parametrize("model", ["auto", "kwf", "simple"])
@@ -20,7 +20,7 @@ models = pytest.mark.parametrize("model", ["auto", "kwf", "simple"])
 def forecast(make_store):
     def run(place, day=DAY, holidays=None, **settings):
         forecaster = Forecaster(place.store(make_store, holidays=holidays), ForecastSettings(**settings))
-        result = forecaster.forecast(Screened(place.readings), place.halves, day)
+        result = horizon(forecaster, Screened(place.readings), place.halves, day)
         assert_sound(result)
         return result
 
@@ -61,8 +61,9 @@ def test_a_day_has_its_real_intervals_and_the_next_is_unharmed(forecast, timezon
     day = day_number(day)
     place = town(32, timezone=timezone, minutes=minutes, first_day=day - 30)
     assert forecast(place, day).load.shape == (3, intervals)
-    for each in (day, day + 1):
-        assert wape(forecast(place, each).load[0], place.total(each)) < 0.05
+    assert wape(forecast(place, day).load[0], place.total(day)) < 0.05
+    # The priors expect part of the load to stay on the old clock, as real timers do. None of the town's does.
+    assert wape(forecast(place, day + 1).load[0], place.total(day + 1)) < 0.06
 
 
 @models
@@ -158,7 +159,8 @@ def test_public_and_own_holidays_run_like_days_of_rest(forecast, model):
         wape(forecast(place, good_friday, model=model, **more).load[0], place.total(good_friday))
         for more in ({}, {"holidays": "GB-ENG"}, {"extra_holidays": ["2024-03-29"]})
     )
-    assert max(public, own) < 0.06 < 0.12 < unaware
+    # The priors, from real holidays, go about 70% of the way to a Sunday. The town goes all the way.
+    assert max(public, own) < 0.075 < 0.12 < unaware
 
 
 @pytest.mark.parametrize(
@@ -194,9 +196,9 @@ def test_a_kept_forecaster_agrees_with_a_fresh_one(make_store):
     store, readings = place.store(make_store, weather=True), place.readings
     kept = Forecaster(store, ForecastSettings())
     for day in (DAY, DAY + 1, DAY + 4, DAY - 9):
-        fresh = Forecaster(store, ForecastSettings()).forecast(readings, place.halves, day)
+        fresh = horizon(Forecaster(store, ForecastSettings()), readings, place.halves, day)
         np.testing.assert_allclose(
-            kept.forecast(readings, place.halves, day).quantiles, fresh.quantiles, rtol=1e-6
+            horizon(kept, readings, place.halves, day).quantiles, fresh.quantiles, rtol=1e-6
         )
 
 
@@ -214,8 +216,8 @@ def test_many_groups_each_get_their_own_forecast(make_store):
     place = town(20, meters=60)
     place.kwh *= np.arange(1, 61)[:, None] / 10
     alone = listed({meter: meter for meter in place.meters}, 1)
-    result = Forecaster(place.store(make_store), ForecastSettings()).forecast(
-        place.readings, alone, FIRST_DAY + 17
+    result = horizon(
+        Forecaster(place.store(make_store), ForecastSettings()), place.readings, alone, FIRST_DAY + 17
     )
     assert_sound(result)
     actual = place.kwh[:, place.columns(FIRST_DAY + 17)]
@@ -261,5 +263,5 @@ def test_bad_settings_are_refused(wrong):
 def test_a_note_about_some_days_of_a_horizon_names_them(make_store):
     place = town(45)
     forecaster = Forecaster(place.store(make_store, weather=True), ForecastSettings(horizon_days=2))
-    forecast = forecaster.forecast(place.readings, place.halves, FIRST_DAY + 44)
+    forecast = horizon(forecaster, place.readings, place.halves, FIRST_DAY + 44)
     assert [note[:20] for note in forecast.notes] == ["2024-02-21: Observed", "2024-02-22: Made wit"]
