@@ -2,10 +2,12 @@ import shutil
 from datetime import timedelta
 
 import polars as pl
+import pytest
 from polars.testing import assert_frame_equal
 
 import loadkin
 from loadkin.api.forecasts import forecast_scores, forecasts
+from loadkin.errors import StoreError
 from loadkin.meters.clock import day_number
 from loadkin.meters.store import Store
 from loadkin.meters.store.migrations.runs import migrate
@@ -46,3 +48,13 @@ def test_format_1_forecasts_become_runs_that_are_scored_and_not_published_again(
     assert scored["wape"].is_between(0, 40).all()
     loadkin.forecast(store)
     assert forecasts(store).select("run", "line").row(-1) == (4, "auto")
+
+
+def test_a_damaged_clustering_in_a_format_1_store_is_a_clear_error_and_can_be_repaired(tmp_path):
+    shutil.unpack_archive(ROOT / "tests/store/formats/1.zip", tmp_path)
+    for path in (tmp_path / "store/clusterings").glob("*.parquet"):
+        path.write_bytes(path.read_bytes()[:100])
+    with pytest.raises(StoreError, match="verify"):
+        forecasts(tmp_path / "store")
+    loadkin.verify(tmp_path / "store", repair=True)
+    assert len(forecasts(tmp_path / "store"))

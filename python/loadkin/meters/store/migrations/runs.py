@@ -4,10 +4,10 @@ import json
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
-from deltalake import DeltaTable
 
+from loadkin.meters.store.schemas.clusters import CLUSTERINGS
 from loadkin.meters.store.schemas.runs import FORMAT_1_FORECASTS, GROUPINGS, PUBLISHED, RUN_SERIES, RUNS
-from loadkin.meters.store.spec import TIME
+from loadkin.meters.store.schemas.service import JOINERS
 
 if TYPE_CHECKING:
     from loadkin.meters.store import Store
@@ -69,11 +69,10 @@ class _Clusterings:
     """Format 1 did not say which clustering a forecast used, so it is told from the clusters' sizes."""
 
     def __init__(self, store: "Store") -> None:
-        keys = {"version": pl.Int64, "cluster": pl.Int32}
-        about = {"origin": TIME, "created_at": TIME, "size": pl.Int64}
-        self._members = _scan(store, "clusterings", {**keys, "meter_ids": pl.List(pl.String)})
-        self._joiners = _scan(store, "joiners", {**keys, "meter_id": pl.String})
-        self._sizes = _scan(store, "clusterings", {**keys, **about}).collect()
+        clusterings = store.table(CLUSTERINGS)
+        self._members = clusterings.read(columns=["version", "cluster", "meter_ids"]).lazy()
+        self._joiners = store.table(JOINERS).read(columns=["version", "cluster", "meter_id"]).lazy()
+        self._sizes = clusterings.read(columns=["version", "cluster", "origin", "created_at", "size"])
 
     def used_by(self, forecast: dict[str, Any], series: pl.DataFrame) -> int | None:
         stored = self._sizes.filter(pl.col("created_at") <= forecast["made_at"]).sort("version")
@@ -98,14 +97,6 @@ class _Clusterings:
             position=pl.int_range(pl.len()).over("version"),
             name=pl.col("cluster").cast(pl.String),
         )
-
-
-def _scan(store: "Store", table: str, columns: dict[str, Any]) -> pl.LazyFrame:
-    """Columns as format 1 had them, whatever becomes of that table later."""
-    uri = f"{store.location}/{table}"
-    return (
-        pl.scan_delta(uri).select(*columns) if DeltaTable.is_deltatable(uri) else pl.LazyFrame(schema=columns)
-    )
 
 
 def _grouping(version: int) -> str:
