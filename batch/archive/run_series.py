@@ -70,6 +70,18 @@ def read_forecast(store: Store, run: Run, series: Sequence[str] | int | None = N
     )
 
 
+def cluster_names(store: Store, runs: Sequence[Run]) -> pl.DataFrame:
+    """`run`, `series` and `name`, for each series of those runs that is a cluster."""
+    keys = pl.DataFrame(
+        [(run.number, day_date(run.day), run.content) for run in runs],
+        {"run": pl.Int64, "day": pl.Date, "content": pl.String},
+        orient="row",
+    )
+    where = pl.col("content").is_in(keys["content"].implode())
+    named = store.table(RUN_SERIES).read(where, ["day", "content", "series", "name"]).drop_nulls("name")
+    return keys.join(named, ["day", "content"]).select("run", "series", "name")
+
+
 def _flat(lists: pl.Series) -> Float64s:
     return lists.drop_nulls().explode().cast(pl.Float64).to_numpy(writable=True)
 

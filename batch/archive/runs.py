@@ -139,7 +139,7 @@ def runs_frame(runs: Sequence[Run]) -> pl.DataFrame:
         ),
         *("meters", "series", "reported_share", "silent_share"),
         pl.when(pl.col("reported_share").is_not_null())
-        .then(set_aside.eval(pl.element().struct["share"]).list.sum())
+        .then(set_aside.eval(pl.element().struct["share"]).list.sum().abs())
         .alias("set_aside_share"),
         set_aside.eval(cause).list.join("; "),
         *("sound", "settings", "grouping"),

@@ -60,6 +60,7 @@ def differs(store: Store, run: Run, draft: Draft) -> bool:
 def differs_materially(store: Store, run: Run, draft: Draft) -> bool:
     """By enough that those who act on the forecast should hear of it."""
     new, old = draft.forecast, read_forecast(store, run)
+    # A run whose numbers were lost with a damaged file has no slots.
     if (old.model, old.trust.sound, old.slots) != (new.model, new.trust.sound, new.slots):
         return True
     moved = np.abs(new.load[0] - old.load[0]).sum() > _MATERIAL_FOR_TOTAL * np.abs(old.load[0]).sum()

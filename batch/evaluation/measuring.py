@@ -67,6 +67,9 @@ class Measurer:
     def rows(self, run: Run, series: Chosen) -> pl.DataFrame:
         of_run = (pl.col("day") == day_date(run.day)) & (pl.col("content") == run.content)
         listed = self._store.table(RUN_SERIES).read(of_run, ["position", "series", "meters"]).sort("position")
+        if listed.is_empty():
+            # Its numbers were lost with a damaged file.
+            return pl.DataFrame(schema=OUTCOME_SCHEMA)
         if (measured := self._kept(run)) is None:
             measured = self._measure(run, listed)
             self._store.scratch.save(f"outcome-{run.number}", {"stamp": self.stamp(run), "load": measured})
@@ -99,7 +102,8 @@ class Measurer:
         clock = self._clock
         first, stop = clock.midnight(run.day - 7), clock.midnight(run.day + 1)
         measured = np.full((len(_MEASURED), run.series, stop - run.start), np.nan)
-        readings = self._readings.until(min(stop, self._reached))
+        # Screening judges the day by the days after it too, as it does in a backtest.
+        readings = self._readings.until(self._reached)
         if run.grouping is None or not (recent := read_recent(readings, run.origin, run.day)).meters:
             return measured
         members = read_grouping(self._store, run.grouping)

@@ -58,7 +58,11 @@ def backtest_scores(rows: pl.DataFrame, model: str, levels: Sequence[float]) -> 
             percents = {name: 100 * ratio for name, ratio in ratios.items()}
             parts.append(_scored(own, ["series", "method", "days_ahead"], percents))
     series = pl.col("series")
-    order = (series != TOTAL, series.cast(pl.Int64, strict=False), series, "days_ahead")
+    # Levels keep the order that they have in the forecast, coarsest first.
+    level = series.str.extract("^([^=]+)=")
+    names = rows["series"].unique(maintain_order=True).to_frame()
+    in_order = pl.Enum(names.select(level.drop_nulls().unique(maintain_order=True)).to_series())
+    order = (series != TOTAL, level.cast(in_order), series.cast(pl.Int64, strict=False), series, "days_ahead")
     return pl.concat(parts, how="diagonal").sort(order, nulls_last=True, maintain_order=True)
 
 

@@ -36,14 +36,23 @@ def for_market(rows: pl.DataFrame, forecast: Forecast, market: MarketSettings) -
 
 
 def chosen_series(series: list[str], wanted: tuple[str, ...]) -> list[int]:
-    """The places of the series that were asked for, by their own name or their level's."""
-    keys = [{name, name.partition("=")[0]} for name in series]
-    known = set().union(*keys)
-    if unknown := [name for name in wanted if name not in known]:
-        shown = ", ".join([*series[:8], "..."] if len(series) > 8 else series)
-        raise SettingError(f"The forecast has no series {unknown[0]!r}. It has {shown}.")
-    chosen = set(wanted)
-    return [place for place, own in enumerate(keys) if own & chosen]
+    """The places of the series that were asked for: by name, by level, or as `F7` for `feeder=F7`."""
+    by_name: dict[str, set[int]] = {}
+    by_value: dict[str, set[int]] = {}
+    for place, name in enumerate(series):
+        level, _, value = name.partition("=")
+        for places, key in ((by_name, name), (by_name, level), (by_value, value or name)):
+            places.setdefault(key, set()).add(place)
+    chosen: set[int] = set()
+    for name in wanted:
+        if name not in by_name and name not in by_value:
+            more = f" and {len(series) - 8:,} more" if len(series) > 8 else ""
+            raise SettingError(f"The forecast has no series {name!r}. It has {', '.join(series[:8])}{more}.")
+        if name not in by_name and len(by_value[name]) > 1:
+            meant = " or ".join(series[place] for place in sorted(by_value[name]))
+            raise SettingError(f"--series {name} could mean {meant}. Give the whole name.")
+        chosen |= by_name.get(name) or by_value[name]
+    return sorted(chosen)
 
 
 def _hourly(rows: pl.DataFrame, forecast: Forecast) -> pl.DataFrame:

@@ -97,6 +97,13 @@ class Forecast:
         )
         return rows.filter(~absent) if (absent := np.isnan(self.load).reshape(-1)).any() else rows
 
+    def named(self, table: pl.DataFrame) -> pl.DataFrame:
+        """If the series are clusters, a table of them gains a last column with each one's `name`."""
+        if not self.names:
+            return table
+        names = pl.col("series").replace_strict(dict(self.names), default=None, return_dtype=pl.String)
+        return table.with_columns(name=names)
+
     def take(self, rows: Sequence[int]) -> "Forecast":
         """Only those series."""
         rows, series = list(rows), [self.series[row] for row in rows]

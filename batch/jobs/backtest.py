@@ -112,9 +112,8 @@ class _Findings:
             self._refusal = error
             self.note(day, "A series of --series did not exist, so the day has no rows.")
         if forecast.summary is not None:
-            self._summaries.append(
-                with_outcomes(forecast.summary, replace(forecast, elapsed=0, load=actual.load), actual.load)
-            )
+            whole_day = replace(forecast, elapsed=0, load=actual.load)
+            self._summaries.append(forecast.named(with_outcomes(forecast.summary, whole_day, actual.load)))
         if forecast.day == day:
             names = pl.Series(map(forecast.names.get, forecast.series), dtype=pl.String)
             about = {
@@ -145,14 +144,16 @@ class _Findings:
         for by_day in self._notes.values():
             last = "" if len(set(by_day.values())) == 1 else f", last on {day_date(max(by_day))}"
             notes.append(f"On {len(by_day)} of {days} days{last}: {by_day[max(by_day)]}")
-        summary = pl.concat(self._summaries) if self._summaries else None
+        forecasts = pl.concat(shown, rechunk=True)
+        summary = pl.concat(self._summaries, how="diagonal") if self._summaries else None
+        chosen = pl.col("series").is_in(forecasts["series"].unique().implode())
         return Backtest(
-            forecasts=pl.concat(shown, rechunk=True),
+            forecasts=forecasts,
             scores=backtest_scores(pl.concat(self._scored, rechunk=True), settings.model, settings.levels),
             by_clusters=by_clusters,
             notes=tuple(notes),
             settings=settings,
             series=pl.concat(self._series),
-            summary=summary,
+            summary=None if summary is None else summary.filter(chosen),
             summary_scores=None if summary is None else summary_scores(summary),
         )

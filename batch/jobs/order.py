@@ -8,6 +8,7 @@ from typing import Any
 from loadkin.batch.archive.lines import Recipe
 from loadkin.batch.forecasting.experts.interface import Expert
 from loadkin.batch.population.groupings.choice import Grouping, GroupsInput, choose_grouping
+from loadkin.errors import ExpertError
 from loadkin.meters.store import Store
 from loadkin.settings.clustering import ClusterSettings
 from loadkin.settings.forecasting import ForecastSettings
@@ -30,6 +31,16 @@ class Order:
     """Of the files of groups and ratings, if it is not UTF-8."""
     scheduler: str | None = None
     """The address of a Dask scheduler to spread the work over."""
+
+    def __post_init__(self) -> None:
+        given: object = self.experts
+        if not isinstance(given, Sequence):
+            raise ExpertError("`experts` must be a list, such as [MyExpert()].")
+        for expert in given:
+            if isinstance(expert, type):
+                raise ExpertError(f"`experts` takes objects, not classes: give {expert.__name__}().")
+            if not isinstance(getattr(expert, "name", None), str) or not hasattr(expert, "hindcast"):
+                raise ExpertError(f"An expert needs a `name` and a method `hindcast`, unlike {expert!r}.")
 
     def grouping(self, store: Store) -> Grouping | None:
         """None stands for the clusters."""

@@ -130,3 +130,56 @@ def test_an_erased_household_does_not_come_back_with_the_register(make_store):
     loadkin.forget(store, place.meters[:1])
     changes = loadkin.register_meters(register(place), store)
     assert (changes.new, changes.unchanged, changes.erased) == (0, 11, 1)
+
+
+def test_a_stored_run_is_given_in_the_markets_terms(cli, make_store):
+    place = town(12, 48, minutes=30)
+    store = place.store(make_store, readings=True)
+    loadkin.register_meters(register(place), store)
+    at, market = ("--store", store.location), ("--unit", "kW", "--local-time", "--series", "total", "3")
+    made = rows_of(cli("forecast", *at, "--model", "simple", "--by", "substation", "feeder", *market))
+    assert set(made["series"]) == {"total", "feeder=3"}
+    assert rows_of(cli("forecasts", *at, "--run", "1", *market)).equals(made)
+    assert "substation=1 or feeder=1" in cli("forecasts", *at, "--run", "1", "--series", "1").err
+    assert "cannot be given --hourly" in cli("forecasts", *at, "--run", "1", "--hourly").err
+    assert "need --run" in cli("forecasts", *at, "--unit", "kW").err
+
+
+def test_a_backtest_scores_coarse_levels_first_and_sums_up_the_chosen_series(make_store):
+    place = town(12, 48)
+    store = place.store(make_store, readings=True)
+    loadkin.register_meters(register(place), store)
+    settings = loadkin.ForecastSettings(model="simple", by=["substation", "feeder"])
+    market = loadkin.MarketSettings(series=["substation"])
+    result = loadkin.backtest(
+        store, day_date(place.first_day + 11), None, settings, summary=True, market=market
+    )
+    levels = result.scores["series"].str.extract("^([a-z]+)").unique(maintain_order=True)
+    assert levels.to_list() == ["total", "substation", "feeder"]
+    assert set(result.summary["series"]) == {"substation=0", "substation=1"}
+
+
+def test_clusters_are_named_in_summaries_and_scores(make_store):
+    place = town(16, 48)
+    store, day = place.store(make_store, readings=True), day_date(place.first_day + 15)
+    settings = loadkin.ForecastSettings(model="simple", days_ahead=1)
+    result = loadkin.forecast_run(store, settings, day=day)
+    assert result.forecast.names
+    for table in (result.summary, loadkin.read_run(store, 1).summary, loadkin.forecast_scores(store)):
+        assert dict(table.select("series", "name").rows()) == {"total": None, **result.forecast.names}
+    tested = loadkin.backtest(store, day, day, settings, summary=True)
+    assert tested.summary["name"].equals(tested.series["name"])
+
+
+class Nameless:
+    def hindcast(self, history, days):
+        return history.weeks_before(history.load)[:, -days:]
+
+
+@pytest.mark.parametrize(
+    ("experts", "said"),
+    [(Nameless(), "a list"), ([Nameless], "not classes"), ([Nameless()], "needs a `name`")],
+)
+def test_what_is_no_list_of_experts_is_refused(store, experts, said):
+    with pytest.raises(loadkin.ExpertError, match=said):
+        loadkin.forecast(store, experts=experts)

@@ -1,5 +1,6 @@
 from dataclasses import replace
 from datetime import date
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -12,6 +13,7 @@ from loadkin.batch.archive.clusterings import read_clustering
 from loadkin.batch.evaluation.outcomes import Outcomes
 from loadkin.batch.evaluation.scores import scores
 from loadkin.batch.jobs.cluster import cluster_store
+from loadkin.errors import StoreError
 from loadkin.meters.clock import day_date
 from loadkin.meters.panel import Panel
 from loadkin.meters.runs import now_micros
@@ -142,3 +144,16 @@ def test_scores_by_hand():
         }
     )
     assert scores(rows, "day").drop("day").rows() == [(0.15, 0.15, 0.5, 0.5, 2), (None, None, 1.0, None, 1)]
+
+
+def test_a_run_whose_numbers_were_lost_says_so_and_can_be_made_again(forecasted):
+    store, _ = forecasted
+    for path in Path(store.location, "run_series").glob("*.parquet"):
+        path.write_bytes(path.read_bytes()[:100])
+    loadkin.verify(store, repair=True)
+    with pytest.raises(StoreError, match="run 1 were lost"):
+        loadkin.read_run(store, 1)
+    assert forecast_scores(store).is_empty()
+    (again,) = forecast_days(store, [DAY])
+    assert again.number == 2
+    assert len(loadkin.read_run(store, 2).rows) == 4 * 48

@@ -151,8 +151,8 @@ def _report(
     for note in forecast.notes:
         if note != said:
             log.warning("%s", note)
-    if note := _missed_holiday(store, forecast, extra_holidays):
-        log.warning("%s", note)
+    if holiday := _missed_holiday(store, forecast, extra_holidays):
+        log.warning("%s", holiday)
     if 0 < len(forecast.unsound) < len(forecast.series):
         log.warning(
             "The series that are far outside their past include %s.",

@@ -8,12 +8,15 @@ import numpy as np
 import polars as pl
 
 from loadkin.batch.archive.lines import choose_default_line, line_names
-from loadkin.batch.archive.run_series import read_forecast
+from loadkin.batch.archive.run_series import cluster_names, read_forecast
 from loadkin.batch.archive.runs import Run, current_run, find_run, list_runs, runs_frame, scored_runs
+from loadkin.batch.forecasting.market import for_market
 from loadkin.batch.forecasting.result import Forecast
 from loadkin.batch.jobs.target import named_day
-from loadkin.errors import NotEnoughDataError, SettingError
+from loadkin.errors import NotEnoughDataError, SettingError, StoreError
 from loadkin.meters.store import Location, Store
+from loadkin.settings.checks import given_or_default
+from loadkin.settings.market import MarketSettings
 
 log = logging.getLogger(__name__)
 
@@ -27,10 +30,10 @@ class ForecastRun:
 
     @property
     def summary(self) -> pl.DataFrame:
-        """Each day's energy and peak with their bands, a row for each series."""
+        """Each day's energy and peak with their bands, a row for each series. Clusters have a `name`."""
         if self.forecast.summary is None:
             raise NotEnoughDataError(f"Run {self.run.number} is from before summaries were kept.")
-        return self._shown(self.forecast.summary)
+        return self.forecast.named(self._shown(self.forecast.summary))
 
     @property
     def explanation(self) -> pl.DataFrame:
@@ -70,13 +73,20 @@ def forecasts(
     return runs_frame(_chosen(Store.open(store), day, line, as_of))
 
 
-def read_run(store: Location, run: int) -> ForecastRun:
-    """A stored run, by its number."""
-    store = Store.open(store)
+def read_run(store: Location, run: int, market: MarketSettings | None = None) -> ForecastRun:
+    """A stored run, by its number. Its rows are in kWh and UTC, unless `market` says otherwise."""
+    store, market = Store.open(store), given_or_default(market, MarketSettings)
+    if market.hourly and store.clock.minutes < 60:
+        raise SettingError(
+            "A stored run cannot be given --hourly, as its bands would need past errors that are not kept. "
+            "Give --hourly to `loadkin forecast`."
+        )
     if (found := find_run(store, run)) is None:
         raise SettingError(f"The store has no run {run}. `loadkin forecasts` lists those that it has.")
     forecast = read_forecast(store, found)
-    return ForecastRun(found, forecast, forecast.frame())
+    if not forecast.series:
+        raise StoreError(f"The numbers of run {run} were lost with a damaged file. Forecast its day again.")
+    return ForecastRun(found, forecast, for_market(forecast.frame(), forecast, market))
 
 
 def forecast_scores(
@@ -85,7 +95,7 @@ def forecast_scores(
     """Score each day of each line, on the last run made by its issue time or else on its first.
 
     Returns `line`, `day`, `run` and `series`, then in percent `wape`, `bias`, `coverage`, `last_week_wape`
-    and `estimated` (the part of the actual load that fills gaps), then `intervals`.
+    and `estimated` (the part of the actual load that fills gaps), then `intervals`, and a cluster's `name`.
     """
     from loadkin.batch.evaluation.outcomes import outcome
     from loadkin.batch.evaluation.scores import ESTIMATED_SHARE, scores
@@ -95,7 +105,8 @@ def forecast_scores(
     batches = [outcome(store, [])] if not runs else (outcome(store, [run], run.series) for run in runs)
     scored = pl.concat(scores(rows, "run", "series", estimated=ESTIMATED_SHARE) for rows in batches)
     listed = runs_frame(runs).select("line", "day", "run")
-    return listed.join(scored, "run", maintain_order="left_right").with_columns(pl.col(pl.Float64) * 100)
+    percents = listed.join(scored, "run", maintain_order="left_right").with_columns(pl.col(pl.Float64) * 100)
+    return percents.join(cluster_names(store, runs), ["run", "series"], "left", maintain_order="left")
 
 
 def make_default(store: Location, line: str) -> None:
@@ -117,6 +128,8 @@ def _chosen(
         return list_runs(store, line=line, first_day=first, stop_day=stop)
     when = _instant(as_of)
     run = current_run(store, line=line, day=first, as_of=when)
+    if run is None:
+        log.warning("No such run had been made by %s UTC.", f"{when:%Y-%m-%d %H:%M}")
     return [run] if run else []
 
 
