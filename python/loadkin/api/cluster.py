@@ -13,7 +13,6 @@ from loadkin.meters.output import check_target, write_table
 from loadkin.meters.store import Location, Store
 from loadkin.settings.checks import given_or_default
 from loadkin.settings.clustering import ClusterSettings
-from loadkin.settings.forecasting import ForecastSettings
 
 log = logging.getLogger(__name__)
 
@@ -21,7 +20,6 @@ log = logging.getLogger(__name__)
 def cluster(
     store: Location,
     settings: ClusterSettings | None = None,
-    forecasting: ForecastSettings | None = None,
     *,
     describe: str | os.PathLike[str] | None = None,
 ) -> pl.DataFrame:
