@@ -53,7 +53,7 @@ class Status(Collector):
             ("forecast_error_ratio", self.scores.get("wape"), "WAPE of the total over 7 days."),
             ("forecast_bias_ratio", self.scores.get("bias"), "Signed error of the total; + is too high."),
             ("forecast_coverage_ratio", self.scores.get("coverage"), "Share of load between q10 and q90."),
-            ("forecast_overdue_days", self.overdue_days, "Days that are due and have no forecast."),
+            ("forecasts_overdue", self.overdue_days, "Days that are due and have no forecast."),
         ):
             if value is not None:
                 yield GaugeMetricFamily(f"loadkin_{name}", meaning, value)
