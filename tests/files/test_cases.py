@@ -19,7 +19,7 @@ REFUSALS = {
     "second_register_overwrites": ["'code'", "--channel-column"],
     "layout_mscons": ["MSCONS", "not supported"],
 }
-ASKED = {"ends_whole_days": ["--stamps", "end"]}
+ASKED = {"ends_whole_days": ["--stamps", "end"], "serial_over_supply_point": ["--meter-column", "MPRN"]}
 """The file is refused, with a message that names the option that then reads it."""
 
 
@@ -53,7 +53,7 @@ def assert_same(found, expected):
 def test_a_case_is_right_and_so_is_its_saved_layout_alone(imported, tmp_path, case):
     words, expected, layout = words_of(CASES / case), expected_of(CASES / case), tmp_path / "saved.toml"
     if case in ASKED:
-        assert " ".join(ASKED[case]) in imported(*words)[0].err
+        assert " ".join(ASKED[case]) in imported(*words)[0].err.replace("'", "")
     outcome, exported = imported(*words, *ASKED.get(case, []), "--save-layout", layout)
     assert outcome.code == 0, outcome.err
     assert_same(exported, expected)

@@ -2,10 +2,15 @@
 
 from datetime import UTC, datetime, timedelta
 
+import numpy as np
 import polars as pl
 import pytest
 
+from loadkin import import_readings
 from loadkin.errors import InputError
+from loadkin.meters.panel import Panel
+from loadkin.meters.store import Store
+from loadkin.settings.reading import ReadSettings
 
 START = datetime(2024, 2, 13)
 
@@ -56,6 +61,30 @@ QUESTIONS = {
         "--unit|--value-column",
         {"import_channels": ("value",), "export_channels": ("terug",), "unit": "kWh"},
         {"A": 7.4},
+    ),
+    "export of unknown name beside kWh, which shows far down": (
+        table("meter,kwh,eladas", lambda n: f"A,2,{0 if n < 150 else 0.25 + n % 2 / 2}", 200),
+        "'eladas' may be export",
+        {"import_channels": ("kwh",), "export_channels": ("eladas",), "unit": "kWh"},
+        {"A": 375},
+    ),
+    "channels in an unknown language": (
+        table("Vétel (kWh),Eladás (kWh),Csúcs (kWh),Völgy (kWh)", lambda n: "3,1,2,1"),
+        "--meter ",
+        {"meter": "A", "import_channels": ("Vétel (kWh)",), "export_channels": ("Eladás (kWh)",)},
+        {"A": 8},
+    ),
+    "meters named in unknown words": (
+        table("Smith kWh,Jones kWh", lambda n: "1,2"),
+        "--wide",
+        {"wide": True},
+        {"Smith": 4, "Jones": 8},
+    ),
+    "a logger's clamps": (
+        table("Ch1 kWh,Ch2 kWh", lambda n: "1,2"),
+        "--meter ",
+        {"meter": "A", "value_column": "Ch1 kWh"},
+        {"A": 4},
     ),
     "unknown flags": (
         table("meter,kwh,quality", lambda n: f"A,1,{'XY'[n // 3]}"),
@@ -159,6 +188,11 @@ def test_a_question_and_its_answer(file, load, case):
         ),
         (table("A kWh,flag,B kWh,flag", lambda n: f"1,{'OK' if n else 'Invalid'},2,OK"), {"A": 3, "B": 8}),
         (table("meter,kwh,quality", lambda n: f"A,{n + 1},{['Actual', 'Estimated'][n]}", 2, 0), {"A": 1}),
+        (table("meter,kwh,ratio,outages", lambda n: f"A,1,0.{n + 1},{n}"), {"A": 4}),
+        (table("meter,kwh,scale", lambda n: "A,1,large"), {"A": 4}),
+        (table("north kWh,south kWh", lambda n: f"1,{n // 24}", 48), {"north": 48, "south": 24}),
+        (table("Gas Street kWh,Water Works kWh", lambda n: "1,2"), {"Gas Street": 4, "Water Works": 8}),
+        (table("MPRN,serial,kwh", lambda n: "10000000017,S1,1"), {"S1": 4}),
         (table("meter,value,enhed", lambda n: "A,1000,Wh"), {"A": 4}),
         (table("meter,kwh,row,cost,created", lambda n: f"A,{n},{n},0.{n},2024-03-0{n + 1}", 2, 0), {"A": 1}),
         (table("A kWh,B kWh,Temperature,Total", lambda n: "1,2,9,3"), {"A": 4, "B": 8}),
@@ -235,3 +269,40 @@ def test_frames_are_doubted_as_files_are(load):
     )
     with pytest.raises(InputError, match="'code' tells them apart"):
         load(frame.with_columns(kwh=pl.Series([1, 2, 3])))
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "ids"),
+    [
+        ("meter,kwh", "'007,1", ["'007"]),
+        ("A1 (kWh),B2 (kWh)", "1,2", ["A1 (kWh)", "B2 (kWh)"]),
+        ("A1 (kWh),B2", "1,2", ["A1 (kWh)", "B2"]),
+        ("Smith,Jones,Brown", "1,2,3", ["Smith", "Jones", "Brown"]),
+        ("Kulutus (kWh)", "1", ["Kulutus"]),
+    ],
+)
+def test_a_stored_meter_keeps_its_id_and_needs_no_option(file, make_store, header, row, ids):
+    store = make_store("UTC")
+    earlier = Panel(ids, store.clock.slot_at(1_700_000_000 * 10**6), np.ones((len(ids), 2), np.float32))
+    store.readings.append([earlier.runs(1)], source="earlier")
+    import_readings(file(table(header, lambda n: row)), store.location, ReadSettings(unit="kWh"))
+    latest = Store.open(store.location).readings.snapshot().latest(0)
+    assert sorted(latest.meters) == sorted(ids)
+    assert {store.clock.time(int(stop)) for stop in latest.stop} == {START.replace(hour=2, tzinfo=UTC)}
+
+
+@pytest.mark.parametrize(
+    "case", ["a swapped meter", "export of unknown name beside kWh, which shows far down", "a multiplier"]
+)
+def test_the_layout_saved_from_a_refused_file_asks_again(file, load, tmp_path, case):
+    text, asked, *_ = QUESTIONS[case]
+    for options in {"save_layout": tmp_path / "a.toml"}, {"layout": str(tmp_path / "a.toml")}:
+        with pytest.raises(InputError, match=asked):
+            load(file(text), **options)
+
+
+def test_the_layout_saved_from_a_refused_file_does_not_assume_starts(file, load, tmp_path):
+    path = file(table("meter,kwh", lambda n: "A,1", 48, start=START + timedelta(minutes=30)))
+    for options in {"save_layout": tmp_path / "a.toml"}, {"layout": str(tmp_path / "a.toml")}:
+        with pytest.raises(InputError, match="--stamps end"):
+            load(path, **options)

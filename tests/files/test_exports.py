@@ -192,6 +192,7 @@ WEATHER = {
         ),
         "K",
     ),
+    "PVGIS": (day("time,G(i),H_sun,T2m,WS10m,Int", "{a:%Y%m%d:%H%M},0,0,5,2,0"), "C"),
     "SMHI": (day("Datum;Tid (UTC);Lufttemperatur;Kvalitet;;Tidsutsnitt:", "{a:%F;%T};5.0;G"), "C"),
     "a road's station": (day("time,Road (°C),Outside (°C)", "{a:%FT%TZ},9,5"), None),
 }

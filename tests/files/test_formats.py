@@ -100,6 +100,20 @@ def test_nem12_resaved_by_a_spreadsheet(file, load):
     assert load(file(padded)) == load(file(padded.replace(",", ";"))) == load(file(text.split("\n", 1)[1]))
 
 
+def test_nem12_has_no_thousands_marks(file, load):
+    text = nem12(("E1", "A")).replace(",", ";").replace("20240213;1;1;", "20240213;1.250;1,250;")
+    assert list(load(file(text))["N1"].values())[:3] == [1.25, 1.25, 1]
+
+
+def test_nem12_passes_over_no_option_about_its_values(file, load):
+    path = file(nem12(("E1", "A"), ("E2", "A"), ("B1", "A")))
+    assert set(load(path, import_channels=("E1", "E2"))["N1"].values()) == {2}
+    assert set(load(path, import_channels=("E1",), export_channels=("B1",))["N1"].values()) == {0}
+    assert set(load(path, import_channels=("of another file",))["N1"].values()) == {1}
+    with pytest.raises(InputError, match="--scale does not apply"):
+        load(path, scale=10)
+
+
 def feed(*streams, quality=""):
     def entry(own, content, related=""):
         links = f'<link rel="self" href="{own}"/><link rel="related" href="{related}"/>'

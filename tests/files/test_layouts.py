@@ -136,7 +136,7 @@ def test_a_refused_file_leaves_a_draft_but_replaces_no_layout(file, load, saved,
         with pytest.raises(InputError):
             load(path, meter="A", save_layout=target)
     assert Path(saved).read_text() == before
-    draft = (tmp_path / "draft.toml").read_text().replace('"b" = "unused"', '"b" = "value"')
+    draft = (tmp_path / "draft.toml").read_text().replace('"b" = "infer"', '"b" = "value"')
     assert load(path, layout=str(file(draft, "draft.toml")), unit="kWh") == {"A": {"13 00:00": 2}}
 
 

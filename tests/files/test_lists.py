@@ -77,6 +77,8 @@ def test_a_register_of_typed_columns_or_of_ids_alone(file):
         ("meter_id,annual_kwh\nA,lots\n", "not a number"),
         ("meter_id,feeder\nA,F1\n,F2\n", "line 3: it has no meter ID"),
         ("meter_id,feeder\nA,F1\nB,F2,F3\n", "line 3 does not fit"),
+        ("meter_id\nA\nB\n```\n", "a footer"),
+        ("meter_id,annual_kwh\nA,1\nB,2\nExported 1 March,\n", "a footer"),
         ("Kunde,feeder\nA,F1\n", "--meter-column"),
     ],
 )

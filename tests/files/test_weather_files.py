@@ -107,6 +107,12 @@ def test_knmi_sums_and_tenths(weather):
         ('STATION,DATE,T\n1,@0:00,"+0041,1"\n', "--layout isd", None),
         ("Hourly data in LST\ntime,T\n@0:00,4.1\n", "--file-timezone", {"file_timezone": "UTC"}),
         ("Ort,time,T\nX,@0:00,4.1\nY,@0:00,9.0\n", "--station-column 'Ort'", {"station_column": "Ort"}),
+        (
+            "STATION,DATE,Dew,Temp,Wet,Sky\n72530094846,@0:00,1,4.1,2,3\n",
+            "which clock",
+            {"file_timezone": "-06:00"},
+        ),
+        ("station,valid,temp,dwpf,relh,sknt\nORD,@0:00,4.1,1,2,3\n", "which clock", {"file_timezone": "UTC"}),
         ("time,temp_a,temp_b\n@0:00,4.1,9\n", "--value-column", {"value_column": "temp_a"}),
         ("date,T\n2024-06-01,4.1\n2024-06-02,5.0\n", "too coarse", None),
     ],
@@ -146,6 +152,8 @@ def test_stations_are_kept_picked_or_named(weather, file):
     [
         "time;Price;School\n13.06.2024 00:00;0,25;no\n13.06.2024 01:00;-1,5;Yes\n",
         "time,name,value\n@0:00,Price,0.25\n@1:00,Price,-1.5\n@0:00,School,0\n@1:00,School,1\n",
+        "time,Price,School\n,EUR/MWh,-\n@0:00,0.25,0\n@1:00,-1.5,1\n",
+        "time,Price,School\n,$,\n@0:00,0.25,0\n@1:00,-1.5,1\n",
         "hour ending,Price,School\n@1:00,0.25,false\n@2:00,-1.5,true\n",
     ],
 )

@@ -6,18 +6,19 @@ from itertools import islice
 from typing import Any
 
 from loadkin.errors import InputError
+from loadkin.meters.files.cells.distinct import Meters
 from loadkin.meters.files.engine.head import Head
 from loadkin.meters.files.inference.sample import Sample
 from loadkin.meters.files.inference.vocabulary import name
-from loadkin.meters.files.layouts.model import Column, Layout, Role
+from loadkin.meters.files.layouts.model import TIME_ROLES, Column, Layout, Role
 from loadkin.meters.files.layouts.options import ColumnOptions
 
 
 class Draft:
     """It starts with the roles that the layout and the options give. The other columns are `free`."""
 
-    def __init__(self, head: Head, layout: Layout, options: ColumnOptions) -> None:
-        self.head, self.layout, self.options = head, layout, options
+    def __init__(self, head: Head, layout: Layout, options: ColumnOptions, meters: Meters) -> None:
+        self.head, self.layout, self.options, self.is_stored = head, layout, options, meters.is_stored
         self.samples = [
             Sample(n, key, name(head.names[n]), head.samples[n]) for n, key in enumerate(head.keys)
         ]
@@ -35,6 +36,8 @@ class Draft:
         self._listed = {self.named(k): sign for k, sign in options.signs.items() if head.find(k) is not None}
         self.label_signs = {} if self._listed else options.signs
         """Of --import-channels and --export-channels, if they name labels and not columns."""
+        self.assumed_starts = False
+        """The times were taken as starts, though nothing showed which edge they mark."""
         self._give_roles()
 
     def named(self, key: str) -> Sample:
@@ -65,7 +68,7 @@ class Draft:
         self.columns[sample] = Column(role=role, **details)
 
     def take(
-        self, role: Role, fits: Callable[[Sample], object], most: int = 1, *, outer: bool = False
+        self, role: Role, fits: Callable[[Sample], object], most: int | None = 1, *, outer: bool = False
     ) -> None:
         """Give a role to the first free columns that fit, unless it has been given."""
         if not self.having(role):
@@ -77,6 +80,22 @@ class Draft:
         for role in roles:
             named = [one for one in self.free() if one.name.is_one_of(role) and one.mostly(str.isdecimal)]
             self.take(role, named.__contains__)
+
+    def state_unit(self, sample: Sample, said: str | None, choices: str, *, by_row: bool = False) -> None:
+        """A unit is never guessed, and --unit may not contradict the one that the file has `said`."""
+        given = self.options.unit
+        if given and said not in (None, given):
+            raise InputError(f"it gives {sample.key!r} in {said}, but --unit says {given}.")
+        self.assign(sample, "value", unit=said, pattern=sample.suffix and f"(.*?) ?{sample.suffix}")
+        if not (
+            given or self.columns[sample].unit or self.layout.values.unit or self.having("unit") or by_row
+        ):
+            raise InputError(f"the unit of {sample.key!r} is not stated. Give --unit {choices}.")
+
+    def edge_named(self) -> str | None:
+        """`end` or `start`, if the names of the times say one."""
+        times = self.having(*TIME_ROLES)
+        return next((edge for edge in ("end", "start") if any(one.name.has(edge) for one in times)), None)
 
     def say(self, section: str, **details: Any) -> None:
         self.layout = replace(self.layout, **{section: replace(getattr(self.layout, section), **details)})
@@ -97,6 +116,12 @@ class Draft:
         )
         within = {one.key: column for one, column in ordered if one.index >= 0}
         return replace(self.layout, signature=None, above=above, columns=within)
+
+    def unfinished(self) -> Layout:
+        """For a file that is refused. What is in doubt stays open, so that this layout alone asks again."""
+        self.columns |= dict.fromkeys(self.free(), Column(role="infer"))
+        self.say("time", stamps=None if self.assumed_starts else self.layout.time.stamps)
+        return self.finished()
 
     def _give_roles(self) -> None:
         options = self.options

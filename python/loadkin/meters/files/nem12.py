@@ -57,17 +57,23 @@ class _Days:
 
 
 class Nem12Reader:
-    def __init__(self, state: ImportState) -> None:
+    def __init__(self, state: ImportState, signs: dict[str, str]) -> None:
+        """`signs` are of --import-channels and --export-channels. Only NEM12's own suffixes apply."""
         self._state = state
+        self._signs = {
+            name.upper(): sign for name, sign in signs.items() if re.fullmatch(r"(?i)[EB]\w", name)
+        }
         self._days: dict[tuple[int, str], dict[str, set[str]]] = {}
         """For each meter and configuration, the dates that each of its channels has."""
 
     def rows(self, document: Document, separator: str, zone: str) -> Iterator[Rows]:
         state, clock = self._state, zone_of(zone)
         state.account.begin(document.name)
-        state.account.describe(
-            document.name, f"NEM12; E channels less B channels; times on the clock of {clock}"
+        load = (
+            ", ".join(f"{name} is {sign}" for name, sign in self._signs.items())
+            or "E channels less B channels"
         )
+        state.account.describe(document.name, f"NEM12; {load}; times on the clock of {clock}")
         quality = re.compile(f"{separator} *([AEFNSV])\\d* *(?:{separator}|$)")
         days, stream, count, kind, dates = _Days(), None, 0, "", set[str]()
         lines = (
@@ -93,7 +99,8 @@ class Nem12Reader:
                         before = days.count - count
                         days.flags.append((before + int(first) - 1, before + int(last), flag.strip()[:1]))
                     case "200":
-                        stream, count = _stream([cell.strip() for cell in line.split(separator)], state), 0
+                        cells = [cell.strip() for cell in line.split(separator)]
+                        stream, count = _stream(cells, self._signs, state), 0
                         channels = self._days.setdefault((stream.meter, stream.configuration), {})
                         dates = channels.setdefault(stream.suffix, set()) if stream.channel >= 0 else set()
                     case "100" if first.strip().upper() != "NEM12":
@@ -125,22 +132,23 @@ class Nem12Reader:
                 *re.findall(r"[EB]\w", configuration),
                 *([] if "E1" in given.get(meter, {}) else ["E1"]),
             }
+            expected = expected.intersection(self._signs or expected)
             dates = set().union(*channels.values())
             if any(not dates <= given.get(meter, {}).get(suffix, set()) for suffix in expected):
                 partial.add(self._state.meters.ids[meter])
 
 
-def _stream(cells: list[str], state: ImportState) -> _Stream:
+def _stream(cells: list[str], signs: dict[str, str], state: ImportState) -> _Stream:
     nmi, suffix, unit, minutes = cells[1], cells[4].upper(), _UNITS.get(cells[7].lower()), int(cells[8])
     if not nmi or minutes <= 0 or 1440 % minutes:
         raise ValueError
     channel = -1
-    if suffix[:1] in ("E", "B"):
+    if sign := signs.get(suffix) if signs else {"E": "import", "B": "export"}.get(suffix[:1]):
         if unit is None:
             raise InputError(
                 f"channel {suffix} of {nmi} has the unit {cells[7]!r}, which is not one of energy."
             )
-        channel = state.channels.number(Channel(suffix.lower(), export=suffix[0] == "B"))
+        channel = state.channels.number(Channel(suffix.lower(), export=sign == "export"))
     in_kilo = unit.per * (60 / minutes if unit.hourly else 1) if unit else 1
     if (meter := state.meters.number(nmi)) < 0:
         raise ValueError
@@ -185,9 +193,9 @@ def _rows(days: _Days, separator: str, zone: tzinfo, state: ImportState) -> Rows
     account = state.account
     line, meter, channel, seconds, midnight, updated = np.array(days.facts).T
     counts = 86400 // seconds
-    cells = pc.split_pattern(pa.array(days.values), separator).flatten()
-    mark = "comma" if separator != "," and any("," in day for day in days.values) else "point"
-    numbers = NumberReader(mark, checked=False)(cells)
+    # NEM12 has no thousands marks, so a spreadsheet's comma and a point are both decimal marks.
+    texts = days.values if separator == "," else [day.replace(",", ".") for day in days.values]
+    numbers = NumberReader("point", checked=False)(pc.split_pattern(pa.array(texts), separator).flatten())
     value = (numbers.values / np.repeat(days.in_kilo, counts)).astype(np.float32)
     flags = np.zeros(days.count, "S1")
     for first, stop, flag in days.flags:

@@ -1,7 +1,7 @@
 """The front door for readings: files and frames in, runs and an account out."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -15,6 +15,7 @@ from loadkin.meters.files.account import Account
 from loadkin.meters.files.engine.sieve import refuse_assumed_zone
 from loadkin.meters.files.future import without_future
 from loadkin.meters.files.inputs import Inputs, Nem12, Xml, blamed
+from loadkin.meters.files.layouts.options import ColumnOptions
 from loadkin.meters.files.layouts.toml import named_layouts
 from loadkin.meters.files.nem12 import Nem12Reader
 from loadkin.meters.files.overwrites import refuse_overwrites
@@ -102,9 +103,14 @@ class Source:
         return lengths.most_common(1)[0][0] if lengths else None
 
     def _begin(self) -> None:
-        self._walk = Walk("readings", self._settings, self._clock.timezone, self._clock.step)
-        self._nem12 = Nem12Reader(self._walk.state)
+        self._walk = Walk(
+            "readings", self._settings, self._clock.timezone, self._clock.step, self._stored_ids
+        )
+        self._nem12 = Nem12Reader(self._walk.state, ColumnOptions.of(self._settings).signs)
         self._usage_points: UsagePoints = {}
+
+    def _stored_ids(self) -> Collection[str]:
+        return () if self._stored is None else self._stored.latest(self._stored.span.start).meters
 
     def _assembly(self) -> Assembly:
         state = self._walk.state
@@ -155,6 +161,8 @@ class Source:
             return
         if state.layout.values.cumulative:
             raise InputError("it holds each interval's own energy, so --cumulative does not apply.")
+        if self._settings.scale not in (None, 1):
+            raise InputError("it states its own units and multipliers, so --scale does not apply.")
         named = named_layouts("readings")[str(form)]
         time = replace(named.time, zone=state.layout.time.zone or named.time.zone)
         self._walk.record.keep(replace(named, time=time, values=state.layout.values))

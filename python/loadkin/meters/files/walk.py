@@ -1,6 +1,6 @@
 """Takes each file to its tables, and each table through a proposal and the engine."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 
@@ -41,10 +41,18 @@ _TOO_COARSE = "it has one time a day, which is too coarse to show a daily shape.
 class Walk:
     """One pass over some files. Its `items` can be read while it is `opened`."""
 
-    def __init__(self, kind: Kind, settings: FileSettings, timezone: str = "UTC", step: int = 1800) -> None:
+    def __init__(
+        self,
+        kind: Kind,
+        settings: FileSettings,
+        timezone: str = "UTC",
+        step: int = 1800,
+        stored_ids: Callable[[], Collection[str]] = tuple,
+    ) -> None:
         self._settings, self._options = settings, ColumnOptions.of(settings)
         layout = replace(with_options(load_layout(settings.layout, kind), settings), kind=kind)
-        self.state = ImportState(kind, layout, timezone, step, Meters(unnamed=kind in ("weather", "inputs")))
+        meters = Meters(stored_ids, unnamed=kind in ("weather", "inputs"))
+        self.state = ImportState(kind, layout, timezone, step, meters)
         self.record = Record(self.state, settings.save_layout, self._sheet_again)
         self.items: list[Item] = []
         self._orders: dict[tuple[str, ...], str | None] = {}
@@ -80,15 +88,13 @@ class Walk:
     def rows(self, item: Item, sheet: Sheet) -> Iterator[Rows]:
         state, account = self.state, self.state.account
         with self._drafted(sheet) as draft:
-            reader, assumed_starts = self._reader(draft, state, self.stem(item))
-            doubts, breaks = (
-                Doubts(reader, draft, state.timezone, assumed_starts=assumed_starts),
-                Breaks(reader),
-            )
+            reader = self._reader(draft, state, self.stem(item))
+            doubts = Doubts(reader, draft, state.timezone)
+            breaks = Breaks(reader)
             account.begin(sheet.name, sheet.word)
             before = account.last_line
             days: Array | None = None if reader.timer.points else np.zeros(0, np.int64)
-            for batch in reader.batches(*(one.index for one in doubts.rivals)):
+            for batch in reader.batches(*(one.index for one in doubts.supply_points + doubts.exports)):
                 parsed = self._parsed(reader, batch)
                 breaks.watch(parsed)
                 doubts.watch(parsed)
@@ -129,7 +135,7 @@ class Walk:
             layout = with_options(named_layouts(kind)[publisher], self._settings)
             self.state.account.note(f"the files were recognised as of the layout {publisher}")
         head = Head.as_said(sheet, layout) or find_head(sheet, layout, self._options)
-        return Draft(head, layout, self._options)
+        return Draft(head, layout, self._options, self.state.meters)
 
     @contextmanager
     def _drafted(self, sheet: Sheet) -> Iterator[Draft]:
@@ -140,13 +146,12 @@ class Walk:
             except InputError as error:
                 if self.state.kind != "inputs" and is_daily(draft):
                     raise draft.question(_TOO_COARSE, "") from None
-                raise InputError(f"{error}{self.record.save_draft(draft.finished())}") from None
+                raise InputError(f"{error}{self.record.save_draft(draft.unfinished())}") from None
 
-    def _reader(self, draft: Draft, state: ImportState, stem: str) -> tuple[TableReader, bool]:
-        """With whether its times were taken as starts on no evidence."""
+    def _reader(self, draft: Draft, state: ImportState, stem: str) -> TableReader:
         meanings = Meanings(draft, state.timezone)
-        assumed_starts = propose(draft, state)
-        return TableReader(draft.head, draft.finished(), state, stem, meanings), assumed_starts
+        propose(draft, state)
+        return TableReader(draft.head, draft.finished(), state, stem, meanings)
 
     def _has_table(self, sheet: Sheet) -> bool:
         layout = Layout(kind=self.state.kind, table=TableLayout(names=self.state.layout.table.names))
@@ -181,7 +186,7 @@ class Walk:
                 with blamed(item.name):
                     for sheet in found if isinstance(found := self.contents(item), list) else ():
                         if tuple((draft := self._draft(sheet)).head.names) == names:
-                            orders.add(_date_order(self._reader(draft, state, "-")[0]))
+                            orders.add(_date_order(self._reader(draft, state, "-")))
             orders.discard(None)
             self._orders[names] = orders.pop() if len(orders) == 1 else None
         return self._orders[names]

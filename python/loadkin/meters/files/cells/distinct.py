@@ -1,8 +1,9 @@
 """Columns of text. Meter files repeat themselves, so each distinct cell is interpreted once."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import polars as pl
@@ -120,13 +121,18 @@ class Memo:
 class Meters:
     """Numbers the meter IDs of an import. An ID is text: `007` is not `7`.
 
-    With `unnamed`, the blank ID is one too, as it is among weather stations.
+    With `unnamed`, the blank ID is one too, as it is among weather stations. `stored` gives the IDs that
+    the store has, and is called only if a file leaves an ID in doubt.
     """
 
-    def __init__(self, *, unnamed: bool = False) -> None:
+    def __init__(self, stored: Callable[[], Collection[str]] = tuple, *, unnamed: bool = False) -> None:
+        self._stored = cache(lambda: frozenset(stored()))
         self.ids: list[str] = [""] if unnamed else []
         self._numbers = {"": 0 if unnamed else -1}
         self._memo = Memo(self.number, 1)
+
+    def is_stored(self, meter: str) -> bool:
+        return meter in self._stored()
 
     def of_column(self, column: pa.Array) -> Array:
         distinct = Distinct.of(column)
@@ -142,6 +148,9 @@ class Meters:
     def number(self, cell: str) -> int:
         """Below zero for a blank, and for an ID that a store does not take."""
         meter = identifier(cell)
+        # A meter that is stored with its apostrophe would become two if that were dropped.
+        if "'" in cell and self.is_stored(f"'{meter}") and not self.is_stored(meter):
+            meter = f"'{meter}"
         if meter not in self._numbers:
             if id_problem(meter):
                 return INVALID_ID

@@ -86,7 +86,7 @@ class Head:
     def listing(self) -> str:
         shown = [*map(repr, self.keys[:8]), *(["..."] if len(self.keys) > 8 else [])]
         garbled = " Some names are not UTF-8: give --encoding." if "\ufffd" in "".join(self.names) else ""
-        return f"The columns are {', '.join(shown)}.{garbled}"
+        return f"The columns are {', '.join(shown)}.{garbled}" if shown else "That row is blank."
 
     def find(self, key: str) -> int | None:
         """By its name, its place, its name in another case, or any one of its cells in the header."""
@@ -109,7 +109,10 @@ class Head:
                 hits = ((at, pattern.fullmatch(name)) for at, name in named if at not in found)
                 found |= {at: _filled(column, hit[1]) for at, hit in hits if hit and self._is_there(at)}
             if len(found) == count and not (column.optional or column.role in (*LEFT_OUT, "infer")):
-                raise InputError(f"it does not fit the layout, as it has no column {key!r}. {self.listing}")
+                where = f" in {self.sheet.word} {self.skip + 1}" if self.skip and self.header_rows else ""
+                raise InputError(
+                    f"it does not fit the layout, as it has no column {key!r}{where}. {self.listing}"
+                )
         if more := [self.keys[at] for at in range(len(self.names)) if at not in found and self._is_there(at)]:
             raise InputError(
                 f"it does not fit the layout, which has no column {more[0]!r}. "

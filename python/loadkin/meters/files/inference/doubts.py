@@ -12,6 +12,7 @@ from loadkin.meters.files.cells.zones import EARLIEST, LATEST, offset_at, zone_o
 from loadkin.meters.files.draft import Draft
 from loadkin.meters.files.engine.table import Parsed, TableReader
 from loadkin.meters.files.engine.timing import day_edges, integers
+from loadkin.meters.files.inference.readings import WHICH
 from loadkin.meters.files.inference.vocabulary import name
 
 _DAY, _STEPS = 86400, (300, 600, 900, 1200, 1800, 3600)
@@ -22,19 +23,18 @@ _RIVALS = "%y%m%d%H%M", "%d%m%Y%H", "%m%d%Y%H", "%d%m%y%H%M"
 class Doubts:
     """Show it each batch, and then call `conclude`."""
 
-    def __init__(self, reader: TableReader, draft: Draft, store_zone: str, *, assumed_starts: bool) -> None:
-        self._reader, self._store_zone, self._assumed = reader, store_zone, assumed_starts
+    def __init__(self, reader: TableReader, draft: Draft, store_zone: str) -> None:
+        self._reader, self._store_zone, self._assumed = reader, store_zone, draft.assumed_starts
         self._first, self._last, self._spans = LATEST, 0, list[pl.DataFrame]()
         self._cells = sorted({cell.strip() for one in draft.having("time") for cell in one.rows} - {""})
-        serials = [
-            one
-            for one in draft.having("meter")
-            if one.name.is_one_of("device") and one.name.whole != "meterid"
-        ]
-        self.rivals = [
-            one for one in draft.free() if serials and one.holds_codes and not draft.options.meter_column
-        ]
+        options = draft.options
+        meters = [] if options.meter_column else draft.having("meter")
+        by_serial = any(one.name.is_one_of("device") and one.name.whole != "meterid" for one in meters)
+        self.supply_points = [one for one in draft.free() if by_serial and one.holds_codes]
         """Columns of IDs that may be the supply point, where the meters are named by their serial numbers."""
+        chosen = draft.layout.kind != "readings" or options.value_column or options.signs
+        self.exports = [one for one in draft.free() if one.is_unknown_measure and not chosen]
+        """Columns that were left out only because their names are not known."""
         if not (reader.timer.date.column.format or reader.layout.time.day_one):
             self._refuse_other_format()
 
@@ -44,7 +44,10 @@ class Doubts:
         for key in batch.new_columns:
             if name(key).is_value or name(key).has("flag unit_column channel scale"):
                 raise InputError(f"the key {key!r} begins far down the file. Put it in the first line too.")
-        for one in self.rivals:
+        for one in self.exports:
+            if _is_like_export(pl.Series(as_text(batch.columns[one.index]))):
+                raise InputError(f"{one.key!r} may be export, or load too. {WHICH}")
+        for one in self.supply_points:
             rows = pl.DataFrame(
                 {"id": as_text(batch.columns[one.index]), "at": at.reshape(len(at), -1)[:, 0]}
             )
@@ -94,6 +97,13 @@ class Doubts:
         return None
 
 
+def _is_like_export(cells: pl.Series) -> bool:
+    """It is often zero, and otherwise a measure: with decimals, or as large as watt-hours are."""
+    numbers = cells.str.strip_chars().str.replace(",", ".").cast(pl.Float64, strict=False).drop_nulls()
+    measures = numbers.filter((numbers % 1 != 0) | (numbers.abs() >= 100))
+    return 10 * (numbers == 0).sum() >= len(numbers) and measures.n_unique() > 1
+
+
 def hours_are(reader: TableReader) -> str:
     """Numbered hours are counted if a long day has 25, or a short one goes through the hour that it skips."""
     seen, lowest = set[tuple[int, int]](), 0 if reader.layout.time.stamps == "start" else 1
@@ -109,10 +119,11 @@ def hours_are(reader: TableReader) -> str:
 def refuse_row_of_totals(register: pl.DataFrame) -> None:
     """A spreadsheet's last row would be a meter on supply, which uses as much as all the others."""
     for last in register[1:].tail(1).iter_rows(named=True):
-        has_no_text = not any(isinstance(cell, str) for key, cell in last.items() if key != "meter_id")
-        if has_no_text and name(last["meter_id"]).is_one_of("footer"):
+        meter = last.pop("meter_id")
+        closes = name(meter).is_one_of("footer") or name(meter).has("clerical") or not re.search(r"\w", meter)
+        if closes and not any(isinstance(cell, str) for cell in last.values()):
             raise InputError(
-                f"its last row, {last['meter_id']!r}, seems to be a sum and no meter. Remove it."
+                f"its last row, {meter!r}, seems to be a sum or a footer, and no meter. Remove it."
             )
 
 

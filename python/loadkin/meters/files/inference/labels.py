@@ -13,10 +13,12 @@ from loadkin.meters.files.inference.zones import zone_meant
 from loadkin.meters.files.units import weather_unit
 
 _FLAGS = {word: meaning for meaning in ("valid", "estimated", "missing") for word in words(meaning)}
+_PLAIN_FLAGS = {"actual", "missing", "invalid", "nodata", *words("estimated")} - {"e", "s", "es", "est"}
+"""These are flags under any name."""
 
 
 def propose_flags(draft: Draft) -> None:
-    draft.take("flag", lambda one: (one.name.has("flag") and not one.name.unit) or _shows_flags(one), 1 << 20)
+    draft.take("flag", lambda one: (one.name.has("flag") and not one.name.unit) or _shows_flags(one), None)
 
 
 def attach_flags(draft: Draft) -> None:
@@ -87,14 +89,7 @@ def _stem(label: Name) -> frozenset[str]:
 
 
 def _shows_flags(one: Sample) -> bool:
-    found = (
-        word
-        for cell in (() if one.holds_numbers and one.cells else set(one.rows))
-        if len(word := name(cell).whole) > 3
-    )
-    return any(
-        word in ("actual", "missing", "invalid", "nodata") or word in words("estimated") for word in found
-    )
+    return not (one.holds_numbers and one.cells) and any(name(c).whole in _PLAIN_FLAGS for c in set(one.rows))
 
 
 def _holds_units(one: Sample) -> bool:

@@ -3,6 +3,8 @@
 from loadkin.meters.files.draft import Draft
 from loadkin.meters.files.inference.labels import attach_flags, propose_flags
 from loadkin.meters.files.inference.readings import propose_meter, propose_readings
+from loadkin.meters.files.inference.sample import Sample
+from loadkin.meters.files.inference.start import is_unit
 from loadkin.meters.files.inference.times import propose_stamps, propose_times
 from loadkin.meters.files.inference.vocabulary import KNOWN
 from loadkin.meters.files.inference.weather import propose_weather
@@ -10,36 +12,41 @@ from loadkin.meters.files.inference.zones import propose_zone
 from loadkin.meters.files.state import ImportState
 
 
-def propose(draft: Draft, state: ImportState) -> bool:
-    """Whether times were taken as starts on no evidence. A doubt raises an error that names an option."""
+def propose(draft: Draft, state: ImportState) -> None:
+    """A doubt raises an error that names an option."""
     if state.kind in KNOWN["lists"]:
-        _list(draft, state.kind)
-        return False
+        return _list(draft, state.kind)
     propose_times(draft)
     propose_zone(draft, state.timezone)
-    assumed = propose_stamps(draft)
+    propose_stamps(draft)
     if state.kind == "inputs":
-        _inputs(draft)
-        return assumed
+        return _inputs(draft)
     propose_flags(draft)
     if state.kind == "readings":
         propose_readings(draft)
-    for one in propose_weather(draft) if state.kind == "weather" else ():
-        state.account.note(f"{one.key!r} was left out, as its unit is not clear. A --layout can state that")
-    attach_flags(draft)
-    return assumed
+    else:
+        propose_weather(draft, state.account.note)
+    return attach_flags(draft)
 
 
 def _inputs(draft: Draft) -> None:
     """Each column of numbers, or of yes and no, is a series, unless a column names each row's."""
     draft.take("channel", lambda one: one.name.is_one_of("series") and not one.holds_numbers)
-    truths = [
-        one for one in draft.free() if one.mostly(lambda c: c.lower() in ("true", "false", "yes", "no"))
-    ]
-    numeric = [one for one in draft.free() if one.holds_numbers and not (one.numbers_rows or one.holds_dates)]
-    draft.take("value", lambda one: one.name.text and (one in numeric or one in truths), 1 << 20)
+    draft.take("value", _holds_series, None)
     if not (values := draft.having("value")) or (draft.having("channel") and len(values) > 1):
         raise draft.question("it is not clear which columns hold the series.", "Give --value-column.")
+    # A row of units is no part of a series' name, unless that alone tells two apart.
+    names = [" ".join(parts[:1] + [p for p in parts[1:] if not is_unit(p)]) for parts in draft.head.parts]
+    for one in values:
+        if names[one.index] != one.name.text and names.count(names[one.index]) == 1:
+            draft.assign(one, "value", name=names[one.index])
+
+
+def _holds_series(one: Sample) -> bool:
+    numeric = one.holds_numbers and not (one.numbers_rows or one.holds_dates)
+    return bool(one.name.text) and (
+        numeric or one.mostly(lambda c: c.lower() in ("true", "false", "yes", "no"))
+    )
 
 
 def _list(draft: Draft, kind: str) -> None:

@@ -10,7 +10,7 @@ from loadkin.meters.files.inference.sample import Sample
 from loadkin.meters.files.inference.vocabulary import Name, name, words
 from loadkin.meters.files.inference.wide import meter_columns
 
-_WHICH = "Give --value-column, or --import-channels and --export-channels."
+WHICH = "Give --value-column, or --import-channels and --export-channels."
 _WHOSE = "Give --meter-column, or --meter ID for a file of one meter, or --wide if each column is a meter."
 
 
@@ -43,19 +43,16 @@ def propose_readings(draft: Draft) -> None:
     draft.take_named("length")
     propose_channels(draft)
     for one in draft.free(outer=True):
-        if one.name.is_one_of("scale") and not all(re.fullmatch(r" *(1([.,]0*)?)? *", c) for c in one.rows):
+        factors = one.name.is_one_of("scale") and one.holds_numbers
+        if factors and not all(re.fullmatch(r" *(1([.,]0*)?)? *", cell) for cell in one.rows):
             raise InputError(
                 f"{one.key!r} may scale the values. Give --ignore-columns, or a --layout with its role."
             )
-    free, only = (
-        [one for one in draft.free() if one.name.text and not one.numbers_rows],
-        draft.layout.values.meter,
-    )
+    free = [one for one in draft.free() if one.name.text and not one.numbers_rows]
+    only = draft.layout.values.meter
     if not (draft.having("value") or only) and all(map(draft.is_outer, draft.having("meter"))):
         for meter, columns in meter_columns(free, draft).items():
-            _assign(
-                _load(columns, draft) if any(one.words for one in columns.values()) else columns, draft, meter
-            )
+            _assign(columns, draft, meter)
     if any(column.meter for column in draft.columns.values()):
         for one in draft.having("meter"):
             draft.assign(one, "ignore")
@@ -63,16 +60,13 @@ def propose_readings(draft: Draft) -> None:
         raise draft.question("no column names the meter.", _WHOSE)
     elif not draft.having("value"):
         numeric = [one for one in free if (one.holds_numbers or one.name.unit) and not one.holds_codes]
-        _assign(chosen := _load({one: one.name for one in numeric}, draft), draft, None)
-        for one in [] if any(label.unit for label in chosen.values()) else numeric:
-            known = one in chosen or one.name.is_value or one.name.is_not_load or one.name.has("time")
-            if not known and len(set(one.cells)) > 1 and not one.mostly(str.isdecimal):
-                raise InputError(f"{one.key!r} may be load too. {_WHICH}")
+        _assign({one: one.name for one in numeric}, draft, None)
     for one in draft.having("value"):
         _complete(one, draft)
 
 
-def _assign(chosen: dict[Sample, Name], draft: Draft, meter: str | None) -> None:
+def _assign(columns: dict[Sample, Name], draft: Draft, meter: str | None) -> None:
+    chosen = columns if meter and not any(one.words for one in columns.values()) else _load(columns, draft)
     for one, label in chosen.items():
         tariff = " ".join(label.words) if label.is_tariff else None
         draft.assign(one, "value", meter=meter, sign=_sign(label), name=tariff)
@@ -111,20 +105,16 @@ def _load(found: dict[Sample, Name], draft: Draft) -> dict[Sample, Name]:
     if not found:
         raise draft.question("no column holds electrical load.", "Give --value-column.")
     if len(kinds) < len(tariffs) or not all(label.is_tariff for label in tariffs):
-        raise InputError(f"the load may be in {' or '.join([repr(one.key) for one in found][:6])}. {_WHICH}")
+        raise InputError(f"the load may be in {' or '.join([repr(one.key) for one in found][:6])}. {WHICH}")
     return found
 
 
 def _complete(one: Sample, draft: Draft) -> None:
-    """A unit is never guessed, and --unit may not contradict the file."""
-    given, values, labels = draft.options.unit, draft.layout.values, draft.having("unit", "channel", "flow")
+    labels = draft.having("unit", "channel", "flow")
     said = one.name.unit or name(one.suffix or "").unit
-    stated = said or next((name(each.rows[0]).unit for each in labels if each.index < 0), None)
-    if given and stated not in (None, given):
-        raise InputError(f"it gives {one.key!r} in {stated}, but --unit says {given}.")
-    draft.assign(one, "value", unit=said, sign=_sign(one.name), pattern=one.suffix and f"(.*?) ?{one.suffix}")
+    above = next((name(each.rows[0]).unit for each in labels if each.index < 0), None)
     by_row = (draft.columns[each].labels or any(name(cell).unit for cell in each.cells) for each in labels)
-    if not (given or draft.columns[one].unit or values.unit or draft.having("unit") or any(by_row)):
-        raise InputError(f"the unit of {one.key!r} is not stated. Give --unit kWh, Wh, kW or W.")
-    if values.cumulative is None and one.name.has("totals"):
+    draft.state_unit(one, said or above, "kWh, Wh, kW or W", by_row=any(by_row))
+    draft.assign(one, "value", sign=_sign(one.name))
+    if draft.layout.values.cumulative is None and one.name.has("totals"):
         raise InputError(f"{one.key!r} sounds like a running total. Give --cumulative or --no-cumulative.")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 
-from loadkin.meters.files.cells.dates import Stamp, stamp, time_of_day
+from loadkin.meters.files.cells.dates import NONE, Stamp, stamp, time_of_day
 from loadkin.meters.files.cells.distinct import trimmed
 from loadkin.meters.files.cells.numbers import BLANKS
 from loadkin.meters.files.inference.vocabulary import Name
@@ -56,6 +56,19 @@ class Sample:
         return self.mostly(lambda cell: time_of_day(cell) != Stamp())
 
     @cached_property
+    def stamps(self) -> list[Stamp]:
+        return list(map(stamp, self.cells))
+
+    @property
+    def is_timed(self) -> bool:
+        """Some of its dates have a time after midnight."""
+        return any(one.seconds > 0 for one in self.stamps)
+
+    @property
+    def is_zoned(self) -> bool:
+        return any(one.offset != NONE for one in self.stamps)
+
+    @cached_property
     def holds_codes(self) -> bool:
         """Such as IDs: very long whole numbers, long ones that repeat, or letters with digits."""
         digits = r"\d{7,}" if len(set(self.cells)) < len(self.cells) else r"\d{10,}"
@@ -66,6 +79,11 @@ class Sample:
     def numbers_rows(self) -> bool:
         counts = self.name.has_only("row_number") and self.mostly(str.isdecimal)
         return counts and len(set(self.cells)) == len(self.cells)
+
+    @property
+    def is_unknown_measure(self) -> bool:
+        unknown = self.name.text and self.name.flow is None and not self.name.has("time summary")
+        return bool(unknown) and self.holds_numbers and not self.holds_codes
 
     @property
     def has_no_bearing(self) -> bool:

@@ -91,13 +91,16 @@ def _is_wordy(row: _Row) -> bool:
     return not any(NUMBER.fullmatch(cell) or is_date(cell) for cell in row.values())
 
 
+def is_unit(cell: str) -> bool:
+    label = name(cell)
+    return bool(
+        cell in ("-", "$", "€", "£")
+        or (label.unit and (len(label.words) == 1 or "/" in cell))
+        or weather_unit(cell)
+    )
+
+
 def _gives_units(row: _Row) -> bool:
     labels, timely = [name(cell) for cell in row.values()], words("time") - words("utc")
-    units = any(
-        one.text == "-" or (one.unit and len(one.words) == 1) or weather_unit(one.text) for one in labels
-    )
-    return (
-        units
-        and _is_wordy(row)
-        and all(one.meter_rank is None and timely.isdisjoint(one.words) for one in labels)
-    )
+    has_names = any(one.meter_rank is not None or timely.intersection(one.words) for one in labels)
+    return any(map(is_unit, row.values())) and _is_wordy(row) and not has_names

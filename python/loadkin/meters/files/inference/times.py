@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from loadkin.errors import InputError
 from loadkin.meters.clock import parse_minutes
-from loadkin.meters.files.cells.dates import NONE, are_ranges, is_dated_range, stamp, time_of_day
+from loadkin.meters.files.cells.dates import NONE, are_ranges, is_dated_range, time_of_day
 from loadkin.meters.files.draft import Draft
 from loadkin.meters.files.inference.sample import Sample
 from loadkin.meters.files.inference.vocabulary import UNIT_SUFFIX, name
@@ -22,10 +22,10 @@ _Moment = tuple[Sample, ...]
 def propose_times(draft: Draft) -> None:
     if not draft.having("year"):
         _moments(draft)
-    stamps = [stamp(cell) for sample in draft.having("time") for cell in sample.cells]
-    untimed = all(one.seconds <= 0 for one in stamps) and not draft.having("time_of_day", "end", "period")
+    dates = draft.having("time")
+    untimed = not (any(one.is_timed for one in dates) or draft.having("time_of_day", "end", "period"))
     by_day = draft.layout.kind == "readings" and _day_columns(draft, numbered=untimed)
-    if untimed and not by_day and all(one.offset == NONE for one in stamps):
+    if untimed and not by_day and not any(one.is_zoned for one in dates):
         _within_day(draft)
 
 
@@ -40,20 +40,21 @@ def _moments(draft: Draft) -> None:
         draft.take_named("year", "month", "day")
         draft.take("time_of_day", times.__contains__)
         if len(draft.having("year", "month", "day")) < 3:
-            raise draft.question("no column holds dates.", "Give --time-column.")
+            raise draft.question("it is not clear which column holds the times.", "Give --time-column.")
         return
     # A start and an end that are both midnights, beside a finer time, are those of the whole export.
-    spans = [one for one in dates if one.name.has("start end") and not _has_times(one)]
-    if len(spans) == 2 and not times and any(_has_times(one) and one.name.has("time") for one in dates):
+    spans = [one for one in dates if one.name.has("start end") and not one.is_timed]
+    if len(spans) == 2 and not times and any(one.is_timed and one.name.has("time") for one in dates):
         dates = [one for one in dates if one not in spans]
     found: list[_Moment] = []
     for one in dates:
-        timed = _has_times(one) or any(stamp(cell).offset != NONE for cell in one.cells)
         ending = one.name.has("end")
         fitting = [
             time for time in times if time.name.has("end") == ending or (len(dates) == 1 and not ending)
         ]
-        found += [(one,)] if timed or not fitting else [(one, time) for time in fitting]
+        found += (
+            [(one,)] if one.is_timed or one.is_zoned or not fitting else [(one, time) for time in fitting]
+        )
     found.sort(key=_preference, reverse=True)
     starts = [moment for moment in found if not any(map(_is_end, moment))]
     ends = [moment for moment in found if moment not in starts and _preference(moment)[0]]
@@ -66,24 +67,15 @@ def _moments(draft: Draft) -> None:
             draft.assign(sample, role)
 
 
-def _has_times(sample: Sample) -> bool:
-    return any(stamp(cell).seconds > 0 for cell in sample.cells)
-
-
 def _is_end(sample: Sample) -> bool:
     return sample.name.has("end") and not sample.name.has("start")
 
 
 def _preference(moment: _Moment) -> tuple[bool, ...]:
     """Whether it has times of day, a name that says time, a zone, and a name that says start."""
-    stamps, label = [stamp(cell) for cell in moment[0].cells], name(" ".join(one.name.text for one in moment))
-    timed = len(moment) > 1 or any(each.seconds != NONE for each in stamps)
-    return (
-        timed,
-        label.has("time"),
-        label.has("utc") or any(s.offset != NONE for s in stamps),
-        label.has("start"),
-    )
+    label = name(" ".join(one.name.text for one in moment))
+    timed = len(moment) > 1 or any(each.seconds != NONE for each in moment[0].stamps)
+    return timed, label.has("time"), label.has("utc") or moment[0].is_zoned, label.has("start")
 
 
 def _within_day(draft: Draft) -> None:
@@ -95,11 +87,10 @@ def _within_day(draft: Draft) -> None:
             return draft.assign(one, "time_of_day", format="hhmm")
     draft.take_named("hour")
     draft.take_named("minute" if draft.having("hour") else "period")
-    if not (interval := draft.layout.time.interval):
-        draft.say(
-            "time", interval=next(("30min" for s in draft.having("period") if s.name.whole != "period"), None)
-        )
-    elif draft.having("hour") and not draft.having("minute") and parse_minutes(interval) < 60:
+    interval = draft.layout.time.interval
+    if not interval and any(one.name.whole != "period" for one in draft.having("period")):
+        draft.say("time", interval="30min")
+    elif interval and draft.having("hour") and not draft.having("minute") and parse_minutes(interval) < 60:
         draft.assign(draft.having("hour")[0], "period")
     return None
 
@@ -132,15 +123,14 @@ def _day_columns(draft: Draft, *, numbered: bool) -> bool:
     return bool(draft.having("value"))
 
 
-def propose_stamps(draft: Draft) -> bool:
-    """Whether nothing showed which edge the times mark, so that starts were assumed."""
+def propose_stamps(draft: Draft) -> None:
     times, layout = draft.having(*TIME_ROLES), draft.layout
     ranges = any(are_ranges(one.rows) or one.mostly(is_dated_range) for one in times)
     if ranges or (draft.having("end", "end_time_of_day", "period") and not layout.time.stamps):
         draft.say("time", stamps="start")
     if draft.layout.time.stamps or layout.values.cumulative or layout.kind == "weather":
-        return False
-    said = [edge for edge in ("end", "start") if any(one.name.has(edge) for one in times)]
+        return
+    said = draft.edge_named()
     hours = {cell.strip().lstrip("0") for one in draft.having("hour") for cell in one.rows if cell.strip()}
     if hours and not (said or hours & {"", "24", "25"} or draft.having("minute")):
         raise InputError("its hours may count from 0 or from 1. Give --stamps start or --stamps end.")
@@ -148,5 +138,5 @@ def propose_stamps(draft: Draft) -> bool:
     written = {" ".join(cells).strip() for cells in zip(*(one.rows for one in times), strict=True)}
     closed = {found[1] for text in written if (found := re.fullmatch(r"(.+[ T])24:?00(?::00)?", text))}
     closes = hours & {"24", "25"} or any(sum(text.startswith(day) for text in written) > 1 for day in closed)
-    draft.say("time", stamps=said[0] if said else "end" if closes and "" not in hours else "start")
-    return not said and draft.layout.time.stamps == "start"
+    draft.say("time", stamps=said or ("end" if closes and "" not in hours else "start"))
+    draft.assumed_starts = not said and draft.layout.time.stamps == "start"

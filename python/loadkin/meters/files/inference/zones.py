@@ -30,7 +30,7 @@ def propose_zone(draft: Draft, store_zone: str) -> None:
     named = [one.name.text for one in times if _names_zone(one.name.text)]
     cells = (cell for row in draft.head.sheet.head[: draft.head.skip] for cell in row)
     above = [found[1].strip() for found in map(_SENTENCE.search, cells) if found and _names_zone(found[1])]
-    zoned = any(map(_has_offsets, times))
+    zoned = any(map(shows_clock, times))
     if columns and not (named or zoned):
         draft.assign(columns[0], "zone")
     elif said := " / ".join(dict.fromkeys(named or above)):
@@ -64,7 +64,7 @@ def _holds_zones(one: Sample) -> bool:
     )
 
 
-def _has_offsets(sample: Sample) -> bool:
+def shows_clock(sample: Sample) -> bool:
     read = time_of_day if sample.holds_times else stamp
     return sample.mostly(lambda cell: read(cell).offset != NONE) and not are_ranges(sample.rows)
 
