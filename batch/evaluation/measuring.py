@@ -53,6 +53,7 @@ class Measurer:
         self._reached, self._parts = reported_until(self._readings) or 0, self._readings.parts
 
     def stamp(self, run: Run) -> str:
+        """A hash of all that the run's actual load depends on. Kept sums hold while it stays the same."""
         slots = range(
             self._clock.midnight(run.day - 7), min(self._clock.midnight(run.day + 1), self._reached)
         )
@@ -132,7 +133,7 @@ class Measurer:
         """The run's groups among `recent.meters`, and how the register has since changed their sizes.
 
         Those that turn out to have left are out. Those that turn out to have joined count in the total alone,
-        if they are enough to hide each other.
+        if there are enough of them for the privacy minimum.
         """
         names, register = members.groups.names, self._register.on(run.day)
         supplied, left = (set(register.filter(on_supply=state)["meter_id"]) for state in (True, False))

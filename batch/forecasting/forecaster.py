@@ -60,7 +60,7 @@ class Workings:
 
 
 class Forecaster:
-    """It keeps sums between calls to save reading; a fresh one gives the same answer."""
+    """Forecasts a store's days. It keeps its sums between calls, to read less, which changes no result."""
 
     def __init__(
         self,
@@ -72,7 +72,7 @@ class Forecaster:
         belated_weather: bool = False,
         scheduler: str | None = None,
     ) -> None:
-        """`belated_weather` suits a forecast of the present, for which all that is stored is known."""
+        """With `belated_weather`, weather from after the issue time is used if none came before it."""
         self.settings = replace(settings, location=settings.location or store.settings.location)
         self.kept, self.register = kept or KeptSums(), Register.of(store)
         self.exogenous = Exogenous(store, self.settings, belated_weather=belated_weather)
@@ -213,7 +213,7 @@ class Forecaster:
             forecast = update(forecast, basis.load[:, past.shape[1] :], groups)
         if prediction.causes is not None:
             causes = dict(zip(CAUSES, on_slots(prediction.causes), strict=True))
-            # What the day's own readings and the other levels have changed is news of the level too.
+            # The causes must sum to the forecast, so the intraday update and the reconciliation go here.
             causes["recent_level"] += forecast.load - sum(causes.values())
             forecast = replace(forecast, causes=causes)
         return Workings(forecast, basis, baselines)

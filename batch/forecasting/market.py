@@ -1,5 +1,6 @@
 """A forecast's rows in the market's terms: its unit, its step, its clock, and the series that were chosen."""
 
+from collections.abc import Iterable
 from datetime import datetime
 
 import numpy as np
@@ -16,10 +17,13 @@ _ENERGIES = ("forecast", "actual", "last_week", "unclustered", "day_ahead")
 
 
 def for_market(rows: pl.DataFrame, forecast: Forecast, market: MarketSettings) -> pl.DataFrame:
-    """`rows` are `forecast.frame()`, perhaps with more columns. Only hourly rows need its scenarios."""
+    """`rows` are `forecast.frame()`, perhaps with more columns. Only hourly rows need its scenarios.
+
+    A chosen series that does not exist on this day has no rows. `require_series` checks the names.
+    """
     clock = forecast.clock
     if market.series:
-        forecast = forecast.take(chosen_series(forecast.series, market.series))
+        forecast = forecast.take(sorted(set().union(*_places(forecast.series, market.series).values())))
         rows = rows.filter(pl.col("series").is_in(forecast.series))
     if market.hourly and clock.minutes < 60:
         clock = Clock(clock.timezone, 60)
@@ -35,24 +39,28 @@ def for_market(rows: pl.DataFrame, forecast: Forecast, market: MarketSettings) -
     return _with_local_time(rows, clock) if market.local_time else rows
 
 
-def chosen_series(series: list[str], wanted: tuple[str, ...]) -> list[int]:
-    """The places of the series that were asked for: by name, by level, or as `F7` for `feeder=F7`."""
+def require_series(series: Iterable[str], market: MarketSettings) -> None:
+    """Refuse a name in `--series` that fits none of `series`, which are those of all the days."""
+    known = list(dict.fromkeys(series))
+    for name, places in _places(known, market.series).items():
+        if not places:
+            more = f" and {len(known) - 8:,} more" if len(known) > 8 else ""
+            raise SettingError(f"The forecast has no series {name!r}. It has {', '.join(known[:8])}{more}.")
+
+
+def _places(series: list[str], wanted: tuple[str, ...]) -> dict[str, set[int]]:
+    """The series that each wanted name stands for: its own, a whole level, or `feeder=F7` for `F7`."""
     by_name: dict[str, set[int]] = {}
     by_value: dict[str, set[int]] = {}
     for place, name in enumerate(series):
         level, _, value = name.partition("=")
         for places, key in ((by_name, name), (by_name, level), (by_value, value or name)):
             places.setdefault(key, set()).add(place)
-    chosen: set[int] = set()
     for name in wanted:
-        if name not in by_name and name not in by_value:
-            more = f" and {len(series) - 8:,} more" if len(series) > 8 else ""
-            raise SettingError(f"The forecast has no series {name!r}. It has {', '.join(series[:8])}{more}.")
-        if name not in by_name and len(by_value[name]) > 1:
+        if name not in by_name and len(by_value.get(name, ())) > 1:
             meant = " or ".join(series[place] for place in sorted(by_value[name]))
             raise SettingError(f"--series {name} could mean {meant}. Give the whole name.")
-        chosen |= by_name.get(name) or by_value[name]
-    return sorted(chosen)
+    return {name: by_name.get(name) or by_value.get(name, set()) for name in wanted}
 
 
 def _hourly(rows: pl.DataFrame, forecast: Forecast) -> pl.DataFrame:

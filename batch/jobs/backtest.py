@@ -15,12 +15,12 @@ from loadkin.batch.evaluation.scores import backtest_scores
 from loadkin.batch.evaluation.summary import summary_scores, with_outcomes
 from loadkin.batch.features.temperature import Celsius, daily_celsius
 from loadkin.batch.forecasting.forecaster import Workings
-from loadkin.batch.forecasting.market import for_market
+from loadkin.batch.forecasting.market import for_market, require_series
 from loadkin.batch.forecasting.result import by_series
 from loadkin.batch.jobs.forecast import ForecastJob
 from loadkin.batch.jobs.order import Order
 from loadkin.batch.population.screening import Screened
-from loadkin.errors import NotEnoughDataError, SettingError
+from loadkin.errors import NotEnoughDataError
 from loadkin.meters.clock import day_date
 from loadkin.meters.panel import Readings
 from loadkin.meters.store import Store
@@ -95,7 +95,6 @@ class _Findings:
     _summaries: list[pl.DataFrame] = field(default_factory=list)
     _series: list[pl.DataFrame] = field(default_factory=list)
     _notes: dict[str, dict[int, str]] = field(default_factory=dict)
-    _refusal: SettingError | None = None
 
     def add(self, day: int, workings: Workings, actual: Actual) -> None:
         """`day` is the first of the horizon, and `actual` covers all of the day of `workings`."""
@@ -105,12 +104,7 @@ class _Findings:
         rows = forecast.frame().hstack(columns.select(list(beside))).with_columns(day=day_date(day))
         ahead = pl.lit(0 if self.order.settings.intraday else forecast.day - day + 1, pl.Int64)
         self._scored.append(rows.with_columns(days_ahead=ahead))
-        try:
-            self._shown.setdefault(day, []).append(for_market(rows, forecast, self.order.market))
-        except SettingError as error:
-            # A series that was asked for may not exist on every day.
-            self._refusal = error
-            self.note(day, "A series of --series did not exist, so the day has no rows.")
+        self._shown.setdefault(day, []).append(for_market(rows, forecast, self.order.market))
         if forecast.summary is not None:
             whole_day = replace(forecast, elapsed=0, load=actual.load)
             self._summaries.append(forecast.named(with_outcomes(forecast.summary, whole_day, actual.load)))
@@ -137,19 +131,18 @@ class _Findings:
         self._notes.setdefault(re.sub(r"\d[\d.,:-]*", "0", note), {})[day] = note
 
     def result(self, by_clusters: pl.DataFrame, days: int) -> Backtest:
-        shown = [by_series(rows) for rows in self._shown.values() if rows]
-        if self._refusal and not shown:
-            raise self._refusal
+        scored = pl.concat(self._scored, rechunk=True)
+        require_series(scored["series"].unique(maintain_order=True), self.order.market)
         settings, notes = self.order.settings, []
         for by_day in self._notes.values():
             last = "" if len(set(by_day.values())) == 1 else f", last on {day_date(max(by_day))}"
             notes.append(f"On {len(by_day)} of {days} days{last}: {by_day[max(by_day)]}")
-        forecasts = pl.concat(shown, rechunk=True)
+        forecasts = pl.concat(map(by_series, self._shown.values()), rechunk=True)
         summary = pl.concat(self._summaries, how="diagonal") if self._summaries else None
         chosen = pl.col("series").is_in(forecasts["series"].unique().implode())
         return Backtest(
             forecasts=forecasts,
-            scores=backtest_scores(pl.concat(self._scored, rechunk=True), settings.model, settings.levels),
+            scores=backtest_scores(scored, settings.model, settings.levels),
             by_clusters=by_clusters,
             notes=tuple(notes),
             settings=settings,

@@ -15,7 +15,7 @@ from loadkin.batch.archive.runs import Versions
 from loadkin.batch.archive.saving import Draft
 from loadkin.batch.clustering.result import Clustering
 from loadkin.batch.forecasting.forecaster import Forecaster, Workings
-from loadkin.batch.forecasting.market import for_market
+from loadkin.batch.forecasting.market import for_market, require_series
 from loadkin.batch.forecasting.result import by_series, joined
 from loadkin.batch.forecasting.summary import read_ratings, summarize
 from loadkin.batch.jobs.order import Order
@@ -81,7 +81,8 @@ class ForecastJob:
     ) -> Made:
         """A forecast to keep, with its summary and its causes.
 
-        Give `reached` if it is known already. `notes` are added to the forecast's own.
+        `reached` is the slot up to which enough meters have reported, if the caller knows it already. `notes`
+        are added to the forecast's own.
         """
         origin = self.schedule.origin(day)
         if self._present:
@@ -100,6 +101,7 @@ class ForecastJob:
             days.append(replace(workings.forecast, scenarios=None))
         assert first is not None
         forecast = joined(days)
+        require_series(forecast.series, self.order.market)
         draft = Draft(
             forecast=replace(forecast, notes=(*forecast.notes, *notes)),
             members=Members(first.recent.meters, first.groups, self._store.erasures.version()),

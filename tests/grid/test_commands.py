@@ -183,3 +183,24 @@ class Nameless:
 def test_what_is_no_list_of_experts_is_refused(store, experts, said):
     with pytest.raises(loadkin.ExpertError, match=said):
         loadkin.forecast(store, experts=experts)
+
+
+@pytest.mark.parametrize("chosen", [["new"], ["total", "feeder=0", "new"]])
+def test_a_chosen_series_has_rows_on_the_days_on_which_it_exists(make_store, chosen):
+    place = town(13, 48, minutes=30)
+    store = place.store(make_store, readings=True)
+    first, second = (day_date(place.first_day + day) for day in (11, 12))
+    loadkin.register_meters(register(place), store)
+    loadkin.register_meters(
+        pl.DataFrame({"meter_id": place.meters[:12], "valid_from": second, "feeder": "new"}), store
+    )
+    settings = loadkin.ForecastSettings(model="simple", by=["feeder"], days_ahead=1)
+    market = loadkin.MarketSettings(series=chosen, hourly=True, unit="MW", local_time=True)
+    hours = {"feeder=new": 24} | ({"total": 48, "feeder=0": 24} if "total" in chosen else {})
+    for rows in (
+        loadkin.forecast(store, replace(settings, horizon_days=2), day=first, market=market),
+        loadkin.backtest(store, first, second, settings, market=market).forecasts,
+    ):
+        assert dict(rows.group_by("series").len().rows()) == hours
+    with pytest.raises(loadkin.LoadkinError, match="no series 'new'"):
+        loadkin.backtest(store, first, first, settings, market=market)

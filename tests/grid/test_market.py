@@ -5,7 +5,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from loadkin.batch.forecasting.market import for_market
+from loadkin.batch.forecasting.market import for_market, require_series
 from loadkin.errors import SettingError
 from loadkin.meters.clock import day_number
 from loadkin.settings.market import MarketSettings
@@ -73,7 +73,7 @@ def test_a_backtests_columns_are_summed_and_a_gap_stays_a_gap(made):
 def test_series_are_chosen_by_name_or_level(made):
     assert set(given(made, series=["feeder"])["series"]) == {"feeder=A", "feeder=B"}
     with pytest.raises(SettingError, match="no series 'feeder=C'"):
-        given(made, series=["total", "feeder=C"])
+        require_series(["total", "feeder=A"], MarketSettings(series=["total", "feeder=C"]))
 
 
 def test_a_band_that_ends_at_zero_still_does_by_the_hour(made):

@@ -10,7 +10,7 @@ import polars as pl
 from loadkin.batch.archive.lines import choose_default_line, line_names
 from loadkin.batch.archive.run_series import cluster_names, read_forecast
 from loadkin.batch.archive.runs import Run, current_run, find_run, list_runs, runs_frame, scored_runs
-from loadkin.batch.forecasting.market import for_market
+from loadkin.batch.forecasting.market import for_market, require_series
 from loadkin.batch.forecasting.result import Forecast
 from loadkin.batch.jobs.target import named_day
 from loadkin.errors import NotEnoughDataError, SettingError, StoreError
@@ -86,6 +86,7 @@ def read_run(store: Location, run: int, market: MarketSettings | None = None) ->
     forecast = read_forecast(store, found)
     if not forecast.series:
         raise StoreError(f"The numbers of run {run} were lost with a damaged file. Forecast its day again.")
+    require_series(forecast.series, market)
     return ForecastRun(found, forecast, for_market(forecast.frame(), forecast, market))
 
 
