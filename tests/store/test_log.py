@@ -2,6 +2,7 @@
 
 import os
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
 
@@ -12,6 +13,8 @@ from deltalake import DeltaTable
 import loadkin
 from loadkin.meters.store import DamageError, Store, TableSpec
 from loadkin.meters.store.delta import log
+from loadkin.meters.store.delta.checkpoints import checkpoint_name, decode_checkpoint
+from loadkin.meters.store.failures import decoding
 from loadkin.meters.store.folder import DiskFolder
 from loadkin.meters.store.schemas.service import FEED
 from tests.loads import LONDON, homes, runs_of
@@ -136,3 +139,19 @@ def test_a_table_gains_a_column(make_store):
     table.append(pl.DataFrame({"day": [2], "notes": [["new"]]}))
     assert table.read().sort("day").rows() == [(None, 1), (["new"], 2)]
     assert pl.read_delta(f"{location}/days").sort("day").rows() == [(1, None), (2, ["new"])]
+
+
+def test_no_flipped_bit_in_a_checkpoint_changes_what_it_says(make_store):
+    """Parquet's own checksums leave out the footer, where a column's name decides what its rows mean."""
+    store = make_store()
+    store.readings.commit([runs_of([("a", 950_000, [1], 0)])], lambda _: {"offset": 7})
+    store.readings.log.checkpoint()
+    data = store.readings.log.entries.read(checkpoint_name(1))
+    whole = decode_checkpoint(data, 1).whole()
+    for place in range(len(data)):
+        flipped = bytearray(data)
+        flipped[place] ^= 0x01
+        with suppress(DamageError):
+            with decoding("checkpoint"):
+                state = decode_checkpoint(bytes(flipped), 1)
+            assert state.whole() == whole, place

@@ -7,11 +7,14 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from loadkin.meters.store.delta.entries import actions_of, change_of, copy_name, foreign_change
-from loadkin.meters.store.delta.state import Change, State
+from loadkin.meters.store.delta.state import Change, State, checksum
 from loadkin.meters.store.folder import Folder
 
 POINTER = "_last_checkpoint"
 _OWN = {b"writer": b"loadkin"}
+# Parquet's checksums cover only the pages, so the footer holds one of all the other bytes of the file.
+# It is found by this label and not by parsing the footer, which may be the damaged part.
+_LABEL, _DIGITS = b"loadkin crc32 ", 8
 _TEXT, _LONG, _FLAG = pa.string(), pa.int64(), pa.bool_()
 _MAP, _TEXTS = pa.map_(_TEXT, _TEXT), pa.list_(_TEXT)
 _FILE = {"path": _TEXT, "partitionValues": _MAP, "size": _LONG, "dataChange": _FLAG, "tags": _MAP}
@@ -54,7 +57,10 @@ def write_checkpoint(folder: Folder, state: State) -> None:
         writer.write_table(rows, row_group_size=len(rows))
         if count:
             writer.write_table(pa.table(columns, schema=_SCHEMA), row_group_size=count)
-    data, name = memoryview(sink.getvalue()), checkpoint_name(state.version)
+        writer.add_key_value_metadata({"checksum": _LABEL + bytes(_DIGITS)})
+    before, _, after = sink.getvalue().to_pybytes().rpartition(_LABEL)
+    after, name = after[_DIGITS:], checkpoint_name(state.version)
+    data = before + _LABEL + checksum(before + after).encode() + after
     folder.write(copy_name(name), data)
     folder.write(name, data)
     pointer = {"version": state.version, "size": len(rows) + count}
@@ -62,6 +68,9 @@ def write_checkpoint(folder: Folder, state: State) -> None:
 
 
 def decode_checkpoint(data: bytes, version: int) -> State:
+    before, labelled, after = data.rpartition(_LABEL)
+    if labelled and after[:_DIGITS] != checksum(before + after[_DIGITS:]).encode():
+        raise ValueError("the checksum differs")
     parquet, state = pq.ParquetFile(pa.BufferReader(data), page_checksum_verification=True), State()
     if _OWN.items() <= (parquet.metadata.metadata or {}).items():
         rows, later = parquet.read_row_group(0, use_threads=False), range(1, parquet.num_row_groups)
