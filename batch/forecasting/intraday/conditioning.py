@@ -49,7 +49,7 @@ class Conditioned:
     """The width of the bands, as a share of what it was before."""
     gain: Float64s
     """Seen x unseen slots: the linear update of an ordinary day."""
-    surprise: Float64s
+    inflation: Float64s
     """The error's standard deviation, as a share of what that update leaves on an ordinary day."""
 
 
@@ -84,12 +84,12 @@ def condition(load: Float64s, past: Float32s, seen: Bools, errors: Float64s) -> 
     prior = _USUAL_SIZE_HOURS * slots / 24
     spread = weights @ (left * ((prior + distances) / (prior + count))[:, None] + np.square(means - mean))
     gain = gains[0] * sizes[~seen] / sizes[seen, None]
-    surprise = np.sqrt(spread / left[0]) * (1 + _OPTIMISM_DAYS / len(past))
+    inflation = np.sqrt(spread / left[0]) * (1 + _OPTIMISM_DAYS / len(past))
     # Bands narrow as past days' bands would have. Variances overstate that, as a few wild days rule them.
     before, after = past[:, ~seen], past[:, ~seen] - past[:, seen] @ gain
     widths = np.quantile(np.abs([before, after]), 0.8, axis=1) + _LEAST_WIDTH * sizes[~seen]
     narrowing = widths[1] / widths[0]
-    return Conditioned(mean * sizes[~seen], narrowing * surprise, gain, surprise)
+    return Conditioned(mean * sizes[~seen], narrowing * inflation, gain, inflation)
 
 
 def _correlation(past: Float64s, lags: Int64s, smooth: Float32s) -> Float64s:

@@ -44,7 +44,7 @@ def update(forecast: Forecast, measured: Float64s, groups: Groups) -> Forecast:
             shift = errors[:, known] @ found.gain
             hindcast[:, ahead] += shift
             errors[:, ahead] -= shift
-            scaled[:, ahead] = (scaled[:, ahead] - scaled[:, known] @ found.gain) * found.surprise
+            scaled[:, ahead] = (scaled[:, ahead] - scaled[:, known] @ found.gain) * found.inflation
 
     exports = exporting(forecast.load, forecast.quantiles) | (measured[:, known] < 0).any(axis=1)
     load[:, ahead] = coherent(load[:, ahead], (offsets[-1] - offsets[0])[:, ahead], exports, groups)
