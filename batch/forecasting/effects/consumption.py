@@ -60,9 +60,8 @@ def _temperature(
         "heat_on_a_day_off": cooling * resting,
     }
     if "humidity" in weather.values:
-        found["heat_when_humid"] = (
-            cooling * (weather.values["humidity"] - weather.mean("humidity")) / np.float32(100)
-        )
+        excess = weather.values["humidity"] - weather.mean("humidity")
+        found["heat_when_humid"] = np.asarray(cooling * excess / 100, np.float32)
     return [
         Regressor(name.replace("-", "minus_"), DEGREES, values, "temperature", family=name.partition("_")[0])
         for name, values in found.items()
