@@ -43,8 +43,10 @@ def test_no_expert_of_ours_sees_the_future(histories, delay):
         (lambda history: earlier(history.load, 1), "5h"),
         (lambda history: earlier(history.load, 1), "1d"),
         (lambda history: np.roll(history.load.reshape(1, -1), 1).reshape(history.load.shape), "0h"),
+        (lambda history: history.load * history.calendar.resting[:, None], "0h"),
+        (lambda history: history.load * (np.arange(history.slots) == 0), "0h"),
     ],
-    ids=["itself", "tomorrow", "late hours", "a late day", "the interval before"],
+    ids=["itself", "tomorrow", "late hours", "a late day", "the interval before", "days off", "one interval"],
 )
 def test_an_expert_that_sees_the_future_is_refused(histories, function, delay):
     with pytest.raises(ExpertError, match="'mine' sees the future"):

@@ -9,6 +9,7 @@ from loadkin.meters.clock import day_date
 from loadkin.meters.weather import add_weather
 from loadkin.settings.forecasting import ForecastSettings
 from tests.forecasting.town import FIRST_DAY, assert_sound, town, wape
+from tests.runs.archive import horizon
 
 DAY = FIRST_DAY + 58
 PLACE = town(heating=0.04)
@@ -26,7 +27,7 @@ def forecaster(make_store):
 
 
 def run(forecaster, day=DAY):
-    result = forecaster.forecast(PLACE.readings, PLACE.halves, day)
+    result = horizon(forecaster, PLACE.readings, PLACE.halves, day)
     assert_sound(result)
     return result
 

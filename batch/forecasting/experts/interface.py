@@ -10,7 +10,7 @@ from loadkin.batch.forecasting.history import History
 from loadkin.errors import ExpertError
 
 # A hindcast may follow this share of a change in its own day, as a scale taken over all days makes it do.
-_TOLERANCE = 0.05
+_TOLERANCE = 0.1
 
 
 class Expert(Protocol):
@@ -46,14 +46,14 @@ def check_expert(expert: Expert, history: History, days: int) -> None:
     Such an expert looks better than it is, so it would take over the blend and make the bands too narrow.
     """
     honest = consult(expert, history, days)
-    # The check changes the load from the origin of a day near the end, and of one before that.
-    for back in sorted({min(history.lead + more, days - 1) for more in (0, 3)}):
-        origin = max((history.days - 1 - back) * history.slots - history.gap, 0)
+    # Each day of a week near the end is changed in turn, from its origin to the end of the day after it.
+    for back in sorted({min(history.lead + more, days - 1) for more in range(7)}):
+        midnight = (history.days - 1 - back) * history.slots
         load = history.load.copy()
-        load.reshape(len(load), -1)[:, origin:] += 1
+        load.reshape(len(load), -1)[:, max(midnight - history.gap, 0) : midnight + 2 * history.slots] += 1
         moved = np.abs(consult(expert, replace(history, load=load), days) - honest)[:, -1 - back]
         # Noisy series aside, a leak shows at the same times of day in most series.
-        if np.median(moved, axis=0).mean() > _TOLERANCE:
+        if np.median(moved, axis=0).max() > _TOLERANCE:
             raise ExpertError(
                 f"The expert {expert.name!r} sees the future: its hindcast of a day changed with load from "
                 "after that day's origin. Take past load from `history.last_seen` or `history.weeks_before`."
