@@ -253,3 +253,29 @@ def test_a_json_document_of_two_tables_needs_the_path(file, load):
     with pytest.raises(InputError, match="--json-path"):
         load(path, meter="A")
     assert load(path, meter="A", json_path="out") == {"A": {"13 00:00": 1}}
+
+
+def json_rows(value, zone="Z"):
+    return [{"time": f"2024-02-13T01:{minute}{zone}", "value": value} for minute in ("00", "30")]
+
+
+def test_the_key_of_a_json_table_may_be_its_direction_or_its_meter(file, load, tmp_path):
+    path = file(json.dumps({"meter": "A", "unit": "kWh", "import": json_rows(3), "export": json_rows(1)}))
+    for options in {}, {"json_path": "export"}:
+        with pytest.raises(InputError, match="--export-channels"):
+            load(path, **options)
+    netted = load(
+        path, import_channels=("import",), export_channels=("export",), save_layout=tmp_path / "a.toml"
+    )
+    assert netted == load(path, layout=str(tmp_path / "a.toml")) == {"A": {"13 01:00": 2, "13 01:30": 2}}
+    path = file(json.dumps({"unit": "kWh", "homes": {"A": json_rows(3), "B": json_rows(1)}}))
+    assert set(load(path, meter="{sheet}")) == {"A", "B"}
+    path = file(json.dumps({"unit": "kWh", "A": {"rows": json_rows(3)}, "B": {"rows": json_rows(1)}}))
+    with pytest.raises(InputError, match="--json-path"):
+        load(path, meter="{sheet}")
+
+
+def test_the_unit_and_clock_in_an_object_beside_a_json_table_are_used(file, load):
+    meta = {"id": "request 7", "unit": "Wh", "timezone": "Europe/Paris"}
+    path = file(json.dumps({"meta": meta, "data": json_rows(2000, zone="")}))
+    assert load(path, meter="A") == {"A": {"13 00:00": 2, "13 00:30": 2}}

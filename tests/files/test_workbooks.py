@@ -54,3 +54,21 @@ def test_a_long_id_is_read_from_text_and_refused_from_a_number(workbook, load):
 )
 def test_numbers_among_text_with_commas(workbook, load, cells, decimal, kwh):
     assert list(load(workbook(table(cells)), decimal=decimal)["A"].values()) == kwh
+
+
+def test_sheets_that_replace_each_other_are_told_apart_by_their_names(workbook, load, tmp_path):
+    path, layout = workbook(table([3] * 8), table([1] * 8)), tmp_path / "saved.toml"
+    with pytest.raises(InputError, match=r"'Sheet1' and 'Sheet2'.*--export-channels"):
+        load(path)
+    netted = load(path, import_channels=("Sheet1",), export_channels=("Sheet2",), save_layout=layout)
+    assert set(netted["A"].values()) == {2}
+    assert load(path, layout=str(layout)) == netted
+
+    path = workbook(*([row[1:] for row in table([kwh] * 8)] for kwh in (3, 1)))
+    with pytest.raises(InputError, match=r"--meter '\{sheet\}'"):
+        load(path, meter="{file}")
+    assert set(load(path, meter="{sheet}")) == {"Sheet1", "Sheet2"}
+
+
+def test_a_sheet_of_a_few_corrections_is_taken(workbook, account):
+    assert account(workbook(table([1] * 48), table([2] * 4))).kwh == 52

@@ -93,7 +93,8 @@ class ReadSettings(TableSettings):
     wraps_at: float | None = None
     """The total at which a register rolls over to zero, in the file's unit."""
     meter: str | None = None
-    """The meter's ID, for files that hold one meter and do not name it. {file} stands for the file's name."""
+    """The meter's ID, for files that hold one meter and do not name it. {file} stands for the file's name,
+    and {sheet} for the sheet's."""
     meter_column: str | None = None
     """The column of meter IDs."""
     wide: bool = False

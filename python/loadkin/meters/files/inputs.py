@@ -107,4 +107,5 @@ def _json(item: Document, layout: Layout, lines: list[str], note: Callable[[str]
     # An object with no table in it is one row.
     content = content if json_document.table_paths(content) else [content]
     paths = [path] if path else json_document.table_paths(content)[:50]
-    return [json_document.json_sheet(item.name, content, each) for each in paths]
+    names = [f"{item.name} [{each}]" if len(paths) > 1 else item.name for each in paths]
+    return [json_document.json_sheet(name, content, each) for name, each in zip(names, paths, strict=True)]

@@ -19,6 +19,7 @@ from loadkin.meters.files.sheets.files import Document
 from loadkin.meters.files.sheets.sheet import Batch, Sheet, Wanted
 from loadkin.meters.files.state import ImportState
 
+BY_TITLE = "--meter '{sheet}' if each is a meter, or their names as --import-channels and --export-channels"
 _TOLD_APART_BY = {
     "readings": "--channel-column {} with --import-channels if they are channels, --meter-column if meters",
     "weather": "--station-column {} if they are places",
@@ -45,10 +46,13 @@ class Record:
         self._state, self._save_to, self._sheet_again = state, save_to and Path(save_to), sheet_again
         self._unused: list[_Unused] = []
         self._kept: Layout | None = None
+        self._tables: list[tuple[int, Document | Sheet, str]] = []
+        """Each table's line before its first, its file and its title."""
 
     def add(self, item: Document | Sheet, head: Head, layout: Layout, line_before: int) -> None:
         account, fields = self._state.account, Fields(head, layout)
         account.describe(head.sheet.name, described(head, fields, layout))
+        self._tables.append((line_before, item, head.sheet.title))
         for field in fields.every(*LEFT_OUT):
             if head.names[field.index] or any(map(str.strip, head.samples[field.index])):
                 account.unused[field.key] = None
@@ -68,14 +72,16 @@ class Record:
             raise InputError(
                 "--save-layout saves one layout, and this file's is not that of the files before it."
             )
-        columns = {
-            k: replace(one, labels=layout.columns[k].labels | one.labels) for k, one in kept.columns.items()
-        }
+        columns, above = (
+            {key: replace(one, labels=new[key].labels | one.labels) for key, one in old.items()}
+            for old, new in ((kept.columns, layout.columns), (kept.above, layout.above))
+        )
         time = replace(
             layout.time, **{key: said for key, said in vars(kept.time).items() if said is not None}
         )
-        table = replace(kept.table, decimal=kept.table.decimal or layout.table.decimal)
-        self._kept = replace(kept, columns=columns, time=time, table=table)
+        path = kept.table.path if kept.table.path == layout.table.path else None
+        table = replace(kept.table, path=path, decimal=kept.table.decimal or layout.table.decimal)
+        self._kept = replace(kept, columns=columns, above=above, time=time, table=table)
 
     def confirm(self, last_check: Callable[[Account], None] | None = None) -> None:
         """Once all is read: look again at rows that gave one time different values, and save the layout."""
@@ -89,11 +95,27 @@ class Record:
                     _refuse_hidden_series(
                         [_only(batch, own) for batch in batches], table.fields, own, self._state.kind
                     )
+        if self._state.kind == "readings":
+            self._refuse_rival_sheets(pairs)
         if last_check:
             last_check(self._state.account)
         if self._kept:
             self._save(self._kept)
             self._state.account.note(f"the layout was saved as {self._save_to}")
+
+    def _refuse_rival_sheets(self, pairs: Array) -> None:
+        """A sheet that replaces much of another is no correction: only its title says what it holds."""
+        account = self._state.account
+        if 4 * account.corrected < account.values - account.missing or account.corrected < 3:
+            return
+        places = np.searchsorted([line for line, _, _ in self._tables], pairs) - 1
+        for first, second in np.unique(places[(places >= 0).all(axis=1)], axis=0).tolist():
+            (_, item, title), (_, other_item, other) = self._tables[first], self._tables[second]
+            if item is other_item and title != other:
+                raise InputError(
+                    f"{item.name}: the sheets {title!r} and {other!r} give one meter different values for "
+                    f"the same times. Give {BY_TITLE}, or --sheet to read one."
+                )
 
     def save_draft(self, layout: Layout) -> str:
         """For a file that is refused. It replaces no file, and gives the sentence to add to the refusal."""

@@ -12,7 +12,7 @@ from loadkin.meters.files.account import Account
 from loadkin.meters.files.cells.distinct import Distinct, Meters, trimmed
 from loadkin.meters.files.cells.habits import Habit, OpenHabitError
 from loadkin.meters.files.draft import Draft
-from loadkin.meters.files.engine.head import Head
+from loadkin.meters.files.engine.head import TITLE, Head
 from loadkin.meters.files.engine.lists import ListReader
 from loadkin.meters.files.engine.table import Parsed, TableReader
 from loadkin.meters.files.inference.breaks import Breaks
@@ -24,7 +24,7 @@ from loadkin.meters.files.inputs import Inputs, Nem12, Xml, blamed, contents, li
 from loadkin.meters.files.layouts.model import Kind, Layout, TableLayout
 from loadkin.meters.files.layouts.options import ColumnOptions, with_options
 from loadkin.meters.files.layouts.toml import load_layout, named_layouts, recognised
-from loadkin.meters.files.record import Record
+from loadkin.meters.files.record import BY_TITLE, Record
 from loadkin.meters.files.rows import Array, Rows
 from loadkin.meters.files.series.steps import days_apart
 from loadkin.meters.files.sheets.files import Document
@@ -69,13 +69,23 @@ class Walk:
         if not isinstance(found, list):
             return found
         sheets = [sheet for sheet in found if len(found) == 1 or self._has_table(sheet)]
-        if len(sheets) > 1 and sheets[0].path is not None:
+        # Tables are told apart by their titles if those are given as channels or as meters.
+        layout = self.state.layout
+        titles = self._options.signs or (layout.above[TITLE].labels if TITLE in layout.above else {})
+        channels = [sheet for sheet in sheets if sheet.title in titles]
+        channels = channels if {sheet.title for sheet in channels} == {*titles} else []
+        by_title = channels or "{sheet}" in (layout.values.meter or "")
+        sheets = channels or sheets
+        by_title = by_title and len({sheet.title for sheet in sheets}) == len(sheets)
+        if len(sheets) > 1 and sheets[0].path is not None and not by_title:
+            more = f" To read them all, give {BY_TITLE}." if self.state.kind == "readings" else ""
             raise InputError(
-                f"it has several tables. Give --json-path, one of {[s.path for s in sheets[:8]]}."
+                f"it has several tables. Give --json-path, one of {[s.path for s in sheets[:8]]}.{more}"
             )
+        why = "is not among the channels given" if channels else "has no table"
         for sheet in found:
             if sheets and sheet not in sheets and sheet.path is None:
-                self.state.account.note(f"{sheet.name} was skipped, as it has no table")
+                self.state.account.note(f"{sheet.name} was skipped, as it {why}")
         if not found:
             raise InputError("it has no rows of data.")
         return sheets or [max(found, key=lambda sheet: len(sheet.head))]

@@ -14,6 +14,8 @@ from loadkin.meters.files.layouts.model import Column, Layout, Role
 from loadkin.meters.files.sheets.sheet import HEAD_ROWS, Batch, Sheet
 
 LEFT_OUT: tuple[Role, ...] = "unused", "ignore"
+TITLE = "#sheet"
+"""The label under which a sheet's title counts among the values above its table."""
 
 
 def header_cell(cell: str) -> str:
@@ -80,6 +82,7 @@ class Head:
                 pairs.append((filled[0], filled[1]))
             elif len(filled) > 2:
                 pairs += zip(cells, below, strict=False)
+        pairs.append((TITLE, self.sheet.title))
         return {label.strip(" :"): trimmed(value) for label, value in reversed(pairs) if trimmed(value)}
 
     @property

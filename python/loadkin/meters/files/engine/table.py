@@ -54,7 +54,9 @@ class TableReader:
         self.timer = Timer(fields, layout, state)
         self.labeller = Labeller(fields, head, self.values, layout.time.zone, state, ask)
         self._meter = fields.one("meter", "station")
-        only = (layout.values.meter or "").replace("{file}", stem)
+        only = (
+            (layout.values.meter or "").replace("{file}", stem).replace("{sheet}", head.sheet.title or stem)
+        )
         self._ids = [field.column.meter or only for field in self.values.fields]
         if state.kind == "readings" and not (self._meter or all(self._ids)):
             raise InputError(

@@ -5,7 +5,7 @@ import re
 from loadkin.errors import InputError
 from loadkin.meters.files.cells.numbers import BLANKS
 from loadkin.meters.files.draft import Draft
-from loadkin.meters.files.engine.head import Field
+from loadkin.meters.files.engine.head import TITLE, Field
 from loadkin.meters.files.engine.labels import CHANNEL_OPTIONS
 from loadkin.meters.files.inference.sample import Sample
 from loadkin.meters.files.inference.vocabulary import NOT_LOAD, OF_LOAD, Name, name, words
@@ -34,6 +34,15 @@ def attach_flags(draft: Draft) -> None:
 
 
 def propose_channels(draft: Draft) -> None:
+    title = draft.head.sheet.title
+    if title in draft.label_signs and not any(draft.label_signs.keys() & one.rows for one in draft.samples):
+        draft.take("flow", lambda one: one.key == TITLE, outer=True)
+    said = draft.having("flow") or draft.options.signs or not draft.layout.is_open
+    if draft.head.sheet.path and name(title).flow in ("export", "ignore") and not said:
+        raise InputError(
+            f"its rows are under {title!r}, and so may be no load. Give --import-channels {title!r} if they "
+            f"are, or --export-channels {title!r} if they are export."
+        )
     draft.take("unit", _holds_units, outer=True)
     draft.take("channel", _holds_channels, 3)
     draft.take("channel", lambda one: draft.label_signs.keys() & one.cells and not _holds_kinds(one))

@@ -42,7 +42,7 @@ def meter_columns(free: list[Sample], draft: Draft) -> dict[str, dict[Sample, Na
 
 def _id(one: Sample, draft: Draft) -> str:
     """Without its unit, unless the store has the meter with it."""
-    written = draft.head.parts[one.index][0]
+    written: str = draft.head.parts[one.index][0]
     if name(written).unit and draft.is_stored(written):
         return written
     return _UNITS.sub("", one.name.text) if one.name.unit else one.name.text

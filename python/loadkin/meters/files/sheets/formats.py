@@ -26,6 +26,7 @@ class ArrowSheet:
     word = "row"
     separator: str | None = None
     path: str | None = None
+    title = ""
     outer = 0
 
     def __init__(
@@ -147,7 +148,9 @@ def workbook_sheets(document: Document, only: str | None, decimal: str | None) -
             load = partial(workbook.load_sheet, name, header_row=None, skip_rows=0, eager=True)
             cells = _written_out(load, decimal)
             label = document.name + f" [{name}]" * (len(workbook.sheet_names) > 1)
-            yield table_sheet(label, SPREADSHEET, cells, named=False)
+            sheet = table_sheet(label, SPREADSHEET, cells, named=False)
+            sheet.title = name
+            yield sheet
     except fastexcel.FastExcelError as error:
         raise InputError(f"{document.name} is not a sound workbook: {str(error).splitlines()[0]}") from None
 

@@ -1,6 +1,8 @@
 """The tables in a JSON document: lists of objects, lists of lists, and objects of parallel lists."""
 
 import json
+import re
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -14,6 +16,8 @@ from loadkin.meters.files.sheets.text import blocks
 
 LARGEST = 256 << 20
 _DEEPEST, _MOST_COLUMNS = 12, 2000
+_OF_ALL_ROWS = re.compile(r"(?i)units?|uom|time_?zone|tz|utc_?offset\w*")
+"""Keys that describe a table from an object beside it, as in `{"meta": {"unit": "Wh"}, "data": [...]}`."""
 
 _Columns = dict[str, list[Any]]
 
@@ -55,7 +59,7 @@ def json_sheet(name: str, content: Any, path: str, form: str = "a JSON document"
             column += map(_text, columns[key]) if key in columns else [_text(around.get(key))] * count
     table = pl.DataFrame(cells, schema=dict.fromkeys(cells, pl.String)).to_arrow()
     sheet = table_sheet(name, form, table, named=not inner[0].startswith("#"))
-    sheet.path, sheet.outer = path, len(outer)
+    sheet.path, sheet.title, sheet.outer = path, path.rpartition(".")[2], len(outer)
     return sheet
 
 
@@ -81,7 +85,9 @@ def _tables(
         children = {key: value for key, value in node.items() if isinstance(value, list | dict)}
         if not children:
             return
-        around = around | {key: value for key, value in node.items() if key not in children}
+        around = (
+            around | _beside(children) | {key: value for key, value in node.items() if key not in children}
+        )
         lists: dict[str, Any] = {key: value for key, value in children.items() if _is_plain_list(value)}
         if len(lists) > 1 and len({*map(len, lists.values())}) == 1:
             yield path, lists, around
@@ -89,6 +95,20 @@ def _tables(
             units = node.get(f"{key}_units") or node.get("units")
             for at, columns, outer in _tables(value, f"{path}.{key}".lstrip("."), around, depth - 1):
                 yield at, {_with_unit(name, units): cells for name, cells in columns.items()}, outer
+
+
+def _beside(children: dict[str, Any]) -> dict[str, str]:
+    """What the objects that hold no table say of the unit and the clock, where they agree."""
+    notes = [
+        one
+        for one in children.values()
+        if isinstance(one, dict) and not any(isinstance(value, list | dict) for value in one.values())
+    ]
+    said = {
+        (key, value) for one in notes for key, value in one.items() if _OF_ALL_ROWS.fullmatch(key) and value
+    }
+    counts = Counter(key for key, _ in said)
+    return {key: value for key, value in sorted(said, key=str) if counts[key] == 1}
 
 
 def _is_plain_list(value: Any) -> bool:

@@ -23,6 +23,7 @@ class JsonLinesSheet:
     form, word = "JSON Lines", "line"
     separator: str | None = None
     path: str | None = None
+    title = ""
     outer = 0
 
     def __init__(self, document: Document, encoding: str | None, lines: list[str]) -> None:

@@ -47,6 +47,8 @@ class Sheet(Protocol):
     """Of text."""
     path: str | None
     """To its rows, in a JSON document."""
+    title: str
+    """The name of a workbook's sheet, or the last key of that path. Other tables have none."""
     outer: int
     """So many of its last columns repeat values that stand around its rows, in a JSON document."""
     head: list[list[str]]

@@ -101,6 +101,7 @@ class CsvSheet:
 
     word = "line"
     path: str | None = None
+    title = ""
     outer = 0
 
     def __init__(
