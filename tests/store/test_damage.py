@@ -15,6 +15,7 @@ from loadkin.meters.store import DamageError, Store, compaction, readings
 from loadkin.meters.store.delta import log
 from loadkin.meters.store.folder import DiskFolder
 from loadkin.meters.store.schemas.service import FEED
+from loadkin.meters.store.segment_files import SegmentFiles
 from tests.loads import between, homes, runs_of
 from tests.store.helpers import SLOT, files_of, readings_of
 
@@ -293,3 +294,14 @@ def test_a_backup_inside_the_store_is_refused(make_store, tmp_path):
         with pytest.raises(StoreError, match="inside the store"):
             loadkin.backup(store, target)
     assert loadkin.backup(store, f"{store.location}/../beside").clock == store.clock
+
+
+def test_a_flipped_bit_in_a_footer_is_named_as_damage(make_store):
+    store = make_store()
+    store.readings.append([homes(2, 1).runs(0)])
+    (path,), (segment,) = files_of(store), store.readings.snapshot().segments
+    data = path.read_bytes()
+    for place in range(len(data) - 8 - int.from_bytes(data[-8:-4], "little"), len(data), 7):
+        path.write_bytes(data[:place] + bytes([data[place] ^ 2]) + data[place + 1 :])
+        with pytest.raises(DamageError, match=path.name):
+            SegmentFiles(store.readings.log.uri, store.clock).row_groups(segment)

@@ -13,7 +13,7 @@ from loadkin.meters.store.admission import with_composed_ids
 from loadkin.meters.store.delta.log import OWN_FILE
 from loadkin.meters.store.delta.state import DataFile
 from loadkin.meters.store.failures import DamageError, decoding
-from loadkin.meters.store.segment_files import SegmentFiles
+from loadkin.meters.store.segment_files import SegmentFiles, read_footer
 from loadkin.meters.store.segment_rows import numbers, runs_of
 from loadkin.meters.store.segments import SCHEMA, Arrival, Segment
 
@@ -29,7 +29,9 @@ def adopt(files: SegmentFiles, file: DataFile) -> list[Segment]:
                 rows = parquet.read(_WITHOUT_LISTS, use_threads=False)
                 if unicodedata.is_normalized("NFC", "\n".join(rows["meter_id"].unique().to_pylist())):
                     registers = parquet.read_row_group(0, ["register"])["register"][0].is_valid
-                    return [files.describe(file.path, file.size, rows, "merged", registers)]
+                    return [
+                        files.describe(file.path, file.size, rows, "merged", registers, read_footer(opened))
+                    ]
             rows = parquet.read(SCHEMA.names, use_threads=False).cast(SCHEMA)
     except DamageError:
         return [_from_statistics(files, file)]

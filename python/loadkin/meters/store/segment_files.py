@@ -1,11 +1,13 @@
 """Segments to Parquet and back."""
 
+import io
 import threading
 from collections import OrderedDict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -26,6 +28,7 @@ _ROW_GROUP_VALUES = 1 << 20
 _ROW_COST = 64
 """Handling a row takes about as long as this many values."""
 CACHE_BYTES = 256 << 20
+_USUAL_FOOTER_BYTES = 64 << 10
 
 
 @dataclass(frozen=True)
@@ -69,10 +72,18 @@ class SegmentFiles:
         path = segment_name(first, registers=registers)
         with store_errors(f"write to {self.uri}"):
             self.folder.write(path, data)
-        return self.describe(path, len(data), rows, origin, registers, checksum(data))
+        footer = read_footer(pa.BufferReader(data))
+        return self.describe(path, len(data), rows, origin, registers, footer, checksum(data))
 
     def describe(
-        self, path: str, size: int, rows: pa.Table, origin: Origin, registers: bool, crc: str = ""
+        self,
+        path: str,
+        size: int,
+        rows: pa.Table,
+        origin: Origin,
+        registers: bool,
+        footer: bytes,
+        crc: str = "",
     ) -> Segment:
         """The segment that holds `rows`, which need not have the columns of lists."""
         bucket, times = numbers(rows, "bucket"), (numbers(rows, "start").min(), numbers(rows, "stop").max())
@@ -87,6 +98,7 @@ class SegmentFiles:
             registers,
             rows["wraps_at"].null_count < len(rows),
             crc,
+            footer_checksum=checksum(footer),
         )
 
     def rows(
@@ -146,7 +158,7 @@ class SegmentFiles:
             with decoding(f"{self.uri}/{segment.path}"), self.folder.open(segment.path) as file:
                 yield pq.ParquetFile(
                     file,
-                    metadata=footer and footer[0],
+                    metadata=footer[0] if footer else _checked_metadata(file, segment),
                     read_dictionary=dictionaries,
                     page_checksum_verification=True,
                     pre_buffer=False,
@@ -197,6 +209,27 @@ class SegmentFiles:
             names = ["meter_id", "start", "precedence", *kind, *extra]
             table = parquet.read_row_group(group.index, names, use_threads=False)
             return runs_of(table, self.clock, registers=segment.registers)
+
+
+def read_footer(file: Any) -> bytes:
+    """The end of a Parquet file: its metadata, and the eight bytes that begin with their length."""
+    size = file.seek(0, io.SEEK_END)
+
+    def last(count: int) -> bytes:
+        file.seek(max(size - count, 0))
+        return bytes(file.read(min(count, size)))
+
+    tail = last(_USUAL_FOOTER_BYTES)
+    length = int.from_bytes(tail[-8:-4], "little") + 8
+    return tail[-length:] if length <= len(tail) else last(length)
+
+
+def _checked_metadata(file: Any, segment: Segment) -> pq.FileMetaData:
+    """Arrow may take a damaged footer for a sound one, or end the whole process on it."""
+    footer = read_footer(file)
+    if segment.footer_checksum and segment.footer_checksum != checksum(footer):
+        raise ValueError("the footer's checksum differs")
+    return pq.read_metadata(pa.BufferReader(footer))
 
 
 def _encoded(rows: pa.Table, ends: list[int]) -> memoryview:

@@ -67,6 +67,8 @@ class Segment:
     checksum: str
     """Of the whole file. Empty for one that format 1 wrote."""
     modified: int = field(default_factory=now_millis, compare=False)
+    footer_checksum: str = ""
+    """A read checks only the pages that it needs, and Parquet has no checksum of its own for the footer."""
 
     def file(self, clock: Clock) -> DataFile:
         """loadkin reads the tags. The statistics let other tools skip files."""
@@ -78,6 +80,7 @@ class Segment:
         }
         tags = {
             "loadkin.checksum": self.checksum,
+            "loadkin.footer": self.footer_checksum,
             "loadkin.kind": "register" if self.registers else "kwh",
             "loadkin.limits": str(self.has_limits).lower(),
             "loadkin.origin": self.origin,
@@ -103,6 +106,7 @@ class Segment:
             tags["loadkin.limits"] == "true",
             tags["loadkin.checksum"],
             file.modified,
+            tags.get("loadkin.footer", ""),
         )
 
 
