@@ -89,7 +89,7 @@ class Data:
 
     def forecast(self, readings: Readings, day: int) -> Float64s:
         forecaster = Forecaster(self.store, loadkin.ForecastSettings())
-        return forecaster.forecast(readings, _Total(), day).load[0]
+        return next(forecaster.days(readings, _Total(), day, forecaster.origin(day))).forecast.load[0]
 
 
 def moved(one: Float64s, other: Float64s) -> float:

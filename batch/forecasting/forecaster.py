@@ -15,7 +15,7 @@ from loadkin.batch.forecasting.history import History
 from loadkin.batch.forecasting.inputs.exogenous import Exogenous
 from loadkin.batch.forecasting.intraday import update
 from loadkin.batch.forecasting.predict import CAUSES, FEWEST_DAYS, Prediction, predict
-from loadkin.batch.forecasting.result import Forecast, Trust, joined
+from loadkin.batch.forecasting.result import Forecast, Trust
 from loadkin.batch.forecasting.scenarios import Scenarios
 from loadkin.batch.population.groupings.choice import Grouping
 from loadkin.batch.population.groups import Groups
@@ -83,9 +83,6 @@ class Forecaster:
         """By the schedule, the forecast of `day` uses the readings before this slot."""
         return self.exogenous.schedule.origin(day)
 
-    def forecast(self, readings: Readings, partition: Clustering | Grouping, day: int) -> Forecast:
-        return joined([each.forecast for each in self.days(readings, partition, day, self.origin(day))])
-
     def days(
         self,
         readings: Readings,
@@ -112,7 +109,8 @@ class Forecaster:
             which = " that is on supply" if self.register else ""
             raise NotEnoughDataError(
                 f"No meter{which} reported in the {ACTIVE_DAYS} days before "
-                f"{self._clock.time(recent.origin):%Y-%m-%d %H:%M} UTC, so there is nothing to forecast."
+                f"{self._clock.time(recent.origin):%Y-%m-%d %H:%M} UTC, so there is nothing to forecast. "
+                "Readings that were set aside or excluded do not count, and `loadkin include` restores them."
             )
         return recent
 

@@ -19,6 +19,7 @@ from loadkin.meters.clock import Clock, day_number
 from loadkin.meters.panel import PanelReadings, long_frame
 from loadkin.meters.store.readings import ReadingsTable
 from tests.loads import LONDON, MONDAY, between, held, homes, with_churn
+from tests.runs.archive import horizon
 
 KWF, THREE = loadkin.ForecastSettings(model="kwf"), loadkin.ClusterSettings(clusters=3)
 
@@ -48,7 +49,7 @@ def test_a_replay_forecasts_each_day_and_reclusters_each_week_from_kept_features
     forecasts = [read_forecast(store, run) for run in list_runs(store)]
     assert [forecast.load.shape[1] for forecast in forecasts] == [48] * 26 + [46] + [48] * 3
     np.testing.assert_allclose(
-        forecasts[-1].load, Forecaster(store, KWF).forecast(screened(store), last, MONDAY + 30).load
+        forecasts[-1].load, horizon(Forecaster(store, KWF), screened(store), last, MONDAY + 30).load
     )
 
 
