@@ -4,9 +4,11 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import timedelta
+from itertools import product
 from pathlib import Path
 
 import polars as pl
+import pyarrow.parquet as pq
 import pytest
 
 import loadkin
@@ -305,3 +307,14 @@ def test_a_flipped_bit_in_a_footer_is_named_as_damage(make_store):
         path.write_bytes(data[:place] + bytes([data[place] ^ 2]) + data[place + 1 :])
         with pytest.raises(DamageError, match=path.name):
             SegmentFiles(store.readings.log.uri, store.clock).row_groups(segment)
+
+
+def test_a_flipped_bit_in_a_page_header_drops_no_reading_in_silence(make_store):
+    store = make_store()
+    store.readings.append([homes(2, 1).runs(0)])
+    (path,), whole = files_of(store), loadkin.export(store)
+    data, start = path.read_bytes(), pq.read_metadata(path).row_group(0).column(4).data_page_offset
+    for place, bit in product(range(start, start + 24), range(8)):
+        path.write_bytes(data[:place] + bytes([data[place] ^ 1 << bit]) + data[place + 1 :])
+        with suppress(DamageError):
+            assert loadkin.export(store.location).equals(whole)

@@ -208,7 +208,11 @@ class SegmentFiles:
         with self._open(segment, ["meter_id"]) as parquet:
             names = ["meter_id", "start", "precedence", *kind, *extra]
             table = parquet.read_row_group(group.index, names, use_threads=False)
-            return runs_of(table, self.clock, registers=segment.registers)
+            runs = runs_of(table, self.clock, registers=segment.registers)
+            # A page's header has no checksum, and Arrow reads as many values as it says.
+            if len(runs.values) != group.values:
+                raise ValueError("the count of values differs from the footer's")
+            return runs
 
 
 def read_footer(file: Any) -> bytes:
