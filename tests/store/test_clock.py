@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 import polars as pl
 import pytest
 
-from loadkin.meters.clock import Clock, day_number, local_times, utc_times
+from loadkin.meters.clock import Clock, day_number, local_times
 
 
 @pytest.mark.parametrize(
@@ -42,12 +42,5 @@ def test_columns_of_times_follow_the_pinned_database(name):
     shown = [time.astimezone(pinned) for time in utc]
     wall = local_times(utc, name)
     assert wall.to_list() == [time.replace(tzinfo=None) for time in shown]
-    first, last = (utc_times(wall, name, which) for which in ("earliest", "latest"))
-    assert last.zip_with(pl.Series([bool(time.fold) for time in shown]), first).equals(utc)
     clock = pickle.loads(pickle.dumps(Clock(name, 30)))
     assert utc[-1].astimezone(clock.zone).utcoffset() == shown[-1].utcoffset()
-
-
-def test_a_skipped_time_and_a_missing_one_are_null():
-    wall = pl.Series([datetime(2024, 3, 31, 1, 30), None])
-    assert utc_times(wall, "Europe/London").to_list() == [None, None]

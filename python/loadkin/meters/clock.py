@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from functools import cache, cached_property, lru_cache
 from importlib.resources import files
-from typing import TYPE_CHECKING, Literal, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -74,20 +74,6 @@ def local_times(utc: "pl.Series", timezone: str) -> "pl.Series":
 
     micros = utc.dt.epoch("us")
     return (micros + _offsets(micros, timezone)).cast(pl.Datetime("us")).alias(utc.name)
-
-
-def utc_times(
-    wall: "pl.Series", timezone: str, ambiguous: Literal["earliest", "latest"] = "earliest"
-) -> "pl.Series":
-    """The instants at which the zone's clocks show `wall`. A time that they skip gives null."""
-    import polars as pl
-
-    shown = wall.dt.epoch("us")
-    # The offset at a time is either that of a day before or that of a day after.
-    guesses = [shown - _offsets(shown + shift * 86_400 * 10**6, timezone) for shift in (-1, 1)]
-    right = [pl.when(guess + _offsets(guess, timezone) == shown).then(guess) for guess in guesses]
-    choose = pl.min_horizontal if ambiguous == "earliest" else pl.max_horizontal
-    return pl.select(choose(right).cast(pl.Datetime("us", "UTC")).alias(wall.name)).to_series()
 
 
 def _offsets(micros: "pl.Series", timezone: str) -> Int64s:
