@@ -157,7 +157,7 @@ fn collect(series: &Series, day: usize, meter: usize, marks: &Marks, findings: &
         return own.energy();
     }
     let case = Case::new(series, day);
-    let usual = if case.has_past() { case.typical(|day| day.level) } else { own.floor };
+    let usual = if case.has_past() { scale::usual_level(&case, marks) } else { own.floor };
     let (mut energy, first) = (0.0, findings.len());
     for (column, &code) in marks.columns.clone().zip(&marks.codes) {
         let value = series.kwh[column];

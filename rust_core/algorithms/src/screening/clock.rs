@@ -8,8 +8,6 @@ const BETTER: f32 = 0.5;
 const BETTER_ALONE: f32 = 0.2;
 /// Weather and holidays make a day's swing larger or smaller, which is no fault of the clock.
 const SWINGS: [f32; 5] = [0.4, 0.6, 0.8, 1.0, 1.25];
-/// For this many days after the clocks change, the sun and some timers really are an hour off.
-const SETTLING_DAYS: usize = 5;
 
 /// `past` has the reference days on the clock face.
 pub fn shifted(case: &Case, past: &[Vec<f32>], marks: &mut Marks) {
@@ -33,12 +31,12 @@ pub fn shifted(case: &Case, past: &[Vec<f32>], marks: &mut Marks) {
         let ramp = |time: usize| time.checked_sub(hour).map_or(f32::NAN, |before| face[time] - face[before]);
         (0..per_day).map(ramp).collect()
     });
-    let lately = case.day.saturating_sub(SETTLING_DAYS)..=case.day;
-    let clocks_changed = lately.into_iter().any(|day| calendar.columns(day).len() != per_day);
     let step = per_day.div_ceil(48);
-    let least = if clocks_changed { hour + 2 * step } else { step };
+    let least = if case.clocks_changed() { 2 * hour } else { step };
     let better = if case.series.is_sum() { BETTER } else { BETTER_ALONE };
-    let fits = |&lag: &usize| curves.fits(lag, better) && ramps.fits(lag, better.sqrt());
+    let an_hour_off = curves.distance(hour, 1.0).min(curves.distance(per_day - hour, 1.0));
+    let explained = |lag: usize| case.clocks_changed() && an_hour_off < curves.distance(lag, 1.0);
+    let fits = |&lag: &usize| curves.fits(lag, better) && ramps.fits(lag, better.sqrt()) && !explained(lag);
     let lags = (least..=per_day - least).step_by(step).filter(fits);
     let faulty = match lags.min_by_key(|&lag| lag.min(per_day - lag)) {
         // Timetables do change by an hour.

@@ -50,7 +50,7 @@ fn shows_in(cases: &[&Case], most: usize, sure: f32) -> bool {
         // Timers that keep to one time all year really do move by an hour, and then stay there.
         let lasts = || homes[0].lasts(|day| certainty(&matches(&|_| day), lag, 1.0) > 0.0);
         let new = certainty(&last_week(), lag, 1.0) < 0.0;
-        return new && have_habits() && (minutes_off(lag) > 60 || !lasts());
+        return new && have_habits() && (minutes_off(lag) > 60 || !homes[0].clocks_changed() && !lasts());
     }
     let today = without_echoes(today, &habits);
     let far = best_lag(&today, (1..steps).filter(|&lag| minutes_off(lag) >= 60 * FAR_HOURS));

@@ -2,11 +2,13 @@
 
 use std::ops::Range;
 
-use super::series::{Case, Ranked};
+use super::series::{Case, Ranked, mean};
 use super::{Marks, Reason};
 
 /// With fewer distinct readings, a day's might all be even by chance.
 const FEWEST_DISTINCT: usize = 14;
+/// So many readings at an end of the day show a factor that holds for only a part of it.
+const EDGE_READINGS: usize = 8;
 /// Load does not really grow by this factor overnight, unless it is one meter's.
 const IMPLAUSIBLE: f32 = 5.0;
 /// How far beyond its reference days a smooth series may go from one day to the next, as a factor.
@@ -54,32 +56,65 @@ fn may_share_a_factor(readings: &[f32]) -> bool {
 /// A day that was counted twice has only even readings, and one in Wh only multiples of 1,000. That shows
 /// even in a home whose days vary more than twofold.
 pub fn multiplied(case: &Case, marks: &mut Marks) {
-    let series = case.series;
-    if case.own.count < FEWEST_DISTINCT || series.is_sum() || !may_share_a_factor(series.readings(case.day)) {
+    let (series, readings) = (case.series, case.series.readings(case.day));
+    if case.own.count < FEWEST_DISTINCT || series.is_sum() {
         return;
     }
-    let own = resolution(series.readings(case.day));
-    if own < 2 {
+    if let Some((step, factor)) = coarser(case, readings) {
+        if !shows_factor(case, readings, factor) {
+            return;
+        }
+        if factor >= IMPLAUSIBLE {
+            marks.set(case.columns.clone(), Reason::Scale);
+        } else if !case.lasts(|day| resolution(series.readings(day)).is_multiple_of(step)) {
+            marks.set(case.columns.clone(), Reason::Shift);
+        }
         return;
     }
-    let of_day = |&day: &usize| resolution(series.readings(day));
+    // A large factor may begin or end during the day, as at midnight in UTC.
+    let (head, tail) = (&readings[..EDGE_READINGS], &readings[readings.len() - EDGE_READINGS..]);
+    for (edge, column) in [(head, case.columns.start), (tail, case.columns.end - 1)] {
+        if let Some((step, factor)) = coarser(case, edge).filter(|&(_, factor)| factor >= IMPLAUSIBLE) {
+            let stretch = case.stretch(column, |value| resolution(&[value]).is_multiple_of(step));
+            if shows_factor(case, &series.kwh[stretch.clone()], factor) {
+                marks.set(stretch, Reason::Scale);
+            }
+        }
+    }
+}
+
+/// The readings' resolution in Wh, and how many times the meter's usual one that is, if twice or more.
+fn coarser(case: &Case, readings: &[f32]) -> Option<(u64, f32)> {
+    if !may_share_a_factor(readings) {
+        return None;
+    }
+    let (own, of_day) = (resolution(readings), |&day: &usize| resolution(case.series.readings(day)));
     // Most meters with a coarse resolution have always had it.
-    if case.past()[..3].iter().all(|day| of_day(day) == own) {
-        return;
+    if own < 2 || case.past()[..3].iter().all(|day| of_day(day) == own) {
+        return None;
     }
     let usual: Ranked = case.past().iter().map(of_day).filter(|&wh| wh > 0).map(|wh| wh as f32).collect();
     let factor = own as f32 / usual.low(3);
-    let mut distinct: Vec<f32> = series.readings(case.day).iter().copied().filter(|x| !x.is_nan()).collect();
+    (factor >= 2.0).then_some((own, factor))
+}
+
+/// Whether the readings have grown by about the factor, and are too varied to share it by chance.
+fn shows_factor(case: &Case, readings: &[f32], factor: f32) -> bool {
+    let mut distinct: Vec<f32> = readings.iter().copied().filter(|x| !x.is_nan()).collect();
     distinct.sort_unstable_by(f32::total_cmp);
     distinct.dedup();
-    let grown = case.own.level > factor / 2.0 * case.ranked(|day| day.level).low(3);
-    if factor >= 2.0 && grown && distinct.len() >= FEWEST_DISTINCT {
-        if factor >= IMPLAUSIBLE {
-            marks.set(case.columns.clone(), Reason::Scale);
-        } else if !case.lasts(|day| of_day(&day) % own == 0) {
-            marks.set(case.columns.clone(), Reason::Shift);
-        }
-    }
+    let level = mean(readings.iter().map(|value| value.abs()));
+    distinct.len() >= FEWEST_DISTINCT && level > factor / 2.0 * case.ranked(|day| day.level).low(3)
+}
+
+/// The meter's usual mean size. After a week of Wh for kWh, most of its reference days are in Wh too.
+pub fn usual_level(case: &Case, marks: &Marks) -> f32 {
+    let level = case.typical(|day| day.level);
+    let in_wh = marks.codes.contains(&(Reason::Scale as u8))
+        && case.is_smooth()
+        && case.own.level < 30.0 * level
+        && resolution(case.series.readings(case.day)).is_multiple_of(1000);
+    if in_wh { level / 1000.0 } else { level }
 }
 
 /// A day whose level jumped far beyond those of its reference days.

@@ -14,6 +14,9 @@ const LARGE_KW: f32 = 10.0;
 /// A regular series differs from one day to the next by less than this share of its load. Sun and wind do more.
 const REGULAR: f32 = 0.3;
 
+/// For this many days after the clocks change, the sun and some timers really are an hour off.
+const SETTLING_DAYS: usize = 5;
+
 /// How a panel's columns fall into local days.
 pub struct Calendar<'a> {
     /// The column of each midnight, from 0 to the panel's width.
@@ -295,6 +298,24 @@ impl<'a> Case<'a> {
             apart.filter(|apart| !apart.is_nan()).sum::<f32>() / self.series.days[pair[1]].energy()
         };
         self.count >= 7 && self.past().windows(2).map(change).collect::<Ranked>().median() < REGULAR
+    }
+
+    /// Whether the clocks changed on this day or shortly before it.
+    pub fn clocks_changed(&self) -> bool {
+        let calendar = self.series.calendar;
+        (self.day.saturating_sub(SETTLING_DAYS)..=self.day)
+            .any(|day| calendar.columns(day).len() != calendar.per_day)
+    }
+
+    /// How many intervals share one of the meter's readings, as two do when it is hourly and the store is not.
+    pub fn reading_width(&self) -> usize {
+        let readings = self.past().last().map_or(&[][..], |&day| self.series.readings(day));
+        let mut repeats = readings.chunk_by(|one, next| one == next);
+        // Midnight may cut the first and the last one short.
+        repeats.next();
+        repeats.next_back();
+        let shortest = repeats.filter(|same| !same[0].is_nan()).map(<[f32]>::len).min();
+        shortest.filter(|&width| width <= self.series.calendar.intervals(1)).unwrap_or(1)
     }
 
     /// The longest stretch around `column` in which all readings are `alike`.

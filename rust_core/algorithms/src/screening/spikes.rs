@@ -50,13 +50,16 @@ pub fn impossible(case: &Case, marks: &mut Marks) {
 /// A usual day's energy, nearly all in one interval.
 pub fn whole_day_at_once(case: &Case, marks: &mut Marks) {
     let own = &case.own;
-    if own.peak < 0.9 * own.energy() || own.peak == 0.0 || !case.has_past() {
+    let is_all = |width: usize| width as f32 * own.peak >= 0.9 * own.energy();
+    if !is_all(case.series.calendar.intervals(1)) || own.peak == 0.0 || !case.has_past() {
         return;
     }
+    let width = case.reading_width();
+    let booked = width as f32 * own.peak;
     let usual_day = case.typical(|day| day.level) * case.series.calendar.per_day as f32;
-    let usually_spread = case.ranked(|day| day.peak / day.energy()).median() < 0.4;
-    let alone = own.count > 1 || own.peak > case.ranked(|day| day.peak).high(3);
-    if usually_spread && alone && (0.3 * usual_day..5.0 * usual_day).contains(&own.peak) {
+    let usually_spread = width as f32 * case.ranked(|day| day.peak / day.energy()).median() < 0.4;
+    let alone = own.count > width || own.peak > case.ranked(|day| day.peak).high(3);
+    if is_all(width) && usually_spread && alone && (0.3 * usual_day..5.0 * usual_day).contains(&booked) {
         marks.set(case.columns.clone(), Reason::CatchUp);
     }
 }
@@ -71,21 +74,22 @@ pub fn isolated(case: &Case, marks: &mut Marks) {
     {
         return;
     }
-    let usual_peak = case.ranked(|day| day.peak).high(3);
+    let (usual_peak, width) = (case.ranked(|day| day.peak).high(3), case.reading_width());
     let size_at = |column: usize| if case.window.contains(&column) { kwh[column].abs() } else { f32::NAN };
     for column in case.columns.clone().filter(|&column| kwh[column].abs() > usual_peak) {
         let size = kwh[column].abs();
-        if LONE * size_at(column.wrapping_sub(1)) > size || LONE * size_at(column + 1) > size {
+        let stop = column + width;
+        if LONE * size_at(column.wrapping_sub(1)) > size || LONE * size_at(stop) > size {
             continue;
         }
         let empty = |value: &&f32| value.is_nan() || **value == 0.0;
         let missed = kwh[case.window.start..column].iter().rev().take_while(empty).count();
         let owed = missed as f32 * case.typical(|day| day.level);
         let rests_at_zero = 2 * case.past_days().filter(|day| day.floor == 0.0).count() > case.past().len();
-        if missed >= calendar.intervals(2) && size > 0.4 * owed && !rests_at_zero {
-            marks.set(column - missed..column + 1, Reason::CatchUp);
+        if missed >= calendar.intervals(2) && width as f32 * size > 0.4 * owed && !rests_at_zero {
+            marks.set(column - missed..stop, Reason::CatchUp);
         } else if size > case.at_kw(LONE_KW).max(LONE * usual_peak) {
-            marks.set(column..column + 1, Reason::Spike);
+            marks.set(column..stop, Reason::Spike);
         }
     }
 }

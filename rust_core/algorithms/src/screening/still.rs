@@ -9,6 +9,8 @@ use super::{Marks, Reason};
 const DEAD: f32 = 0.1;
 /// The hours in which solar panels can bring a meter that counts only imports to zero.
 const DAYLIGHT: Range<usize> = 6..20;
+/// Without panels, load by day seldom falls under this share of the night's least.
+const SUNNY: f32 = 0.5;
 /// One value is repeated for this many hours, or in a crowd for fewer, and at least `FEWEST_REPEATS` times.
 const REPEATED_HOURS: usize = 3;
 const FEWEST_REPEATS: usize = 4;
@@ -34,6 +36,17 @@ fn same_times<'a>(case: &'a Case, stretch: &Range<usize>, day: usize) -> &'a [f3
     &readings[place(stretch.start)..place(stretch.end)]
 }
 
+/// Whether the sun may have brought a meter that counts only imports to zero. On some earlier days, its load at
+/// these times then fell far below the least of the night.
+fn has_panels(case: &Case, stretch: &Range<usize>, before: &[usize]) -> bool {
+    let least = |readings: &[f32]| readings.iter().copied().fold(f32::NAN, f32::min);
+    let dipped = |&&day: &&usize| {
+        let night = &case.series.readings(day)[..case.series.calendar.intervals(DAYLIGHT.start)];
+        (0.0..SUNNY * least(night)).contains(&least(same_times(case, stretch, day)))
+    };
+    before.iter().filter(dipped).count() >= 2
+}
+
 /// Zeros from a meter that does not read zero. Those that are short, or have lasted three days, or come from a
 /// meter that reads zero at other times, are set aside only in `crowded` columns.
 pub fn zeros(case: &Case, crowded: &[bool], marks: &mut Marks) {
@@ -51,7 +64,8 @@ pub fn zeros(case: &Case, crowded: &[bool], marks: &mut Marks) {
         let stretch = case.stretch(found, |value| value.abs() <= limit);
         column = stretch.end;
         let before = days_before(case, &stretch);
-        if before.len() < FEWEST_DAYS {
+        let at_night = stretch.clone().any(|column| !DAYLIGHT.contains(&calendar.hour(column)));
+        if before.len() < FEWEST_DAYS || !at_night && has_panels(case, &stretch, before) {
             continue;
         }
         let seldom = |days: usize| 7 * days <= before.len();
@@ -65,7 +79,6 @@ pub fn zeros(case: &Case, crowded: &[bool], marks: &mut Marks) {
         if !series.is_sum() && !crowded[today.clone()].contains(&true) {
             continue;
         }
-        let at_night = stretch.clone().any(|column| !DAYLIGHT.contains(&calendar.hour(column)));
         let all_zero =
             |&&day: &&usize| same_times(case, &stretch, day).iter().all(|value| value.abs() <= limit);
         if never_zero || at_night && long && seldom(before.iter().filter(all_zero).count()) {
