@@ -22,7 +22,10 @@ def out_of_range(forecast: Float64s, history: Float64s, slots_per_day: int) -> B
     stop = history.shape[1] - _RECENT_DAYS * slots_per_day
     for series, (ahead, past) in enumerate(zip(np.abs(forecast), history, strict=True)):
         sizes = np.abs(past[stop - days * slots_per_day : stop]).reshape(days, -1)
-        peak, least_day = np.fmax.reduce(sizes, axis=None), np.fmin.reduce(sizes.mean(axis=1))
+        peak, means = np.fmax.reduce(sizes, axis=None), sizes.mean(axis=1)
+        # Zeros that go on to the end are no evidence either. After some weeks, screening takes them for real.
+        means = means[: np.flatnonzero(means > 0).max(initial=0) + 1]
+        least_day = np.fmin.reduce(means)
         too_low = ahead.size >= slots_per_day - 2 and ahead.mean() < least_day / _FACTOR
         broken[series] |= (peak > 0 and ahead.max() > _FACTOR * peak) or too_low
     return broken

@@ -13,6 +13,11 @@ from loadkin.meters.portfolio.register import Register
 _PRIOR_DAYS = 2
 _FEWEST_FIGURES = 10
 _MOST_HOMES_READ = 300
+# As standard deviations of logarithms: how far a season's load is from the year's mean, how far one home's
+# annual consumption is from that of homes like it, and how far joiners differ from those as a whole.
+_SEASONS, _HOMES, _JOINERS = 0.25, 0.65, 0.08
+# How often joiners are like the homes already supplied. Otherwise they may be of any size.
+_ALIKE = 0.7
 
 
 def estimate_joiners(
@@ -42,18 +47,19 @@ def estimate_joiners(
         rows, homes = joiners[like.joiner_group == group], known[members]
         prior = np.tile(profiles.kwh[homes].mean(axis=0), (len(rows), 1))
         if (sized := ~np.isnan(annual[rows])).any():
-            per_kwh = _profile_per_annual_kwh(readings, origin, profiles, homes, annual)
+            per_kwh = _profile_per_annual_kwh(readings, origin, profiles, homes, annual, annual[rows[sized]])
             prior[sized] = annual[rows[sized], None] * per_kwh
         own = days[rows] / (days[rows] + _PRIOR_DAYS * np.maximum(1 - days[rows] / ACTIVE_DAYS, 0))
         profiles.kwh[rows] = prior + own[:, None] * (profiles.kwh[rows] - prior)
 
 
 def _profile_per_annual_kwh(
-    readings: Readings, origin: int, profiles: Profiles, homes: Int64s, annual: Float64s
+    readings: Readings, origin: int, profiles: Profiles, homes: Int64s, annual: Float64s, joining: Float64s
 ) -> Float64s:
     """The homes' present profile over their annual consumption, which carries both shape and season.
 
-    Their own figures in the register give it best. Without those, their readings of up to a year do.
+    Their own figures in the register give it best. Without those, their readings of up to a year do, helped
+    by the figures of the meters that are `joining`.
     """
     per_day, stated = readings.clock.slots_per_day, homes[annual[homes] > 0]
     if len(stated) >= min(_FEWEST_FIGURES, len(homes)):
@@ -70,5 +76,20 @@ def _profile_per_annual_kwh(
     shape = profiles.kwh[homes].mean(axis=0, dtype=np.float64)
     # Net load near zero says nothing of how a year's consumption is spread.
     if year_over_now > 0.1 and shape.sum() > 0.2 * np.abs(shape).sum():
-        return np.asarray(shape / (365 * shape.sum() * year_over_now))
+        year = _with_unseen_seasons(365 * shape.sum() * year_over_now, seen.sum() / (365 * per_day), joining)
+        return np.asarray(shape / year)
     return np.full(per_day, 1 / (365 * per_day))
+
+
+def _with_unseen_seasons(year: float, seen: float, joining: Float64s) -> float:
+    """The homes' mean annual consumption, where `year` is what their readings of a share of the year suggest.
+
+    Joiners are mostly like the homes, so their figures tell of the other seasons. They count for more the
+    less of the year is `seen` and the more joiners there are, and hardly if no season could explain them.
+    """
+    if joining.mean() <= 0:
+        return year
+    apart, unseen = np.log(joining.mean() / year), (_SEASONS * (1 - seen)) ** 2
+    variances = unseen + _HOMES**2 / len(joining) + np.array([_JOINERS, 1]) ** 2
+    odds = np.array([_ALIKE, 1 - _ALIKE]) * np.exp(-(apart**2) / variances / 2) / np.sqrt(variances)
+    return float(year * np.exp(apart * unseen / variances[0] * odds[0] / (odds.sum() or 1)))
