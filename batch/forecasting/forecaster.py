@@ -130,7 +130,7 @@ class Forecaster:
         if (earliest := clock.midnight(clock.day_of(origin) - days)) > first:
             first = earliest
             notes.append(f"With {len(groups.series):,} series, the models learn from the last {days} days.")
-        load = self.kept.update(readings, recent, groups, first, origin, self._executor).load
+        load = self.kept.update(readings, recent, groups, first, origin, self._executor, salvaging=True).load
         if np.isnan(load[0, : max(clock.midnight(day) - first, 0)]).all():
             # Too few meters ever reported at the same time to make a sum, but each has a profile.
             first = min(origin, clock.midnight(day)) - clock.slots_per_day

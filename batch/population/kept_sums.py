@@ -14,7 +14,8 @@ from loadkin.batch.population.chunks import Chunk, by_chunk
 from loadkin.batch.population.groups import Groups
 from loadkin.batch.population.profiles import places_in
 from loadkin.batch.population.recent import Recent
-from loadkin.batch.population.screening import UNSETTLED_DAYS
+from loadkin.batch.population.salvage import salvage
+from loadkin.batch.population.screening import UNSETTLED_DAYS, Screened
 from loadkin.batch.population.sums import Sums, estimate_gaps
 from loadkin.meters.panel import Readings
 
@@ -44,8 +45,13 @@ class KeptSums:
         first: int,
         stop: int,
         run: "Executor | None" = None,
+        *,
+        salvaging: bool = False,
     ) -> Sums:
-        """Sum the slots from `first` to `stop`, which may pass `recent.origin`."""
+        """Sum the slots from `first` to `stop`, which may pass `recent.origin`.
+
+        With `salvaging`, the estimates of gaps use what the readings that were set aside still tell.
+        """
         if stop <= recent.origin:
             readings = readings.until(recent.origin)
         rows, add_up = recent.rows_of(self._meters), partial(_add_up, readings, len(groups.names), run)
@@ -78,8 +84,10 @@ class KeptSums:
         self._meters, self._labels, self._parts = recent.meter_ids, groups.labels, readings.parts
         self._first, self._observed, self._gaps = first, observed, _joined(np.concatenate(gaps))
         self._settled = min(stop, _settled(readings))
-        columns = (self._gaps - [0, first, first]).astype(np.int32)
-        return estimate_gaps(readings.clock, first, observed, columns, recent, groups)
+        salvaged = None
+        if salvaging and isinstance(readings, Screened):
+            salvaged = salvage(readings, recent, groups, range(first, min(stop, recent.origin)))
+        return estimate_gaps(readings.clock, first, observed, self._gaps, recent, groups, salvaged)
 
     def arrays(self) -> dict[str, ArrayLike]:
         """The state, for `restored` in another process."""

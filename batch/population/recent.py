@@ -87,10 +87,11 @@ class Recent(MeterRows):
 
     def share_of(self, rows: Int64s) -> float:
         """Those meters' share of the load."""
-        return float(self._sizes[rows].sum() / (self._sizes.sum() or 1)) if len(rows) else 0.0
+        return float(self.sizes[rows].sum() / (self.sizes.sum() or 1)) if len(rows) else 0.0
 
     @cached_property
-    def _sizes(self) -> NDArray[np.float64]:
+    def sizes(self) -> NDArray[np.float64]:
+        """The energy that each meter uses or exports in a usual day."""
         sizes = [np.abs(self.profiles[rows]).sum(axis=1, dtype=np.float64) for rows in self.blocks()]
         return np.concatenate(sizes)
 
@@ -129,10 +130,16 @@ def read_recent(
     profiles = read_profiles(readings, origin, members["meter_id"], run)
     firsts = members["first"].fill_null(origin).to_numpy()[profiles.rows]
     stops = members["stop"].fill_null(0).to_numpy()[profiles.rows]
+    since = origin - ACTIVE_DAYS * per_day
+    aside = readings.set_aside(since, origin) if isinstance(readings, Screened) else SetAside()
+    # A register that sends only false zeros has rows in the store, but they give no reading.
+    if len(empty := np.flatnonzero((profiles.counts == 0) & (stops > since))):
+        faulty = [meter for cause in aside.reasons for meter in cause.meters]
+        stops[empty[~profiles.meters[empty].is_in(faulty).to_numpy()]] = since
     recall(readings, origin, profiles, firsts, stops)
     if not profiles.counts.any():
         return Recent(origin, [], profiles.kwh[:0])
-    estimate_joiners(readings, origin, register, day, profiles, firsts > origin - ACTIVE_DAYS * per_day)
+    estimate_joiners(readings, origin, register, day, profiles, firsts > since)
 
     reached, read = reached or int(stops.max()), profiles.counts > 0
     return Recent(
@@ -143,11 +150,7 @@ def read_recent(
         unread=np.flatnonzero(~read),
         reported_share=float(has_reported(stops, origin, clock).sum() / max((stops > 0).sum(), 1)),
         age_hours=(origin - reached) * clock.minutes / 60,
-        set_aside=(
-            readings.set_aside(origin - ACTIVE_DAYS * per_day, origin)
-            if isinstance(readings, Screened)
-            else SetAside()
-        ),
+        set_aside=aside,
     )
 
 
@@ -181,7 +184,8 @@ def require_enough(meters: int, live: int, fewest: int) -> None:
         dead = f", {meters - live} of them only zeros" if live < meters else ""
         raise NotEnoughDataError(
             f"{meters} meters reported in the {ACTIVE_DAYS} days before the origin{dead}, "
-            f"and a published series needs {fewest} (--min-cluster-size)."
+            f"and a published series needs {fewest} (--min-cluster-size). "
+            "Meters that have left by the register do not count."
         )
 
 

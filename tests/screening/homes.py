@@ -33,12 +33,16 @@ def planted(readings, plant):
     return PanelReadings(readings.clock, replace(readings.panel, kwh=kwh))
 
 
-def total(readings):
-    """What the models would learn from."""
+def sums(readings, *, salvaging=True):
     view, span = Screened(readings), readings.span
     recent = read_recent(view, span.stop)
     groups = Groups(["all"], np.zeros(len(recent.meters), np.int32))
-    return KeptSums().update(view, recent, groups, span.start, span.stop).load[0]
+    return KeptSums().update(view, recent, groups, span.start, span.stop, salvaging=salvaging)
+
+
+def total(readings):
+    """What the models would learn from."""
+    return sums(readings).load[0]
 
 
 def set_aside(readings):

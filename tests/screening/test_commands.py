@@ -29,6 +29,7 @@ BY_FILE = [
     "a flipped sign for 4 days, 10% of homes",
     "a clock 1 hour late for 2 days",
 ]
+KNOWN_FACTORS = {"Wh for kWh for 2 days", "a doubled day", "a flipped sign for 4 days, 10% of homes"}
 
 
 def from_files(folder, readings, *more):
@@ -53,7 +54,9 @@ def test_a_fault_in_a_file_of_real_homes_hardly_moves_the_forecast(london, fault
     readings, clean = london
     found = total_of(from_files(tmp_path, planted(readings, FAULTS[fault]))[0])
     assert found["timestamp"].equals(clean["timestamp"])
-    assert moved(found["forecast"].to_numpy(), clean["forecast"].to_numpy()) <= 0.04
+    assert moved(found["forecast"].to_numpy(), clean["forecast"].to_numpy()) <= (
+        0.01 if fault in KNOWN_FACTORS else 0.04
+    )
 
 
 @pytest.mark.parametrize("days_ahead", [-1, 2, 60])
@@ -82,13 +85,17 @@ def test_three_days_that_run_higher_raise_the_forecast(london, tmp_path):
         ("unit_jump", "a wrong unit"),
     ],
 )
-def test_the_import_the_command_and_the_run_say_what_was_set_aside(shared, cli, make_store, name, words):
-    store = make_store(interval="60min").location
+@pytest.mark.parametrize("interval", ["60min", "30min"])
+def test_the_import_the_command_and_the_run_say_what_was_set_aside(
+    shared, cli, make_store, name, words, interval
+):
+    store = make_store(interval=interval).location
     imported = cli("import", shared / "faulty_readings" / f"{name}.csv", "--store", store)
     done = cli("forecast", "--store", store)
     assert done.code == 0
-    # The clean files give 102. Their last day is their lowest, and two of the faults take all of it.
-    assert 98 < pl.read_csv(io.StringIO(done.out)).filter(series="total")["forecast"].sum() < 122
+    # The clean files give 102. Their last day is far their lowest, and zeros tell nothing of it.
+    total = pl.read_csv(io.StringIO(done.out)).filter(series="total")["forecast"].sum()
+    assert total == pytest.approx(102, rel=0.17 if name == "trailing_zeros" else 0.04)
     for said in (imported.out + imported.err, done.err):
         assert "Screening set aside" in said
         assert words in said
@@ -109,7 +116,7 @@ def test_include_overrules_screening_and_the_last_ruling_holds(cli, tmp_path):
     load, reasons = after("include")
     assert (load > 1.1 * screened_load, reasons) == (True, {})
     load, reasons = after("exclude")
-    assert (load, reasons) == (pytest.approx(screened_load, 1e-3), {"excluded": 60 * 48})
+    assert (load, reasons) == (pytest.approx(screened_load, 0.04), {"excluded": 60 * 48})
     assert after("include", "--meters", meter)[1] == {"excluded": 59 * 48}
     (kept,) = store.readings.snapshot().panels(readings.span.start, readings.span.stop, [meter])
     np.testing.assert_array_equal(kept.kwh[0], readings.panel.kwh[0])

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from datetime import timedelta
 
 import numpy as np
@@ -11,6 +12,7 @@ from benchmarks.screening_faults import times
 from loadkin.batch.population.recent import read_recent
 from loadkin.batch.population.screening import screened
 from loadkin.meters.clock import day_date
+from loadkin.meters.panel import long_frame
 from tests.screening.homes import planted, simulated
 
 
@@ -25,7 +27,7 @@ def test_real_homes_that_leave_and_join(shared):
     found = changes(data, data.days(6)[1])
     assert moved(*found.pop("a fifth leave")) < 0.01
     for forecast, wanted in found.values():
-        assert forecast.sum() == pytest.approx(wanted.sum(), rel=0.03)
+        assert moved(forecast, wanted) < 0.03
 
 
 def test_a_joiner_passes_smoothly_to_its_own_readings(make_store):
@@ -63,3 +65,26 @@ def test_without_a_register_the_share_of_silent_meters_is_said(make_store, cli):
     day = day_date(readings.clock.day_of(readings.span.stop)) - timedelta(days=1)
     done = cli("backtest", "--store", store, "--from", day)
     assert "of the actual load is an estimate for silent meters" in done.err + done.out
+
+
+@pytest.mark.parametrize(("size", "wanted"), [(1, 1), (4, 4 / 1.25)])
+def test_joiners_tell_of_unseen_seasons_unless_they_are_of_another_size(make_store, size, wanted):
+    """The store has seen only a season in which homes use a quarter more than their mean."""
+    readings = simulated(meters=60)
+    store, day = stored(make_store, readings), day_date(readings.clock.day_of(readings.span.stop))
+    now = readings.panel.kwh[:, -672:].mean()
+    joiners = pl.DataFrame({"meter_id": [f"new{n}" for n in range(100)], "valid_from": day})
+    loadkin.register_meters(joiners.with_columns(annual_kwh=float(size * 365 * 48 * now / 1.25)), store)
+    recent = read_recent(screened(store), readings.span.stop)
+    assert recent.profiles[recent.unread].mean() / now == pytest.approx(wanted, rel=0.09)
+
+
+def test_a_register_that_sends_only_false_zeros_has_not_reported(make_store):
+    readings = simulated(meters=8)
+    totals = np.abs(readings.panel.kwh).cumsum(axis=1)
+    totals[:2, -20 * 48 :] = 0
+    rows = long_frame(replace(readings.panel, kwh=totals), readings.clock)
+    store = make_store()
+    loadkin.import_readings(rows, store, loadkin.ReadSettings(cumulative=True))
+    recent = read_recent(screened(store), readings.span.stop - 1)
+    assert (recent.reported_share, len(recent.silent)) == (0.75, 2)

@@ -1,14 +1,16 @@
 """Each kind of fault is taken out of the sums, and real change stays in."""
 
 from dataclasses import replace
+from datetime import date
 
 import numpy as np
 import pytest
 
-from benchmarks.screening_faults import CHANGES, FAULTS, PLAUSIBLE, code, times
+from benchmarks.screening_faults import CHANGES, FAULTS, PLAUSIBLE, booked_last, code, times
 from loadkin.batch.population.guard import out_of_range
 from loadkin.batch.population.screening import Screened
-from loadkin.meters.panel import PanelReadings
+from loadkin.meters.clock import day_number
+from loadkin.meters.panel import Panel, PanelReadings
 from tests.forecasting.town import town
 from tests.loads import LONDON, homes
 from tests.screening.homes import SEASONS, planted, set_aside, simulated, total
@@ -96,6 +98,47 @@ def test_a_code_is_caught_in_a_meter_that_reads_only_zeros(value):
     np.testing.assert_allclose(total(planted(empty, code(value, 9))), total(empty), rtol=0.01)
 
 
+@pytest.mark.parametrize("season", ["winter", "spring, quarter-hourly"])
+@pytest.mark.parametrize(("days", "share"), [(1, 1), (1, 0.1), (0.5, 0.1)])
+def test_a_late_booking_is_found_in_hourly_readings_that_a_finer_store_has_spread(season, days, share):
+    fine = simulated(season)
+    width = fine.clock.slots_per_day // 24
+    hourly = fine.panel.kwh[:, fine.panel.kwh.shape[1] % width :].reshape(300, -1, width).sum(axis=2)
+    booked_last(share, days=days)(hourly, 24)
+    kwh = np.repeat(hourly / width, width, axis=1)
+    readings = replace(fine, panel=replace(fine.panel, kwh=kwh))
+    truth = fine.panel.kwh[:, -width:].sum()
+    assert total(readings)[-width:].sum() == pytest.approx(truth, rel=0.3)
+    assert set_aside(readings).reasons[0].reason == "catch_up"
+
+
+def test_a_factor_that_begins_and_ends_during_a_day_is_found():
+    clean = simulated()
+    faulty = planted(clean, times(10, 0.1, 1.5, 0.25))
+    assert total(faulty)[-96:].sum() == pytest.approx(clean.panel.kwh[:, -96:].sum(), rel=0.03)
+
+
+def test_the_sunniest_days_of_homes_that_count_only_imports_stay():
+    sun = np.sin((np.arange(48) - 12) * np.pi / 24).clip(0)
+    clearness = np.resize([0.1, 0.7, 0.3, 0.6, 0.2, 0.4, 0.7, 0.1, 0.3, 0.6, 0.2, 0.4, 0.3, 1.5], 42)
+    use = np.random.default_rng(0).uniform(0.28, 0.32, (300, 42 * 48))
+    imports = (use - 0.3 * np.outer(clearness, sun).ravel()).clip(0)
+    readings = planted(simulated(), lambda kwh, _: np.copyto(kwh, imports))
+    assert "zeros" not in set_aside(readings).shares()
+
+
+def test_weeks_in_wh_count_at_their_usual_size():
+    assert set_aside(planted(simulated(), times(1000, 1, 21))).share == pytest.approx(0.5, abs=0.05)
+
+
+@pytest.mark.parametrize("days_after", [1, 2])
+def test_timers_that_keep_to_utc_are_no_fault_when_the_clocks_change(days_after):
+    panel = homes(60, 30)
+    stop = LONDON.midnight(day_number(date(2024, 3, 31)) + days_after)
+    moved = Panel(panel.meters, stop + 2 - panel.kwh.shape[1], panel.kwh[:, :-2].copy())
+    assert "clock" not in set_aside(PanelReadings(LONDON, moved)).shares()
+
+
 def test_verdicts_depend_on_no_later_reading_and_not_on_what_is_asked_for():
     readings = planted(planted(simulated(), times(2, 0.3, 2, 6)), times(0, 0.5, 1, 2))
     first, stop = readings.span.stop - 9 * 48, readings.span.stop - 100
@@ -110,3 +153,9 @@ def test_the_guard_knows_a_forecast_far_outside_the_past():
     forecast = history[:, -48:] * np.array([1, 1.8, 10, 0.05, np.nan])[:, None]
     history[2, -96:] *= 10
     assert out_of_range(forecast, history, 48).tolist() == [False, False, True, True, True]
+
+
+def test_weeks_of_zeros_do_not_make_a_forecast_of_zero_sound():
+    history = np.tile(simulated().panel.kwh.sum(axis=0, dtype=float), (3, 1))
+    history[0, -20 * 48 :] = history[1, 48:96] = history[2] = 0
+    assert out_of_range(np.zeros((3, 48)), history, 48).tolist() == [True, False, False]
