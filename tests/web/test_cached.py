@@ -52,6 +52,18 @@ def test_slow_work_holds_up_neither_a_page_nor_the_loop(threads):
     asyncio.run(run(Source(threads)))
 
 
+def test_work_that_has_already_taken_too_long_is_not_waited_for(threads):
+    async def run(source):
+        source.free.clear()
+        assert await source.view.within(0.01) is None
+        source.view._began -= 60
+        asyncio.get_running_loop().call_later(5, source.free.set)
+        assert await source.view.within(60) is None
+        source.free.set()
+
+    asyncio.run(run(Source(threads)))
+
+
 def test_only_a_view_that_follows_the_feed_rests_after_slow_work(threads, monkeypatch):
     monkeypatch.setattr(cached, "_SLOW_SECONDS", 0)
     monkeypatch.setattr(cached, "_REST_WHEN_ASKED", 1e12)

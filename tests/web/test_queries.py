@@ -156,6 +156,7 @@ def test_the_feed_names_late_and_stuck_meters_and_reasons(site):
 @pytest.mark.parametrize(
     ("path", "status", "word"),
     [
+        ("/v1/forecast", 404, "no such route"),
         ("/v1/meters/nobody", 404, "meter"),
         ("/v1/meters/71", 404, "meter"),
         ("/v1/meters/%FF%00", 404, "meter"),

@@ -17,9 +17,11 @@ from loadkin.meters.store import Store
 from loadkin.settings.service import WebSettings
 from loadkin.web import downloads, json_routes, pages
 from loadkin.web.asking import VIEWS
+from loadkin.web.display.html import template
 from loadkin.web.failures import failure
 from loadkin.web.guard import guard, refusal
 from loadkin.web.limits import CONNECTIONS, IDLE_SECONDS, Connections, working
+from loadkin.web.pages.frame import no_such_page
 from loadkin.web.views.live import Views
 
 _HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff", "X-Frame-Options": "DENY"}
@@ -35,6 +37,7 @@ def application(store: Store, settings: WebSettings) -> web.Application:
     views = app[VIEWS] = Views(store)
 
     async def warm(_: web.Application) -> AsyncIterator[None]:
+        template()
         async with views.kept_warm():
             yield
 
@@ -81,6 +84,14 @@ async def _errors(request: web.Request, handler: Handler) -> web.StreamResponse:
     except LoadkinError as error:
         status, sentence, headers = failure(error)
         return refusal(status, sentence, headers)
+    except web.HTTPNotFound:
+        # A page's links are relative, so they would lead nowhere from a deeper path.
+        if request.path.count("/") == 1:
+            return no_such_page(request)
+        return refusal(404, "There is no such route. /openapi.json lists them.")
+    except web.HTTPMethodNotAllowed as error:
+        allowed = ", ".join(sorted(error.allowed_methods))
+        return refusal(405, f"This route takes only {allowed}.", {"Allow": allowed})
 
 
 async def _add_headers(_: web.Request, response: web.StreamResponse) -> None:

@@ -28,13 +28,14 @@ def document(
 
     Links to other pages keep the reader's `choices`.
     """
-    return _template().render(
+    return template().render(
         title=title, sections=sections, clock=clock, pages=pages, choices=choices or {}, simulated=simulated
     )
 
 
 @cache
-def _template() -> Template:
+def template() -> Template:
+    """It is compiled at the first call."""
     environment = Environment(
         loader=FileSystemLoader(_ASSETS),
         autoescape=True,

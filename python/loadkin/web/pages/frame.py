@@ -1,5 +1,6 @@
 """What all pages share: the menu, the reader's choices, and how a failure is shown."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Annotated, TypeVar
@@ -8,7 +9,7 @@ from aiohttp import web
 from pydantic import BeforeValidator
 
 from loadkin.batch.population.groups import TOTAL
-from loadkin.errors import LoadkinError
+from loadkin.errors import LoadkinError, StoreError
 from loadkin.web.asking import SIMULATED, VIEWS, Number, OfLine, asked
 from loadkin.web.display.blocks import Section
 from loadkin.web.display.html import document
@@ -16,6 +17,7 @@ from loadkin.web.display.links import Link, Query, address
 from loadkin.web.failures import failure
 from loadkin.web.views.cached import Cached
 from loadkin.web.views.live import Views
+from loadkin.web.views.runs import Archive
 
 _MENU = {
     "": "Forecast",
@@ -27,7 +29,9 @@ _MENU = {
     "feed": "Feed",
 }
 # A page waits this long for a pass over all meters. Then it shows the one before, or says that it is working.
-PATIENCE_SECONDS = 0.4
+PATIENCE_SECONDS = 0.3
+# An object store that is away keeps its client trying for minutes.
+_UNANSWERED_SECONDS = 20
 _FAILURES = {400: "This address has a mistake", 404: "Not found", 503: "The store cannot be read"}
 
 Value = TypeVar("Value")
@@ -71,7 +75,7 @@ def page(routes: web.RouteTableDef, name: str, kind: type[Given]) -> Callable[[G
             views = request.app[VIEWS]
             try:
                 given = asked(request, kind)
-                (await views.archive.get()).line(given.line)
+                (await _archive(views)).line(given.line)
                 draft = await gather(views, given)
                 return await views.run(lambda: _response(request, draft.section(), given.kept, draft.status))
             except LoadkinError as error:
@@ -88,6 +92,20 @@ async def soon(view: Cached[Value]) -> Value | None:
     return held.value if held else None
 
 
+def no_such_page(request: web.Request) -> web.Response:
+    section = Section(
+        _FAILURES[404], links=[Link("Start again", address(""))], empty="There is no such page."
+    )
+    return _response(request, section, {}, 404)
+
+
+async def _archive(views: Views) -> Archive:
+    try:
+        return await asyncio.wait_for(views.archive.get(), _UNANSWERED_SECONDS)
+    except TimeoutError:
+        raise StoreError(f"{views.store.location} has not answered for {_UNANSWERED_SECONDS} s.") from None
+
+
 def _failure_page(request: web.Request, error: LoadkinError) -> web.Response:
     (status, sentence, headers), name = failure(error), request.path[1:]
     links = [Link("Start again", address(name))] if status < 500 else []
@@ -102,5 +120,6 @@ def _failure_page(request: web.Request, error: LoadkinError) -> web.Response:
 def _response(request: web.Request, section: Section, choices: Query, status: int) -> web.Response:
     here, clock = request.path[1:], request.app[VIEWS].store.clock
     menu = [Link(title, address(name), name == here) for name, title in _MENU.items()]
-    text = document(_MENU[here], [section], clock, menu, choices, simulated=request.app.get(SIMULATED, False))
+    title, simulated = _MENU.get(here, section.title), request.app.get(SIMULATED, False)
+    text = document(title, [section], clock, menu, choices, simulated=simulated)
     return web.Response(text=text, status=status, content_type="text/html")

@@ -51,6 +51,8 @@ class Cached(Generic[Value]):
         self._version, self._compute, self._partial = version, compute, partial
         self._held: Held[Value] | None = None
         self._work: asyncio.Task[Held[Value]] | None = None
+        self._began = 0.0
+        """When the newest work was asked for."""
         self._failure: BaseException | None = None
 
     async def get(self) -> Value:
@@ -67,8 +69,11 @@ class Cached(Generic[Value]):
     async def within(self, seconds: float) -> Held[Value] | None:
         """The newest value if it comes in time, or else the one before, if any.
 
-        If the last attempt failed, however slowly, its error is raised in place of an older value.
+        The `seconds` count from the start of any work that is under way, so a long pass holds up only the
+        first request. If the last attempt failed, its error is raised in place of an older value.
         """
+        if self._work and not self._work.done():
+            seconds -= time.monotonic() - self._began
         with suppress(TimeoutError):
             await asyncio.wait_for(self.get(), seconds)
         if self._failure:
@@ -94,7 +99,7 @@ class Cached(Generic[Value]):
 
     async def _refresh(self) -> Held[Value]:
         if self._work is None or self._work.done():
-            self._work = asyncio.create_task(self._update())
+            self._work, self._began = asyncio.create_task(self._update()), time.monotonic()
             self._work.add_done_callback(self._note_failure)
         return await asyncio.shield(self._work)
 

@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager, suppress
 from typing import Any, ParamSpec, TypeVar
 
 import polars as pl
+import pyarrow as pa
 
 from loadkin.batch.archive.clusterings import CLUSTERINGS
 from loadkin.batch.archive.runs import Run
@@ -107,6 +108,10 @@ class Views:
 
     @asynccontextmanager
     async def kept_warm(self) -> AsyncIterator[None]:
+        """Reads what is quick to read before it yields. Passes over all meters then go on behind."""
+        # Arrow imports pandas when it makes its first array, which would hold up whichever page came first.
+        await self.run(pa.array, [])
+        await asyncio.gather(self.archive.warm(), self.members.warm())
         views: list[Cached[Any]] = [self.archive, self.members, self.intake, self.feed, self.clusters]
         tasks = [asyncio.create_task(view.keep_warm()) for view in views]
         tasks.append(asyncio.create_task(self._keep_default_line_warm()))
