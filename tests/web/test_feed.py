@@ -91,14 +91,27 @@ def test_only_meters_that_are_stuck_now_are_listed_and_all_of_them(make_store):
 
 def test_one_reading_gives_no_energy_a_day(make_store):
     store, panel = make_store(), homes(10, 3)
-    panel.kwh[0, :-1], panel.kwh[0, -1] = np.nan, 2
+    panel.kwh[0], panel.kwh[0, -20] = np.nan, 2
     add(store, panel)
+    loadkin.cluster(store)
     with serving(store) as site:
         text = site.page("/households?id=M0000").words
+        assert site.get("/v1/meters/M0000").json["cluster"] is None
+        assert "has stopped" not in text
         assert "It has only 1 reading" in text
         assert "Energy a day \N{EN DASH}" in text
         assert "Complete \N{EN DASH}" in text
         assert "next to no readings: 1 ID" in site.page("/feed").words
+
+
+def test_a_household_owes_no_readings_after_it_left_and_a_stuck_one_is_marked(make_store):
+    store, panel = make_store(), homes(10, 20)
+    panel.kwh[0, 10 * 48 :], panel.kwh[1] = np.nan, 0.25
+    add(store, panel)
+    loadkin.register_meters(pl.DataFrame({"meter_id": ["M0000"], "valid_to": day_date(MONDAY + 9)}), store)
+    with serving(store) as site:
+        assert "Complete 100.0% 480 of 480 readings until it left" in site.page("/households?id=M0000").words
+        assert "This meter is stuck" in site.page("/households?id=M0001").words
 
 
 def test_every_rejected_message_can_be_read(make_store, monkeypatch):

@@ -153,6 +153,7 @@ def test_groups_quantiles_and_a_week_are_shown_as_what_they_are(make_store):
         last = site.page(page.link("Sunday 31 March 2024")).words
         assert f"Energy for the day {amount(total.tail(46).sum(), 'Wh')}" in last
         assert "day 7 of its horizon" in last
+        assert "Readings up to 25 Mar 2024, 00:00 6 days before it begins" in last
 
 
 def test_an_intraday_update_is_among_its_days_runs(make_store):
@@ -179,7 +180,7 @@ def test_each_page_says_which_clusters_it_shows(make_store):
     with serving(store) as site:
         for path in ("/", "/accuracy"):
             assert "clusters of version 1. The meters have been clustered again" in site.page(path).words
-        assert f"fewer than 16 meters: {small}. So these do not add up" in site.page("/").words
+        assert f"they leave out {small} series of fewer than 16 meters" in site.page("/").words
         assert "The current forecast was made with version 1" in site.page("/clusters").words
         assert "version 2 of the clusters" in site.page("/households").words
 
@@ -199,5 +200,6 @@ def test_clusters_have_names_their_own_scales_and_the_segments_beside_them(make_
         assert f"Cluster {cluster}: {name}" in page.words
     scales = {tuple(re.findall(r'class="y">([^<]*)', tile)) for tile in content(page.text).split("<h3>")[1:]}
     assert len(scales) > 1
+    assert "in none" not in page.words
     assert "WER Wavelet extended" in page.words
     assert "Super-consumer The summed load" in page.words

@@ -1,6 +1,7 @@
 import csv
 import io
 import re
+import threading
 from dataclasses import replace
 from html import unescape
 from pathlib import Path
@@ -43,7 +44,7 @@ def test_empty_pages_say_what_to_do(make_store):
             "loadkin backtest",
             "loadkin forecast",
             "loadkin cluster",
-            "once they are clustered",
+            "No meter has reported yet",
             "loadkin import",
         ]
         for page, hint in zip(PAGES, hints, strict=True):
@@ -180,6 +181,7 @@ def test_own_groups_stay_text_in_reports(make_store, tmp_path):
 @pytest.mark.parametrize(
     ("path", "status", "said"),
     [
+        ("/acuracy", 404, "no such page"),
         ("/?series=999", 404, "has no series '999'"),
         ("/accuracy?series=999", 404, "has no series '999'"),
         ("/feed?line=other", 404, "has no line 'other'"),
@@ -198,6 +200,26 @@ def test_a_wrong_address_gets_a_page_that_says_so(site, path, status, said):
     answer = site.page(path)
     assert (answer.status, answer.headers["Content-Type"]) == (status, "text/html; charset=utf-8")
     assert said in answer.words
+
+
+def test_a_store_that_does_not_answer_gets_a_page(make_store, monkeypatch):
+    monkeypatch.setattr("loadkin.web.pages.frame._UNANSWERED_SECONDS", 0.01)
+    back = threading.Event()
+    with serving(make_store()) as site:
+        monkeypatch.setattr("loadkin.web.views.live.Views._versions", lambda *_: back.wait(30))
+        answer = site.get("/")
+        back.set()
+    assert (answer.status, "The store cannot be read" in answer.words) == (503, True)
+
+
+def test_a_store_of_aggregates_lists_its_meters_and_is_not_told_to_cluster(tmp_path):
+    store = Store.create(tmp_path / "store", "Europe/London", aggregates=True)
+    add(store, homes(3, 14))
+    loadkin.forecast(store, loadkin.ForecastSettings(model="simple"))
+    with serving(store) as site:
+        assert "they need no clusters" in site.page("/clusters").words
+        assert "Meter M0002" in site.page(site.page("/households").link("M0002")).words
+        assert "Each meter They add up to the total" in site.page("/").words
 
 
 def damage(folder):

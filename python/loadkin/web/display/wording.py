@@ -13,7 +13,7 @@ def number(value: float | None, digits: int = 3) -> str:
     """With at least that many significant digits."""
     if value is None or not math.isfinite(value):
         return UNKNOWN
-    return f"{value:,.{decimals(value, digits)}f}".replace("-", _MINUS)
+    return f"{value:z,.{decimals(value, digits)}f}".replace("-", _MINUS)
 
 
 def hundredths(value: float | None) -> str:

@@ -114,7 +114,7 @@ class Membership(Answer):
 class Meter(Traits):
     meter_id: str
     cluster: int | None
-    """Null before the first clustering."""
+    """Null before the first clustering, and with under half a day of readings."""
     name: str | None
     """Its cluster's."""
     provisional: bool

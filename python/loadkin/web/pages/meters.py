@@ -13,10 +13,10 @@ from loadkin.streams.intake.rejects import REASONS
 from loadkin.web.asking import Number
 from loadkin.web.display.blocks import Section
 from loadkin.web.pages.frame import PATIENCE_SECONDS, Choices, Draft, page, soon
-from loadkin.web.sections.clusters import clusters_section
+from loadkin.web.sections.clusters import NOT_FOR_AGGREGATES, clusters_section
 from loadkin.web.sections.feed import feed_section, meters_section
 from loadkin.web.sections.household import household_section
-from loadkin.web.sections.households import LISTED, listing_section, search_section
+from loadkin.web.sections.households import LISTED, listing_section, search_section, unclustered_section
 from loadkin.web.sections.intake import intake_cards, rejected_section
 from loadkin.web.sections.tables import WORKING
 from loadkin.web.views.absent import AbsentError
@@ -43,6 +43,8 @@ class OfFeed(Choices):
 
 @page(routes, "clusters", Choices)
 async def clusters(views: Views, given: Choices) -> Draft:
+    if views.store.settings.aggregates and await views.members.get() is None:
+        return Draft(lambda: Section("Clusters", empty=NOT_FOR_AGGREGATES))
     held, run = await asyncio.gather(
         views.clusters.within(PATIENCE_SECONDS), views.run(current_run, views.store, line=given.line)
     )
@@ -54,8 +56,13 @@ async def clusters(views: Views, given: Choices) -> Draft:
 @page(routes, "households", OfHouseholds)
 async def households(views: Views, given: OfHouseholds) -> Draft:
     members, text = await views.members.get(), normal_id(given.id)
-    if not text:
+    if members and not text:
         return Draft(lambda: listing_section(members, given.cluster, given.offset, moved=given.moved))
+    if not text:
+        if (held := await views.feed.within(PATIENCE_SECONDS)) is None:
+            return _working("Households")
+        recent = Page.of(await views.run(_ids_holding, "", None, held.value), given.offset, LISTED)
+        return Draft(lambda: unclustered_section(recent))
     home, held = await asyncio.gather(views.household(text), views.feed.within(PATIENCE_SECONDS))
     health = held.value if held else None
     if home:

@@ -187,7 +187,7 @@ def _parts_card(selection: Selection, past: Past) -> Card:
             _clusters_scored(selection, past) if selection.level == CLUSTER else "",
         ),
         Table(
-            ["Series", *_SCORES, "Meters", "Days"],
+            ["Series", *_SCORES, "Meters now", "Days"],
             rows,
             chosen=list(names).index(selection.series) if selection.series in names else None,
         ),

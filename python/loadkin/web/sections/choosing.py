@@ -8,7 +8,7 @@ from loadkin.batch.population.groups import TOTAL
 from loadkin.web.display import wording as words
 from loadkin.web.display.blocks import Field
 from loadkin.web.display.links import Address, Link, download
-from loadkin.web.views.runs import CLUSTER, GROUP, Archive, Shown
+from loadkin.web.views.runs import CLUSTER, GROUP, METER, Archive, Shown
 from loadkin.web.views.selection import PAGE_SERIES, Selection
 
 PARTS = "parts"
@@ -29,7 +29,7 @@ def _series_name(series: str, name: str | None, level: str | None) -> str:
         return "Total"
     if level == CLUSTER:
         return words.cluster_name(series, name)
-    return series if level == GROUP else words.capital(series.replace("=", " ", 1))
+    return series if level in (GROUP, METER) else words.capital(series.replace("=", " ", 1))
 
 
 def line_fields(archive: Archive, line: str | None, here: Address) -> list[Field]:

@@ -23,6 +23,10 @@ _NO_CLUSTERS = (
     "There are no clusters yet. The service makes them once it has a day of readings, "
     "and `loadkin cluster` makes them now."
 )
+NOT_FOR_AGGREGATES = (
+    "This store's meters are substations or zones. Each is forecast as a series of its own, "
+    "so they need no clusters."
+)
 _NO_SEGMENTS = "The store has no segments yet. `loadkin profiles` makes them."
 
 TRAIT_WORDS: dict[str, tuple[str, Callable[[float | None], str]]] = {
@@ -157,15 +161,18 @@ def _traits_cards(clusters: Clusters) -> list[Card]:
 
 def _segments_card(segments: Segments, clusters: list[Cluster]) -> Card:
     rows: list[list[Cell]] = []
+    columns: dict[int | None, str] = {each.id: f"in {each.id}" for each in clusters}
+    if segments.homes["cluster"].has_nulls():
+        columns[None] = "in none"
     for (segment, description), own in segments.homes.group_by("segment", "description", maintain_order=True):
         homes, total = dict(own.select("cluster", "homes").rows()), int(own["homes"].sum())
-        counts = (homes.get(each.id, 0) for each in clusters)
+        counts = (homes.get(cluster, 0) for cluster in columns)
         rows.append([f"{segment}: {description}", f"{total:,}", *(_count(size, total) for size in counts)])
     return Card(
         "Segments beside the clusters",
         f"How many homes of each segment are in each cluster. The segments are of readings up to "
         f"{words.short_date(segments.last_day)} (season: {segments.season}; days: {segments.day_type}).",
-        Table(["Segment", "Homes", *(f"in {each.id}" for each in clusters)], rows, form="matrix"),
+        Table(["Segment", "Homes", *columns.values()], rows, form="matrix"),
     )
 
 

@@ -77,7 +77,7 @@ def day_section(
             *choosing.selection_fields(selection, address("day", date=day, run=run.number), line),
         ],
         _other_days(runs),
-        verdict(run, sound=about["sound"]),
+        verdict(run, sound=about["sound"], day=days.start),
         terms("80% interval", "Quantile", "WAPE", "Bias", "Estimated", "Line", "Set aside"),
         pending=outcome is None or set_aside is None,
     )
@@ -107,7 +107,7 @@ def _other_days(runs: DayRuns) -> list[Link]:
 def _why_unscored(run: Run, days: range, outcome: pl.DataFrame | None) -> str:
     if days.start != run.day:
         return "only a run's first day is scored"
-    return "being worked out" if outcome is None else "not scored: too little of it has been measured"
+    return "being worked out" if outcome is None else "not scored: few or none of its readings are in"
 
 
 def _outcome_stats(rows: pl.DataFrame, why_not: str) -> list[Stat]:

@@ -24,6 +24,8 @@ _CAUSES = {
     "wind": ("Wind", "Wind output, and the effect of wind on use"),
     "inputs": ("Other inputs", "Such as prices"),
 }
+# Of the day's peak. A cause that never reaches it would be a row of zeros, and a chart of rounding noise.
+_LEAST_CAUSE = 1e-4
 _UNITS = {
     "celsius": "°C",
     "ghi": "W/m²",
@@ -43,7 +45,10 @@ def explanation_cards(run: Run, forecast: Forecast, day: int) -> list[Card]:
     output = {f"{source} output": kwh for source, kwh in forecast.generation.items()}
     kw = in_kw(forecast.table(curves | output), clock, range(day, day + 1))
     axis, peak = interval_axis(clock, day, day + 1), kw["forecast"].arg_max() or 0
-    acting = {cause: _CAUSES.get(cause, (cause, "")) for cause in forecast.causes if (kw[cause] != 0).any()}
+    noise = _LEAST_CAUSE * np.nanmax(np.abs(kw["forecast"].to_numpy()))
+    acting = {
+        cause: _CAUSES.get(cause, (cause, "")) for cause in forecast.causes if (kw[cause].abs() > noise).any()
+    }
 
     def energy(column: str, *, signed: bool = False) -> str:
         return words.amount(float(kw[column].sum()) * clock.minutes / 60, "Wh", signed=signed)

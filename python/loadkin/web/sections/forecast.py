@@ -54,14 +54,14 @@ def forecast_section(
             [day_link("Why this forecast?", day_date(run.day)), download("forecast", run=run.number)],
         )
     ]
-    if scored is None or scored["actual"].count():
+    if has_past := scored is None or scored["actual"].count() > 0:
         cards.append(_week_card(selection, scored, clock, until))
     if forecast.summary is not None and len(summary := forecast.summary.filter(series=pl.lit(series))):
         cards.append(
             load.summary_card(summary, [day_link(words.long_date(day), day) for day in summary["day"]])
         )
     if selection.level or len(selection.shown.hidden):
-        cards.append(_parts_card(selection, rows, clock, days))
+        cards.append(_parts_card(selection, rows, clock, days, live=now is not None))
     when = words.long_date(day_date(run.day))
     if len(days) > 1:
         when = f"{len(days)} days, {words.date_range(day_date(days[0]), day_date(days[-1]))}"
@@ -69,7 +69,7 @@ def forecast_section(
     return Section(
         f"{'Update' if run.intraday else 'Forecast'} for {when}",
         f"{name}, {words.count(about['meters'], 'meter')}. {made} by the {run.model} model.",
-        [*load.load_stats(own, clock, days), *_error_stats(scored)],
+        [*load.load_stats(own, clock, days), *(_error_stats(scored) if now or has_past else [])],
         cards,
         forecast.notes,
         choosing.selection_fields(selection, address("", until=until)),
@@ -103,7 +103,7 @@ def _week_card(selection: Selection, rows: pl.DataFrame | None, clock: Clock, un
     )
 
 
-def _parts_card(selection: Selection, rows: pl.DataFrame, clock: Clock, days: range) -> Card:
+def _parts_card(selection: Selection, rows: pl.DataFrame, clock: Clock, days: range, *, live: bool) -> Card:
     parts, shown = selection.parts, selection.shown
     level = selection.level or shown.hidden[0]
     links = {
@@ -132,12 +132,12 @@ def _parts_card(selection: Selection, rows: pl.DataFrame, clock: Clock, days: ra
     sums = "" if selection.find else f"{'All' if parts.total > parts.size else 'They'} add up to the total."
     if hidden := int((shown.hidden == level).sum()):
         sums = (
-            f"Not shown, for having fewer than {shown.fewest} meters: {hidden:,}. "
-            "So these do not add up to the total."
+            f"These do not add up to the total: they leave out {words.count(hidden, 'series')} "
+            f"of fewer than {shown.fewest} meters."
         )
     return Card(
         f"Each {level}",
-        sentences(page_extent(parts), sums, choosing.clusters_used(selection)),
+        sentences(page_extent(parts), sums, choosing.clusters_used(selection) if live else ""),
         body,
         page_links(parts, choosing.parts_address(selection, address(""))),
         anchor=choosing.PARTS,

@@ -28,7 +28,7 @@ def household_section(home: Household, clock: Clock, feed: Feed | None) -> Secti
     return Section(
         f"Meter {home.meter_id}",
         f"Readings from {first} to {last}.",
-        [_cluster_stat(home), *_use_stats(home, clock), _completeness(home, feed)],
+        [_cluster_stat(home), *_use_stats(home, clock), _completeness(home, clock, feed)],
         [
             Card(
                 "Daily profile",
@@ -64,10 +64,11 @@ def household_section(home: Household, clock: Clock, feed: Feed | None) -> Secti
 
 def _cluster_stat(home: Household) -> Stat:
     if home.cluster is None:
-        return Stat("Cluster", words.UNKNOWN, "there are no clusters yet")
+        return Stat("Cluster", words.UNKNOWN, "it is in none")
     how = "nearest by daily shape; not in the clustering" if home.provisional else "in the newest clustering"
     link = Link(str(home.cluster), address("households", cluster=home.cluster))
-    return Stat("Cluster", link, f"{home.cluster_name}; {how}")
+    unnamed = home.cluster_name == f"cluster {home.cluster}"
+    return Stat("Cluster", link, how if unnamed else f"{home.cluster_name}; {how}")
 
 
 def _use_stats(home: Household, clock: Clock) -> list[Stat]:
@@ -80,30 +81,42 @@ def _use_stats(home: Household, clock: Clock) -> list[Stat]:
     return [energy, Stat("Peak", words.amount(float(np.nanmax(home.days)) * 60 / clock.minutes, "W"), window)]
 
 
-def _completeness(home: Household, feed: Feed | None) -> Stat:
-    """From its first reading up to where the other meters are, so that a silence at the end counts."""
-    panel, present = home.readings, int((~np.isnan(home.readings.kwh)).sum())
+def _completeness(home: Household, clock: Clock, feed: Feed | None) -> Stat:
+    """From its first reading up to where the other meters are, so that a silence at the end counts.
+
+    Nothing is owed for the time after it left supply, and readings that are dated ahead do not count.
+    """
     if feed is None:
         return Stat("Complete", words.UNKNOWN, "being worked out")
-    if present < home.days.shape[1]:
-        return Stat("Complete", words.UNKNOWN, f"only {words.count(present, 'reading')}")
-    due = max(panel.stop, feed.due) - panel.first
-    return Stat("Complete", words.percent(present / due), f"{present:,} of {due:,} readings to date")
+    left_on = _left_on(home, clock, feed)
+    due = max((feed.due if left_on is None else clock.midnight(left_on + 1)) - home.readings.first, 0)
+    present = int((~np.isnan(home.readings.kwh[:, :due])).sum())
+    if present < clock.slots_per_day:
+        return Stat("Complete", words.UNKNOWN, f"only {words.count(present, 'reading')} to date")
+    until = "to date" if left_on is None else "until it left"
+    return Stat("Complete", words.percent(present / due), f"{present:,} of {due:,} readings {until}")
+
+
+def _left_on(home: Household, clock: Clock, feed: Feed) -> int | None:
+    """Its last day on supply, if the register gives one that has passed."""
+    last_day = int(home.register["stop_day"].to_numpy().max(initial=NO_START)) - 1
+    return last_day if len(home.register) and last_day < clock.day_of(feed.due - 1) else None
 
 
 def _notes(home: Household, clock: Clock, feed: Feed) -> list[str]:
     notes, own = [], feed.meters.filter(meter_id=pl.lit(home.meter_id)).to_dicts()
     state = own[0] if own else {}
-    last_day = home.register["stop_day"].to_numpy().max(initial=NO_START) - 1
     until = state.get("reported_until") or clock.time(home.readings.stop)
-    if len(home.register) and last_day < clock.day_of(feed.due - 1):
-        notes.append(f"This meter left supply after {words.short_date(day_date(int(last_day)))}.")
-    elif until < (due := clock.time(feed.due)):
+    if (left_on := _left_on(home, clock, feed)) is not None:
+        notes.append(f"This meter left supply after {words.short_date(day_date(left_on))}.")
+    elif until < (due := clock.time(feed.due)) and home.meter_id not in feed.slight:
         what = "is behind" if state.get("active") else "has stopped"
         notes.append(
             f"This meter {what}: its readings end on {words.local_time(until, clock)}, "
             f"{words.duration(due - until)} before the others'."
         )
+    if state.get("stuck"):
+        notes.append("This meter is stuck: its newest readings hardly change.")
     if (present := int((~np.isnan(home.readings.kwh)).sum())) < clock.slots_per_day:
         notes.append(f"It has only {words.count(present, 'reading')}, too few to say how it uses energy.")
     if state.get("dated_ahead"):

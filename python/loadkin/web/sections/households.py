@@ -2,24 +2,19 @@
 
 from loadkin.web.display import wording as words
 from loadkin.web.display.blocks import Card, Cell, Field, Section, Table
-from loadkin.web.display.links import address, download
+from loadkin.web.display.links import Address, address, download
 from loadkin.web.sections.tables import WORKING, meter_link, page_extent, page_links
 from loadkin.web.views.clusters import Members
 from loadkin.web.views.listing import Page
 
 LISTED = 50
-_NOT_CLUSTERED = (
-    "Households are listed here once they are clustered. Any meter with readings can be looked up."
-)
 
 
 def search_field(text: str = "") -> Field:
     return Field("Meter ID", "id", text, address("households"))
 
 
-def listing_section(members: Members | None, cluster: int | None, offset: int, *, moved: bool) -> Section:
-    if members is None:
-        return Section("Households", fields=[search_field()], empty=_NOT_CLUSTERED)
+def listing_section(members: Members, cluster: int | None, offset: int, *, moved: bool) -> Section:
     page = Page.of(members.chosen(cluster, moved=moved), offset, LISTED)
     rows: list[list[Cell]] = [
         [
@@ -49,17 +44,27 @@ def listing_section(members: Members | None, cluster: int | None, offset: int, *
     return Section("Households", lead, cards=[card], fields=[search_field()])
 
 
+def unclustered_section(page: Page) -> Section:
+    """`page` has the IDs that have reported lately, in a store that has no clustering."""
+    if not page.total:
+        return Section("Households", fields=[search_field()], empty="No meter has reported yet.")
+    lead = "The meters that have reported lately. The store has no clusters."
+    return Section(
+        "Households", lead, cards=[_ids_card(page, address("households"))], fields=[search_field()]
+    )
+
+
 def search_section(text: str, page: Page, *, complete: bool) -> Section:
     """`page` has the IDs that hold the text. Unless the search is `complete`, more may still be found."""
     title, fields = f"Meters like {text}", [search_field(text)]
     if not page.total:
         empty = "No meter has this ID, and no recent meter has it as part of its ID." if complete else WORKING
         return Section(title, fields=fields, empty=empty, pending=not complete)
-    card = Card(
-        words.count(page.total, "meter"),
-        page_extent(page),
-        Table(["Meter"], [[meter_link(meter)] for meter in page.rows["meter_id"]]),
-        page_links(page, address("households", id=text)),
-    )
+    card = _ids_card(page, address("households", id=text))
     lead = "No meter has exactly this ID. These have it as a part of theirs."
     return Section(title, lead, cards=[card], fields=fields, pending=not complete)
+
+
+def _ids_card(page: Page, here: Address) -> Card:
+    table = Table(["Meter"], [[meter_link(meter)] for meter in page.rows["meter_id"]])
+    return Card(words.count(page.total, "meter"), page_extent(page), table, page_links(page, here))

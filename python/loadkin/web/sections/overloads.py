@@ -17,8 +17,9 @@ from loadkin.web.views.selection import PAGE_SERIES, holds
 
 _EXPORTS = {"export_peak_kw": "Expected export", "export_limit_kw": "Export rating"}
 _NO_RATINGS = (
-    "This run has no ratings. Give each feeder's limit to `loadkin serve --by feeder --ratings FILE`, "
-    "or to `loadkin forecast --by feeder --summary FILE --ratings FILE`, and choose that line here."
+    "This run has no ratings. If another line has them, choose it here. Otherwise give each series' limit "
+    "to `loadkin serve --ratings FILE` or `loadkin forecast --summary FILE --ratings FILE`. "
+    "For the feeders of the register, add `--by feeder`."
 )
 
 

@@ -9,6 +9,7 @@ from loadkin.web.display.axes import named_axis
 from loadkin.web.display.blocks import Bar, Card, Cell, Section, Stat, Table, Tile, Tiles
 from loadkin.web.display.charts import chart, mark
 from loadkin.web.sections.clusters import spread_chart
+from loadkin.web.sections.terms import terms
 
 _REDUCERS = {"pca": "Principal components", "fa": "Feature agglomeration"}
 _LEVELS = ("q10", "q25", "centre", "q75", "q90")
@@ -100,6 +101,7 @@ def validation_section(result: Segmentation) -> Section:
                 chart(bins, [mark("Homes", "bars", rates)], "homes", steps=4),
             ),
         ],
+        terms=terms("Framework", "Silhouette", "Davies-Bouldin", "Calinski-Harabasz"),
     )
 
 

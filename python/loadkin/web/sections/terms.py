@@ -19,6 +19,11 @@ _MEANINGS = {
     "as one home's load is too noisy to compare.",
     "Segment": "A group of homes with the same typical day, whatever their size. Segments describe "
     "customers, and clusters are what is forecast.",
+    "Framework": "A way to shorten each profile to a few numbers, by principal components (pca) or by "
+    "merging like times of day (fa), and then a way to group them. Two-stage is the forecast's clusters.",
+    "Silhouette": "How much nearer a home is to its own segment than to the next, from -1 to 1.",
+    "Davies-Bouldin": "The spread within segments, over the distance to the segment that is most alike.",
+    "Calinski-Harabasz": "The variance between segments, over the variance within them.",
 }
 
 

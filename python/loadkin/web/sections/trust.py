@@ -15,12 +15,15 @@ _LEAST_REPORTED, _MOST_SILENT, _MOST_SET_ASIDE = 0.8, 0.05, 0.01
 _UNSOUND = "It is far outside anything that {} has done."
 
 
-def verdict(run: Run, *, sound: bool, now: datetime | None = None, overtaken: bool = False) -> Verdict:
+def verdict(
+    run: Run, *, sound: bool, now: datetime | None = None, overtaken: bool = False, day: int | None = None
+) -> Verdict:
     """`sound` is that of the series on show. With `now`, the run is offered as the forecast to act on.
 
-    It is `overtaken` if the readings have passed its end.
+    It is `overtaken` if the readings have passed its end. `day` is given if only that day is on show.
     """
-    doubts, facts = _doubts(run), _facts(run, now)
+    start = run.start if day is None else max(run.start, run.clock.midnight(day))
+    doubts, facts = _doubts(run), _facts(run, now, start)
     if not (run.trust.sound and sound):
         whose = "this series" if run.trust.sound else "the total"
         return Verdict("bad", "Do not rely on this forecast", [_UNSOUND.format(whose), *doubts], facts)
@@ -36,14 +39,14 @@ def verdict(run: Run, *, sound: bool, now: datetime | None = None, overtaken: bo
     return Verdict("good", "This forecast rests on sound readings", [], facts)
 
 
-def _lead_time(run: Run) -> timedelta:
-    return run.clock.time(run.start) - run.clock.time(run.trust.data_until)
+def _lead_time(run: Run, start: int) -> timedelta:
+    return run.clock.time(start) - run.clock.time(run.trust.data_until)
 
 
 def _doubts(run: Run) -> list[str]:
     trust, doubts = run.trust, []
-    if _lead_time(run) > _OLDEST_DATA:
-        doubts.append(f"Its readings end {words.duration(_lead_time(run))} before it begins.")
+    if (lead := _lead_time(run, run.start)) > _OLDEST_DATA:
+        doubts.append(f"Its readings end {words.duration(lead)} before it begins.")
     if trust.reported_share is not None and trust.reported_share < _LEAST_REPORTED:
         doubts.append(f"Only {words.percent(trust.reported_share, 0)} of the meters had reported.")
     if (trust.silent_share or 0) > _MOST_SILENT:
@@ -57,10 +60,10 @@ def _doubts(run: Run) -> list[str]:
     return doubts
 
 
-def _facts(run: Run, now: datetime | None) -> list[Stat]:
+def _facts(run: Run, now: datetime | None, start: int) -> list[Stat]:
     trust, clock = run.trust, run.clock
     until = words.local_time(clock.time(trust.data_until), clock)
-    lead = _lead_time(run)
+    lead = _lead_time(run, start)
     age = Stat("Readings up to", until, f"{words.duration(lead) if lead else 'just'} before it begins")
     if now:
         age = Stat("Age of its data", words.duration(trust.age(clock, now)), f"up to {until}")

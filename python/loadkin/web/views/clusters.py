@@ -95,7 +95,7 @@ def read_clusters(store: Store) -> Clusters | None:
     for label in clustering.ids:
         profiles = recent.profiles[labels == label]
         drawn.append(float(profiles.clip(min=0).sum(dtype=np.float64)))
-        exported.append(float(-profiles.clip(max=0).sum(dtype=np.float64)))
+        exported.append(float(abs(profiles.clip(max=0).sum(dtype=np.float64))))
         shapes.append(np.full((len(LEVELS), store.clock.slots_per_day), np.nan))
         if len(profiles) >= clustering.min_size:
             shapes[-1][:] = np.percentile(profiles, LEVELS, axis=0) * 60 / store.clock.minutes

@@ -29,6 +29,7 @@ class Household:
     readings: Panel
     """From its first reading to its last."""
     cluster: int | None
+    """None without a clustering, or with under half a day of readings, which show no daily shape."""
     cluster_name: str | None
     traits: dict[str, Any]
     """`changed_on` and the `TRAITS` that the newest clustering found. Empty if it is not in that."""
@@ -65,7 +66,7 @@ def read_household(store: Store, meter_id: str, members: Members | None) -> Hous
     cluster, provisional, traits = None, False, {}
     if members and len(own := members.frame.filter(pl.col("meter_id") == pl.lit(meter_id))):
         cluster, traits = own["cluster"][0], own.select("changed_on", *TRAITS).row(0, named=True)
-    elif members:
+    elif members and 2 * np.isfinite(panel.kwh).sum() >= clock.slots_per_day:
         recent = read_recent(PanelReadings(clock, panel), panel.stop)
         cluster, provisional = int(members.clustering.nearest(recent.profiles)[0]), True
     return Household(

@@ -13,6 +13,7 @@ from loadkin.batch.archive.lines import default_line, intraday_line, line_names
 from loadkin.batch.archive.run_series import read_forecast
 from loadkin.batch.archive.runs import Run, list_runs, scored_runs
 from loadkin.batch.forecasting.result import Forecast
+from loadkin.batch.population.groupings.choice import EachMeter
 from loadkin.batch.population.groups import TOTAL
 from loadkin.meters.clock import day_date, day_number
 from loadkin.meters.store import Store
@@ -21,7 +22,7 @@ from loadkin.settings.clustering import ClusterSettings
 from loadkin.web.views.absent import AbsentError, found
 from loadkin.web.views.clusters import stored_settings
 
-CLUSTER, GROUP = "cluster", "group"
+CLUSTER, GROUP, METER = "cluster", "group", "meter"
 """The one level of a run that was not made `--by` attributes."""
 _LONGEST_HORIZON = 7
 
@@ -124,6 +125,8 @@ def read_shown(store: Store, archive: Archive, run: Run | None) -> Shown | None:
     if run is None or run.meters < (fewest := archive.fewest(run)):
         return None
     level = pl.lit(CLUSTER if of_clusters(run) else GROUP)
+    if run.settings.get("grouping") == EachMeter.name:
+        level = pl.lit(METER)
     if run.settings.get("grouping", "").startswith("by "):
         level = pl.col("series").str.split("=").list.first()
     rows = _read(store, run, ["position", "series", "name", "meters", "sound"]).sort("position")
