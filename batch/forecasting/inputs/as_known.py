@@ -36,6 +36,8 @@ class Source(Enum):
     ABSURD = auto()
     TOO_SHORT = auto()
     """Too few days have the variable to learn from, so it is not used."""
+    MOSTLY_ABSURD = auto()
+    """Enough days have it, but too few are plausible."""
 
 
 @dataclass(frozen=True)
@@ -120,11 +122,11 @@ def _completed(
 ) -> Known:
     """`best` and `timely` are stations x days x times, and NaN on the days that a station lacks."""
     variable = WEATHER_VARIABLES.get(name) or other_input(name)
-    sent = _has(best)[-1]
+    sent = _has(best)
     best[absurd_days(name, variable, best, best, occasion.calendar.sun)] = np.nan
     measured = _has(best)
-    if measured.sum() < min(_FEWEST_DAYS, len(measured)):
-        return Known(Source.TOO_SHORT)
+    if measured.sum() < (needed := min(_FEWEST_DAYS, len(measured))):
+        return Known(Source.TOO_SHORT if sent.sum() < needed else Source.MOSTLY_ABSURD)
     lately = ~np.isnan(best[:, -8:, 0])
     dropouts = int((lately.any(axis=1) & ~lately[:, -1]).sum())
     observed = from_other_stations(best)
@@ -134,7 +136,7 @@ def _completed(
     if not measured[-1]:
         # Every hindcast goes without the variable too, so that the bands allow for its absence.
         foreseen = from_recent_days(observed, measured, every_day, occasion.days_ahead, variable)
-        return Known(Source.ABSURD if sent else Source.MISSING, Outlook(observed, foreseen))
+        return Known(Source.ABSURD if sent[-1] else Source.MISSING, Outlook(observed, foreseen))
     if timely is None or source is Source.OBSERVED:
         return Known(source, Outlook(observed, observed), measured, dropouts)
     timely[absurd_days(name, variable, timely, observed, occasion.calendar.sun)] = np.nan

@@ -103,9 +103,8 @@ class Exogenous:
         if "celsius" not in weather:
             notes += (NO_WEATHER,)
         if unknown := sorted(set().union(*given).difference(*records.weather.values())):
-            notes += (
-                f"No weather is stored for {len(unknown)} registered stations, such as {unknown[0]!r}.",
-            )
+            others = f" or for {len(unknown) - 1} more" if unknown[1:] else ""
+            notes += (f"No weather is stored for the registered station {unknown[0]!r}{others}.",)
         comparable = [known.comparable for known in weather.values() if known.comparable is not None]
         return replace(
             history,

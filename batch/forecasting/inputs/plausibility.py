@@ -15,6 +15,11 @@ _RANGES = 100
 _RISEN = 0.2
 # Even the darkest day reaches this many W/m2. Less is a gap that was filled with zeros, or is in kW/m2.
 _DARKEST = 2
+# Sunshine comes in one hump. Where 0 is even light and 1 is all of it at one time, even a northern summer's
+# exceeds this, and a stuck sensor's or a daily mean's does not. Cloud moves its middle by under these hours.
+_LEAST_HUMP, _MOST_SHIFT_HOURS = 0.25, 4
+# A day that stays under this many W/m2 may be mostly a sensor's offset, so its timing is not judged.
+_DIM = 20
 # A day that is exactly 0 for this share of it is such a gap too, unless the last weeks' temperatures came
 # within this many degrees of 0.
 _ZEROS, _NEAR_FREEZING = 0.9, 2
@@ -32,6 +37,7 @@ def absurd_days(name: str, variable: Variable, values: Float32s, past: Float32s,
         absurd |= _zeros(values) & ((lowest > _NEAR_FREEZING) | (highest < -_NEAR_FREEZING))
     elif name == "ghi":
         absurd |= (highs < _DARKEST) & (sun.max(axis=1) > _RISEN)
+        absurd |= _out_of_time(values, past) & (highs > _DIM) & (sun.min(axis=1) < 0)
     elif name in ("wind_ms", "wind_100m_ms", "humidity"):
         absurd |= _zeros(values)
     elif name not in WEATHER_VARIABLES:
@@ -40,6 +46,20 @@ def absurd_days(name: str, variable: Variable, values: Float32s, past: Float32s,
         margin = _RANGES * max(float(high) - float(low), abs(float(high)), 1)
         absurd |= (highs > float(high) + margin) | (lows < float(low) - margin)
     return absurd
+
+
+def _out_of_time(ghi: Float32s, past: Float32s) -> Bools:
+    """Whether a day's light goes on all night, or comes at other hours than the station's usually does.
+
+    The sun's position is not used, since the store may know its location only roughly.
+    """
+    angles = np.linspace(0, 2 * np.pi, ghi.shape[2], endpoint=False, dtype=np.float32)
+    dial = np.c_[np.cos(angles), np.sin(angles)]
+    # Each day's light as an arrow on a 24-hour dial, which points to its middle.
+    arrows, usual = ghi @ dial, np.nansum(past @ dial, axis=1, keepdims=True)
+    lengths = np.linalg.norm(arrows, axis=2)
+    nearest = np.cos(2 * np.pi * _MOST_SHIFT_HOURS / 24) * lengths * np.linalg.norm(usual, axis=2)
+    return np.asarray((lengths < _LEAST_HUMP * ghi.sum(axis=2)) | ((arrows * usual).sum(axis=2) < nearest))
 
 
 def _zeros(values: Float32s) -> Bools:
