@@ -156,14 +156,7 @@ class Ridge:
             errors[:, lag:] -= carried * errors[:, :-lag]
         roots = self._root_weights(np.abs(errors), weights, shares)
 
-        # Series x weeks x parts x columns x the week's intervals in that part.
-        shape = (series, -1, weeks, _WEEK, parts, slots // parts)
-        split = (
-            (samples * roots[:, None])
-            .reshape(shape)
-            .transpose(0, 2, 4, 1, 3, 5)
-            .reshape(series, weeks, parts, width, -1)
-        )
+        split = _by_week_and_part(samples * roots[:, None], parts)
         moments = memory @ (split @ split.swapaxes(3, 4)).reshape(series, weeks, -1)
         moments = moments.reshape(series, wanted, parts, width, width)
         whole_day = moments.sum(axis=2, keepdims=True)
@@ -187,6 +180,17 @@ class Ridge:
         large = np.maximum(errors @ (smoother(slots, _NOISE_HOURS / 2) / np.float32(self.huber)), typical)
         large *= slots * typical
         return np.asarray(np.sqrt(weights[..., None] / large), np.float32)
+
+
+def _by_week_and_part(columns: Float32s, parts: int) -> Float32s:
+    """Series x weeks x parts x columns x the week's intervals in that part of the day."""
+    series, width, days, slots = columns.shape
+    if parts == 1:
+        return columns.reshape(series, width, -1, 1, _WEEK * slots).transpose(0, 2, 3, 1, 4)
+    # Moving a part's few values as one item is several times faster than moving each.
+    items = columns.view(f"V{columns.itemsize * slots // parts}").reshape(series, width, -1, _WEEK, parts)
+    moved = items.transpose(0, 2, 4, 1, 3).copy()
+    return moved.view(np.float32).reshape(series, days // _WEEK, parts, width, -1)
 
 
 def _rough_errors(columns: Float32s, recency: Float32s, shares: Float32s, prior: "_Gaussian") -> Float32s:

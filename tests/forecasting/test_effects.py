@@ -226,3 +226,42 @@ def test_each_cause_follows_what_was_planted(histories):
     # The town uses more at ten in the morning at weekends.
     assert ((found["calendar"][10::24] > 0) == [(day + 3) % 7 >= 5 for day in DAYS]).all()
     assert np.abs(found["recent_level"]).mean() < 0.06 * HOMES.mean()
+
+
+@pytest.mark.parametrize("wrong", [np.full(len(GHI), 600.0), np.roll(GHI, 8)], ids=["stuck", "8 hours late"])
+def test_sunshine_at_night_costs_only_that_day(histories, wrong):
+    ghi, day = GHI.copy(), PLACE.columns(DAYS[0])
+    ghi[day] = wrong[day]
+    history = histories(PLACE, HOMES - SOLAR, weather(ghi=ghi))
+    assert "without irradiance: the day's values are not plausible" in history(DAYS[0]).notes[0]
+    assert not made(history(DAYS[0])).solar[0, :3].any()
+    assert "stood in for a weather forecast" in history(DAYS[1]).notes[0]
+
+
+def test_daily_means_of_irradiance_are_not_taken_for_hourly_values(histories):
+    daily = weather(ghi=GHI).group_by_dynamic("timestamp", every="1d").agg(pl.col("ghi").mean())
+    history = histories(PLACE, HOMES - SOLAR, daily)(DAYS[0])
+    assert "not by the day" in history.notes[0]
+    assert np.isnan(made(history).solar).all()
+
+
+def test_irradiance_is_believed_where_the_store_has_the_wrong_longitude(histories):
+    history = histories(PLACE, HOMES - np.roll(SOLAR, 5), weather(ghi=np.roll(GHI, 5)))(DAYS[0])
+    assert "stood in for a weather forecast" in history.notes[0]
+
+
+def test_solar_homes_whose_meters_count_only_imports(histories):
+    load = (
+        (PLACE.kwh - np.linspace(0, 2, len(PLACE.kwh))[:, None] * SOLAR / len(PLACE.kwh)).clip(0).sum(axis=0)
+    )
+    history = histories(PLACE, load, weather(ghi=GHI))
+    assert error(history, load) < 0.75 * error(histories(PLACE, load), load)
+    result, day = made(history(DAYS[0])), PLACE.columns(DAYS[0])
+    assert result.quantiles.min() >= 0
+    assert 0.4 * (HOMES - load)[day].sum() < result.solar.sum() < SOLAR[day].sum()
+
+
+def test_the_first_heat_is_foreseen_for_homes_with_strong_air_conditioning(histories):
+    celsius = 17 + HOURS / 24 / 4 + 2 * drifting(5, 30) - 6 * np.cos((HOURS - 3) * np.pi / 12)
+    load = HOMES + 4 * (celsius - 27).clip(0)
+    assert error(histories(PLACE, load, weather(celsius=celsius)), load) < 0.08

@@ -5,6 +5,7 @@ import numpy as np
 from loadkin.arrays import Float32s
 from loadkin.batch.forecasting.effects.daylight import clearness, darkness
 from loadkin.batch.forecasting.effects.shapes import DEGREES, Weather, cold, heat, step
+from loadkin.batch.forecasting.lags import fading_mean, smoother
 from loadkin.batch.forecasting.ridge import Regressor
 
 # For each lag in hours, the temperatures in °C below which heating, and above which cooling, may steepen.
@@ -16,6 +17,8 @@ _AIR_HOURS, _SUN_HOURS, _WIND_HOURS, _SEASON_HOURS = 4, 5, 2, 150
 _COLD_WEEK, _COLD_WEEK_WIDTH, _WARM_WEEK, _WARM_WEEK_WIDTH = 10, 3, 20, 2
 # More light than this, in kW/m2, saves no more lamps. More cold or heat than this has all equipment running.
 _BRIGHT, _ALL_RUNNING = 1 / 6, 0.5
+# The usual day is a mean over about this many days.
+_USUAL_DAYS = 14
 
 
 def consumption_regressors(weather: Weather) -> list[Regressor]:
@@ -25,6 +28,8 @@ def consumption_regressors(weather: Weather) -> list[Regressor]:
         felt = {hours: weather.lagged("celsius", hours) for hours in (*_COLD, _SEASON_HOURS)}
         heating, cooling = cold(felt[_AIR_HOURS]), heat(felt[_AIR_HOURS])
         found += _temperature(weather, felt, heating, cooling)
+        if weather.history.thorough:
+            found += _timing(weather, felt[1], heating, cooling)
         if "ghi" not in values:
             found += clearness(
                 weather.history, values["celsius"], felt[_AIR_HOURS], np.tanh(cooling / _ALL_RUNNING)
@@ -62,7 +67,29 @@ def _temperature(
     if "humidity" in weather.values:
         excess = weather.values["humidity"] - weather.mean("humidity")
         found["heat_when_humid"] = np.asarray(cooling * excess / 100, np.float32)
+    widening = {"cold": 0, "heat": weather.history.priors.constants["temperature"]["heat_spread"]}
     return [
-        Regressor(name.replace("-", "minus_"), DEGREES, values, "temperature", family=name.partition("_")[0])
+        Regressor(name.replace("-", "minus_"), DEGREES, values, "temperature", family, widening=spread)
+        for family, spread in widening.items()
         for name, values in found.items()
+        if name.startswith(family)
     ]
+
+
+def _timing(weather: Weather, last_hour: Float32s, heating: Float32s, cooling: Float32s) -> list[Regressor]:
+    """When in the day the temperature acts."""
+    history, celsius = weather.history, weather.values["celsius"]
+    usual = history.last_seen(fading_mean(history.days, _USUAL_DAYS) @ history.load)
+    usual = usual @ smoother(history.slots, hours=1)
+    # Heating and cooling run most while people are in and awake, which net load does not show.
+    busy = (usual - usual.mean(axis=2, keepdims=True)) * ~history.exports[:, None, None]
+    found = {
+        "cold_when_busy": heating * busy,
+        "heat_when_busy": cooling * busy,
+        # Load may follow the air at once, or run ahead of a thermometer that is slow or stamped late.
+        "getting_colder": cold(celsius) - cold(last_hour),
+        "getting_hotter": heat(celsius) - heat(last_hour),
+        "hot_day": heat(celsius.mean(axis=2, keepdims=True)) * np.ones(history.slots, np.float32),
+    }
+    priors = history.priors.coefficients["set"]
+    return [Regressor(name, DEGREES, each, "temperature", prior=priors[name]) for name, each in found.items()]

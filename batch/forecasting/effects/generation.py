@@ -24,6 +24,10 @@ _HORIZON = 0.25
 _MILD_CELSIUS = 15
 # The air's warming is smoothed over these hours, and its usual swing in a day is this many °C.
 _WARMING_HOURS, _USUAL_SWING = 1, 6
+# A night is usually this many °C below the mean of about these hours, give or take the width.
+_NIGHT_DROP, _WEEK_HOURS, _NIGHT_WIDTH = 3, 200, 4
+# Passing cloud is smoothed over these hours.
+_CLOUD_HOURS = 2
 # Power curves that reach half their capacity at these multiples of the mean wind bend the usual curve.
 _OTHER_CURVES = (0.5, 0.8, 1.5, 1.9)
 _GUST_HOURS = 2
@@ -38,8 +42,9 @@ def generation_regressors(weather: Weather, found: Capacities) -> list[Regressor
         kinds.append((SOLAR, found.solar, _cloudless(weather, found.lag), 0))
     if found.wind is not None and (height := weather.first_of("wind_100m_ms", "wind_ms")):
         kinds.append((TURBINES, found.wind, _wind(weather, height), constants["wind_spread"]))
+    unfitted = weather.history.priors.coefficients["set"]
     return [
-        Regressor(name, "capacity", capacity * values, cause, widening=spread)
+        Regressor(name, "capacity", capacity * values, cause, prior=unfitted.get(name), widening=spread)
         for cause, capacity, shapes, spread in kinds
         for name, values in shapes.items()
     ]
@@ -50,14 +55,17 @@ def _solar(weather: Weather, lag: Float32s) -> _Shapes:
     clear, ghi = clear_sky(sun), _delayed(values["ghi"].clip(0) / 1000, lag)
     clearness = np.minimum(ghi / (clear + _TWILIGHT), _CLEAREST)
     of_day = np.minimum(ghi.sum(axis=2, keepdims=True) / (clear.sum(axis=1, keepdims=True) + 1e-3), _CLEAREST)
+    nearby = smoother(history.slots, _CLOUD_HOURS)
     shapes: _Shapes = {
         "solar": ghi,
         # Tilted panels gain on level ground from a low sun, but only when it shines.
         "solar_tilt": ghi * clearness * np.sqrt(1 - sun**2) / (np.maximum(sun, 0) + _HORIZON),
         "solar_saturation": np.square(ghi),
         "solar_when_clear": ghi * step(clearness, at=_CLEAR, width=_CLEAR_WIDTH),
-        # A cloud's timing is uncertain, so the hour's irradiance may count for less than the day's.
+        # A cloud's timing is uncertain, so the hour's irradiance may count for less than that around it.
         "solar_whole_day": of_day * clear,
+        "solar_nearby_hours": 2 * (clear * (ghi @ nearby) / (clear @ nearby + _TWILIGHT) - ghi),
+        "solar_day_before": earlier(of_day, 1) * clear,
         "solar_clear_sky": clear,
         "solar_slope": np.gradient(ghi, 24 / history.slots, axis=2),
     }
@@ -86,7 +94,13 @@ def _cloudless(weather: Weather, lag: Float32s) -> _Shapes:
         clear, celsius = clear_sky(history.calendar.sun), values["celsius"]
         warming = np.gradient(celsius @ smoother(history.slots, _WARMING_HOURS), 24 / history.slots, axis=2)
         swing = np.log((1 + np.ptp(celsius, axis=2, keepdims=True)) / (1 + _USUAL_SWING))
-        shapes |= {"solar_warming": clear * np.tanh(warming), "solar_swing": clear * swing}
+        week = weather.lagged("celsius", _WEEK_HOURS).mean(axis=2, keepdims=True)
+        mild_night = np.tanh((celsius.min(axis=2, keepdims=True) - week + _NIGHT_DROP) / _NIGHT_WIDTH)
+        shapes |= {
+            "solar_warming": clear * np.tanh(warming),
+            "solar_swing": clear * swing,
+            "solar_mild_night": clear * mild_night,
+        }
     return shapes
 
 
