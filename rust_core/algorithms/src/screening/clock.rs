@@ -32,10 +32,10 @@ pub fn shifted(case: &Case, past: &[Vec<f32>], marks: &mut Marks) {
         (0..per_day).map(ramp).collect()
     });
     let step = per_day.div_ceil(48);
-    let least = if case.clocks_changed() { 2 * hour } else { step };
+    let least = if case.clock_change().is_some() { 2 * hour } else { step };
     let better = if case.series.is_sum() { BETTER } else { BETTER_ALONE };
     let an_hour_off = curves.distance(hour, 1.0).min(curves.distance(per_day - hour, 1.0));
-    let explained = |lag: usize| case.clocks_changed() && an_hour_off < curves.distance(lag, 1.0);
+    let explained = |lag: usize| case.clock_change().is_some() && an_hour_off < curves.distance(lag, 1.0);
     let fits = |&lag: &usize| curves.fits(lag, better) && ramps.fits(lag, better.sqrt()) && !explained(lag);
     let lags = (least..=per_day - least).step_by(step).filter(fits);
     let faulty = match lags.min_by_key(|&lag| lag.min(per_day - lag)) {

@@ -47,10 +47,11 @@ fn shows_in(cases: &[&Case], most: usize, sure: f32) -> bool {
 
     let lag = best_lag(&today, 1..steps);
     if certainty(&today, lag, ALL_OFF) > sure {
-        // Timers that keep to one time all year really do move by an hour, and then stay there.
-        let lasts = || homes[0].lasts(|day| certainty(&matches(&|_| day), lag, 1.0) > 0.0);
+        // Timers that keep to one time all year really do move by an hour when the clocks do, and stay there.
+        let moved = |day: usize| certainty(&matches(&|_| day), lag, 1.0) > 0.0;
+        let timers = || homes[0].clock_change().is_some_and(moved) || homes[0].lasts(moved);
         let new = certainty(&last_week(), lag, 1.0) < 0.0;
-        return new && have_habits() && (minutes_off(lag) > 60 || !homes[0].clocks_changed() && !lasts());
+        return new && have_habits() && (minutes_off(lag) > 60 || !timers());
     }
     let today = without_echoes(today, &habits);
     let far = best_lag(&today, (1..steps).filter(|&lag| minutes_off(lag) >= 60 * FAR_HOURS));

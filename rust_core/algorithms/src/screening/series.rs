@@ -300,11 +300,11 @@ impl<'a> Case<'a> {
         self.count >= 7 && self.past().windows(2).map(change).collect::<Ranked>().median() < REGULAR
     }
 
-    /// Whether the clocks changed on this day or shortly before it.
-    pub fn clocks_changed(&self) -> bool {
+    /// The day on which the clocks changed, if that is this day or one shortly before it.
+    pub fn clock_change(&self) -> Option<usize> {
         let calendar = self.series.calendar;
         (self.day.saturating_sub(SETTLING_DAYS)..=self.day)
-            .any(|day| calendar.columns(day).len() != calendar.per_day)
+            .find(|&day| calendar.columns(day).len() != calendar.per_day)
     }
 
     /// How many intervals share one of the meter's readings, as two do when it is hourly and the store is not.

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::series::{Case, FEWEST_DAYS, Ranked};
+use super::series::{Case, FEWEST_DAYS, Ranked, mean};
 use super::{Marks, Reason};
 
 /// A reading under this share of the meter's base load counts as zero.
@@ -37,12 +37,13 @@ fn same_times<'a>(case: &'a Case, stretch: &Range<usize>, day: usize) -> &'a [f3
 }
 
 /// Whether the sun may have brought a meter that counts only imports to zero. On some earlier days, its load at
-/// these times then fell far below the least of the night.
+/// these times then was under the least of the night, and at its lowest far under it.
 fn has_panels(case: &Case, stretch: &Range<usize>, before: &[usize]) -> bool {
     let least = |readings: &[f32]| readings.iter().copied().fold(f32::NAN, f32::min);
     let dipped = |&&day: &&usize| {
         let night = &case.series.readings(day)[..case.series.calendar.intervals(DAYLIGHT.start)];
-        (0.0..SUNNY * least(night)).contains(&least(same_times(case, stretch, day)))
+        let (base, by_day) = (least(night), same_times(case, stretch, day));
+        (0.0..SUNNY * base).contains(&least(by_day)) && mean(by_day.iter().copied()) < base
     };
     before.iter().filter(dipped).count() >= 2
 }
