@@ -194,7 +194,7 @@ class Forecaster:
             trust=Trust(
                 data_until=recent.origin - round(recent.age_hours * 60 / clock.minutes),
                 reported_share=recent.reported_share,
-                silent_share=recent.silent_share,
+                silent_share=recent.silent_share + recent.unread_share,
                 set_aside=recent.set_aside.shares(),
                 sound=groups.series[0] not in unsound,
             ),
