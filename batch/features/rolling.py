@@ -18,6 +18,7 @@ from loadkin.batch.features.weekly import (
     history_loads,
     summarise_weeks,
 )
+from loadkin.batch.population.screening import Screened
 from loadkin.meters.clock import Clock, week_of
 from loadkin.meters.panel import Panel, Readings
 from loadkin.settings.clustering import ClusterSettings
@@ -108,7 +109,9 @@ def features_of(weeks: Weeks, recent: Panel, clock: Clock, window: Window, wavel
     extremes = _core.daily_quantiles(recent.kwh, columns, (*QUANTILES, 0.0, 1.0))
     exports = np.where(np.isnan(means), means, 0)
     exporting = (extremes[:, -2] < 0).any(axis=1)
-    exports[exporting] = _core.daily_means(np.maximum(-recent.kwh[exporting], 0), columns)[0]
+    first, stop = max(columns.min(), 0), max(columns.max() + 1, 0)
+    exported = np.maximum(-recent.kwh[exporting, first:stop], 0)
+    exports[exporting] = _core.daily_means(exported, columns - first)[0]
     imports, hour = means + exports, 60 // clock.minutes
     with np.errstate(invalid="ignore", divide="ignore"):
         night_share = imports[:, : NIGHT_HOURS * hour].sum(axis=1) / imports.sum(axis=1)
@@ -142,7 +145,8 @@ def read_features(
     """The features from stored readings, a block of meters at a time. There is always a block."""
     clock, slots = readings.clock, window.slots(readings.clock)
     nobody = Panel([], slots.start, np.empty((0, len(slots)), np.float32))
-    panels = chain([nobody], readings.panels(slots.start, slots.stop, meters))
+    read = readings.untrimmed if isinstance(readings, Screened) else readings.panels
+    panels = chain([nobody], read(slots.start, slots.stop, meters))
     return (panel_features(panel, clock, window, settings) for panel in panels)
 
 

@@ -41,8 +41,7 @@ class _Days:
             return np.asarray(np.add.reduceat(values, starts, axis=1, dtype=np.float32) / counts)
 
         counts = np.add.reduceat(~np.isnan(kwh), starts, axis=1, dtype=np.float32).clip(1)
-        # Multiplying by 1,000 may have left a rounding error.
-        fractions = mean(np.abs(sizes - np.rint(sizes)) > 0.005) > 0
+        fractions = mean(_has_fraction(sizes)) > 0
         level, large = mean(sizes) * per_kwh, mean(sizes * per_kwh > _LARGE_KW) > 0
         return cls(level, large & ~fractions, fractions, np.where(level > 0, mean(kwh < 0), np.nan))
 
@@ -50,6 +49,22 @@ class _Days:
     def all_exported(self) -> Bools:
         """Panels rest at night, and a substation with wind behind it is larger."""
         return (self.negative > 0.9) & (self.level < _LARGE_KW)
+
+
+def _has_fraction(kwh: Float32s) -> Bools:
+    """Multiplying by 1,000 may have left a rounding error, which is no fraction."""
+    return np.asarray(np.abs(kwh - np.rint(kwh)) > 0.005)
+
+
+def _has_large_whole(kwh: Float32s, clock: Clock) -> Bools:
+    """Whether each meter has a large reading that is a whole number, as on a day in Wh."""
+    limit = _LARGE_KW * clock.minutes / 60
+    found = np.asarray(np.fmax.reduce(kwh, axis=1, initial=0) > limit)
+    own = kwh[found]
+    large = np.flatnonzero(own > limit)
+    whole = large[~_has_fraction(own.ravel()[large])]
+    found[found] = np.bincount(whole // kwh.shape[1], minlength=len(own)) > 0
+    return found
 
 
 def _in_wh(days: _Days, day: int) -> Bools:
@@ -79,8 +94,9 @@ def lasting_faults(readings: Readings, panel: Panel, days: range) -> Int32s:
     """Rulings against the `days` of `panel` that have them. The further past is read only for suspects."""
     clock = readings.clock
     judged = panel.kwh[:, clock.midnight(days.start) - panel.first : clock.midnight(days.stop) - panel.first]
-    large = (judged > _LARGE_KW * clock.minutes / 60).any(axis=1)
-    odd = np.flatnonzero(large | (judged[:, :: clock.slots_per_day] < 0).any(axis=1))
+    odd = np.flatnonzero(
+        _has_large_whole(judged, clock) | (judged[:, :: clock.slots_per_day] < 0).any(axis=1)
+    )
     if not len(odd):
         return NO_RULINGS
     own = _Days.of(judged[odd], clock, days)

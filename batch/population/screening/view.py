@@ -117,6 +117,16 @@ class Screened:
         return {**widened, f"sample-{len(judge.sample)}": range(1 << 40)}
 
     def panels(self, first: int, stop: int, meters: Sequence[str] | None = None) -> Iterator[Panel]:
+        for panel in self.untrimmed(first, stop, meters):
+            kwh = np.ascontiguousarray(panel.kwh[:, first - panel.first : stop - panel.first])
+            if (sound := Panel(panel.meters, first, kwh).reporting()).meters:
+                yield sound
+
+    def untrimmed(self, first: int, stop: int, meters: Sequence[str] | None = None) -> Iterator[Panel]:
+        """As `panels`, but they may have further slots, which are not screened, and meters with no readings.
+
+        That spares a copy of all that is read.
+        """
         known, unknown = self._known(first, stop)
         findings = all_findings(known)
         if unknown:
@@ -126,8 +136,7 @@ class Screened:
         else:
             blocks = ((panel, findings.clear()) for panel in self.raw.panels(first, stop, meters))
         for panel, fresh in blocks:
-            if (sound := _without(panel, range(first, stop), pl.concat([findings, fresh]))).meters:
-                yield sound
+            yield _without(panel, pl.concat([findings, fresh]))
 
     def findings(self, first: int, stop: int) -> pl.DataFrame:
         """`meter_id`, `first`, `stop` and `reason` of each stretch that is set aside, cut at midnights."""
@@ -177,15 +186,13 @@ def _clipped(findings: pl.DataFrame, slots: range) -> pl.DataFrame:
     return clipped.filter(pl.col("first") < pl.col("stop"))
 
 
-def _without(panel: Panel, slots: range, findings: pl.DataFrame) -> Panel:
-    """The `slots` of a panel that was just read, with a gap for each finding. It may write to the panel."""
-    kwh = np.require(
-        panel.kwh[:, slots.start - panel.first : slots.stop - panel.first], requirements=["C", "W"]
-    )
+def _without(panel: Panel, findings: pl.DataFrame) -> Panel:
+    """A panel that was just read, with a gap for each finding. It may write to the panel."""
+    kwh = np.require(panel.kwh, requirements="W")
     if not findings.is_empty():
         meters = pl.DataFrame({"meter_id": panel.meters}, {"meter_id": pl.String}).with_row_index("row")
         own = findings.join(meters, "meter_id")
-        ends = (np.maximum(own[name].to_numpy() - slots.start, 0).tolist() for name in ("first", "stop"))
+        ends = (np.maximum(own[name].to_numpy() - panel.first, 0).tolist() for name in ("first", "stop"))
         for row, first, stop in zip(own["row"].to_list(), *ends, strict=True):
             kwh[row, first:stop] = np.nan
-    return Panel(panel.meters, slots.start, kwh).reporting()
+    return Panel(panel.meters, panel.first, kwh)

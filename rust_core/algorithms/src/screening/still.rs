@@ -96,10 +96,13 @@ pub fn stuck(case: &Case, crowded: &[bool], marks: &mut Marks) {
     let calendar = case.series.calendar;
     let repeats = calendar.intervals(REPEATED_HOURS).max(FEWEST_REPEATS);
     let flat = FLAT.map(|(tolerance, hours)| (tolerance, calendar.intervals(hours)));
-    let in_crowd = crowded[case.columns.clone()].contains(&true);
+    let in_crowd = crowded[case.columns.clone()].iter().fold(false, |any, &column| any | column);
     // A sum of meters never repeats itself by chance.
     let fewest = if case.series.is_sum() { FEWEST_REPEATS - 1 } else { FEWEST_REPEATS };
     for (tolerance, shortest) in [(0.0, if in_crowd { fewest } else { repeats }), flat[0], flat[1]] {
+        if tolerance == 0.0 && !may_repeat(case, shortest) {
+            continue;
+        }
         // A stretch that is long enough and touches the day holds one of these columns.
         let (mut next, last, mut done) = (case.columns.start, case.columns.end - 1, 0);
         while next < last + shortest {
@@ -130,6 +133,16 @@ pub fn stuck(case: &Case, crowded: &[bool], marks: &mut Marks) {
             }
         }
     }
+}
+
+/// Whether any stretch of `length` that touches the day has the same first, second and last reading. Few days
+/// have one, and this finds that out with no branch for each reading.
+fn may_repeat(case: &Case, length: usize) -> bool {
+    let kwh = case.series.kwh;
+    let near = &kwh[case.columns.start.saturating_sub(length - 1)..kwh.len().min(case.columns.end + length - 1)];
+    let (Some(seconds), Some(lasts)) = (near.get(1..), near.get(length - 1..)) else { return false };
+    let stretches = near.iter().zip(seconds).zip(lasts);
+    stretches.fold(0, |any, ((first, second), last)| any | u32::from((first == second) & (first == last))) != 0
 }
 
 #[inline(always)]
