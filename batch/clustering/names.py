@@ -18,7 +18,7 @@ EQUIPMENT = (
     "night heating",
     "heavy night use",
     "overnight charging",
-    "daytime charging",
+    "day or evening charging",
     "electric heating",
     "air conditioning",
 )

@@ -22,8 +22,9 @@ LOADS = ("export_kw", "burst_kw", "night_burst_kw", "nightly_kw")
 """The marks of large equipment. A week's routine is its second lowest reading at each time of day.
 
 - `export_kw`: mean export.
-- `burst_kw`: the most that import stayed above the routine for 90 minutes, as when a car charges.
-- `night_burst_kw`: the same, starting between 22:00 and 05:00.
+- `burst_kw`: the most that import stayed above the routine for 90 minutes, as when a car charges. What it
+  stayed above for four hours counts 1.7 times, which tells a slow charger from an oven.
+- `night_burst_kw`: the most for 90 minutes, starting between 22:00 and 05:00.
 - `nightly_kw`: by how much the routine's import is higher at night than by day, as with storage heaters.
 """
 _BURST_MINUTES, _WAKING_HOURS = 90, (5, 22)

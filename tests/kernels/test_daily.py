@@ -106,6 +106,7 @@ def test_weekly_loads_agree_with_their_definition(width, hold):
     rng, hour = np.random.default_rng(width), width // 24
     kwh = rng.normal(0.5, 1, (40, 2, 7, width)).astype(np.float32)
     kwh[:, :, :3][rng.random((40, 2, 3, width)) < 0.2], kwh[0, 0] = np.nan, np.nan
+    kwh[::2, :, 5, 3 * hour : 7 * hour] += 6
     columns = np.arange(14 * width).reshape(2, -1)
     found = _core.weekly_loads(kwh.reshape(40, -1), columns, hold, 7 * hour, (5 * hour, 22 * hour))
     assert np.isnan(found[0, 0]).all()
@@ -114,10 +115,11 @@ def test_weekly_loads_agree_with_their_definition(width, hold):
     routine = np.sort(kwh, axis=2)[:, :, 1].clip(0)
     excess = np.nan_to_num(kwh - routine[:, :, None]).clip(0).reshape(39, 2, -1)
     held = np.lib.stride_tricks.sliding_window_view(excess, hold, axis=2).min(axis=3)
+    long = np.lib.stride_tricks.sliding_window_view(excess, 4 * hour, axis=2).min(axis=3)
     at_night = (np.arange(held.shape[2]) // hour + 2) % 24 < 7
     expected = [
         np.nanmean((-kwh).clip(0), axis=(2, 3)),
-        held.max(axis=2),
+        np.maximum(held.max(axis=2), 1.7 * long.max(axis=2)),
         held[:, :, at_night].max(axis=2),
         routine[:, :, : 7 * hour].mean(axis=2) - routine[:, :, 7 * hour :].mean(axis=2),
     ]

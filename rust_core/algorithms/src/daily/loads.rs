@@ -2,6 +2,7 @@
 //!
 //! The week's routine is its second lowest reading at each time of day: what happens on nearly every day.
 //! A burst is the most by which the readings stay above the routine for `hold` intervals on end.
+//! A slow charger draws no more than an oven does, but for longer, so what is held for hours counts for more.
 
 use std::ops::Range;
 
@@ -14,6 +15,10 @@ use crate::{Error, Matrix, Result, require};
 /// Mean export, the largest burst, the largest that starts at night, and the routine's mean import in the
 /// night less that in the rest of the day. All are in kWh an interval.
 pub const LOADS: usize = 4;
+
+/// An excess that is held for this many hours counts this many times in the largest burst.
+const LONG_HOURS: usize = 4;
+const LONG_WEIGHT: f32 = 1.7;
 
 /// Times of day, counted in intervals.
 pub struct LoadTimes {
@@ -28,6 +33,7 @@ pub struct LoadTimes {
 pub fn weekly_loads(kwh: Matrix<f32>, columns: Matrix<i64>, times: &LoadTimes) -> Result<Vec<f32>> {
     let day = columns.columns() / 7;
     require(day > 0 && 7 * day == columns.columns(), Error::Shape, "a week must have seven equal days")?;
+    require(day.is_multiple_of(24), Error::Shape, "an hour must have a whole number of intervals")?;
     let ordered = times.waking.start <= times.waking.end && times.waking.end <= day;
     let inside = (1..=day).contains(&times.hold) && (1..day).contains(&times.morning) && ordered;
     require(inside, Error::Value, "the times must lie within a day")?;
@@ -53,104 +59,132 @@ impl WithSimd for Task<'_> {
     type Output = ();
 
     #[inline(always)]
-    fn with_simd<S: Simd>(self, _: S) {
+    fn with_simd<S: Simd>(self, simd: S) {
+        const { assert!(24 % S::F32_LANES == 0, "a day must fill whole vectors") };
         let (length, count) = (self.weeks.width(), self.weeks.len());
-        let (mut spare, mut work) = (vec![0.0; length], Work::new(length / 7, self.times.hold));
+        let (mut spare, mut work) = (vec![0.0; length], Work::new(simd, length / 7));
         for (index, out) in self.out.as_chunks_mut::<LOADS>().0.iter_mut().enumerate() {
             let week = self.weeks.get(self.kwh.row(self.first + index / count), index % count, &mut spare);
-            let readings = week.iter().map(|kwh| u32::from(!kwh.is_nan())).sum::<u32>();
-            if readings > 0 {
-                let export = fold(week, |sum, kwh| sum + larger(-kwh, 0.0), |a, b| a + b) / readings as f32;
-                let nightly = work.routine(week, self.times.morning);
-                let (burst, night_burst) = work.bursts(week, self.times);
-                *out = [export, burst, night_burst, nightly];
+            if let Some(export) = work.take_in(week) {
+                let (burst, night_burst) = work.bursts(self.times);
+                let (night, day) = work.routine.split_at(self.times.morning);
+                *out = [export, burst, night_burst, work.mean_import(night) - work.mean_import(day)];
             }
         }
     }
 }
 
-struct Work {
-    lowest: Vec<f32>,
+struct Work<S: Simd> {
+    simd: S,
+    /// Infinite at a time with under two readings.
     routine: Vec<f32>,
-    /// Above the routine, with zeros past the week's end.
+    /// Above the routine, and what is held from each interval on. Both end in a day of zeros.
     excess: Vec<f32>,
     held: Vec<f32>,
+    /// The most that is held from each time of day on.
     peaks: Vec<f32>,
 }
 
-impl Work {
-    fn new(day: usize, hold: usize) -> Self {
-        let zeros = |length| vec![0.0; length];
-        let (excess, held) = (zeros(7 * day + hold), zeros(7 * day));
-        Self { lowest: zeros(day), routine: zeros(day), excess, held, peaks: zeros(day) }
+impl<S: Simd> Work<S> {
+    fn new(simd: S, day: usize) -> Self {
+        let zeros = |days: usize| vec![0.0; days * day];
+        Self { simd, routine: zeros(1), excess: zeros(8), held: zeros(8), peaks: zeros(1) }
     }
 
-    /// Finds the routine, which is infinite at a time with under two readings, and gives its night's excess.
+    /// Finds the routine and the excess. Gives the mean export, unless the week has no readings.
     #[inline(always)]
-    fn routine(&mut self, week: &[f32], morning: usize) -> f32 {
-        self.lowest.fill(f32::INFINITY);
-        self.routine.fill(f32::INFINITY);
-        for day in week.chunks_exact(self.routine.len()) {
-            for ((lowest, second), &kwh) in self.lowest.iter_mut().zip(&mut self.routine).zip(day) {
-                let kwh = smaller(kwh, f32::INFINITY);
-                *second = smaller(larger(kwh, *lowest), *second);
-                *lowest = smaller(kwh, *lowest);
+    fn take_in(&mut self, week: &[f32]) -> Option<f32> {
+        let simd = self.simd;
+        let (zero, one, infinity) = (simd.splat_f32s(0.0), simd.splat_f32s(1.0), simd.splat_f32s(f32::INFINITY));
+        let (week, routine) = (S::as_simd_f32s(week).0, S::as_mut_simd_f32s(&mut self.routine).0);
+        let (excess, width) = (S::as_mut_simd_f32s(&mut self.excess).0, routine.len());
+        let (mut readings, mut export) = (zero, zero);
+        for (time, routine) in routine.iter_mut().enumerate() {
+            let (mut lowest, mut second) = (infinity, infinity);
+            for day in 0..7 {
+                let kwh = week[day * width + time];
+                let present = simd.equal_f32s(kwh, kwh);
+                let kwh = simd.select_f32s(present, kwh, infinity);
+                readings = simd.add_f32s(readings, simd.select_f32s(present, one, zero));
+                export = simd.sub_f32s(export, simd.min_f32s(kwh, zero));
+                second = simd.min_f32s(simd.max_f32s(kwh, lowest), second);
+                lowest = simd.min_f32s(kwh, lowest);
+            }
+            *routine = second;
+            // A cloud over solar panels is no burst, so only import counts.
+            let usual = simd.max_f32s(second, zero);
+            for day in 0..7 {
+                let above = simd.sub_f32s(week[day * width + time], usual);
+                excess[day * width + time] = simd.select_f32s(simd.greater_than_f32s(above, zero), above, zero);
             }
         }
-        let (night, day) = self.routine.split_at(morning);
-        mean_import(night) - mean_import(day)
+        let readings = simd.reduce_sum_f32s(readings);
+        if readings > 0.0 { Some(simd.reduce_sum_f32s(export) / readings) } else { None }
     }
 
+    /// The largest burst, and the largest that starts at night.
     #[inline(always)]
-    fn bursts(&mut self, week: &[f32], times: &LoadTimes) -> (f32, f32) {
-        let width = self.routine.len();
-        for (excess, day) in self.excess.chunks_exact_mut(width).zip(week.chunks_exact(width)) {
-            for ((excess, kwh), &usual) in excess.iter_mut().zip(day).zip(&self.routine) {
-                // A cloud over solar panels is no burst, so only import counts.
-                *excess = larger(kwh - larger(usual, 0.0), 0.0);
-            }
-        }
-        self.held.copy_from_slice(&self.excess[..week.len()]);
+    fn bursts(&mut self, times: &LoadTimes) -> (f32, f32) {
+        let (simd, width) = (self.simd, self.routine.len());
+        let held = &mut self.held[..7 * width];
+        held.copy_from_slice(&self.excess[..7 * width]);
         for later in 1..times.hold {
-            self.held.iter_mut().zip(&self.excess[later..]).for_each(|(a, &b)| *a = smaller(*a, b));
+            lower_to(simd, held, &self.excess[later..]);
         }
-        self.peaks.fill(0.0);
-        for day in self.held.chunks_exact(width) {
-            self.peaks.iter_mut().zip(day).for_each(|(peak, &held)| *peak = larger(held, *peak));
+        let peaks = S::as_mut_simd_f32s(&mut self.peaks).0;
+        peaks.fill(simd.splat_f32s(0.0));
+        for day in S::as_simd_f32s(held).0.chunks_exact(peaks.len()) {
+            for (peak, &held) in peaks.iter_mut().zip(day) {
+                *peak = simd.max_f32s(*peak, held);
+            }
         }
-        let highest = |part: &[f32]| fold(part, larger, larger);
-        let at_night =
-            larger(highest(&self.peaks[..times.waking.start]), highest(&self.peaks[times.waking.end..]));
-        (highest(&self.peaks), at_night)
+        // Stretches of `hold` that start at these offsets cover a long one. The excess is no longer needed.
+        let last = (LONG_HOURS * width / 24).saturating_sub(times.hold);
+        let long = &mut self.excess[..7 * width];
+        long.copy_from_slice(&self.held[last..][..7 * width]);
+        for offset in (0..last).step_by(times.hold) {
+            lower_to(simd, long, &self.held[offset..]);
+        }
+        let (early, late) = (&self.peaks[..times.waking.start], &self.peaks[times.waking.end..]);
+        (
+            highest(simd, &self.peaks).max(LONG_WEIGHT * highest(simd, long)),
+            highest(simd, early).max(highest(simd, late)),
+        )
+    }
+
+    /// Over the times of day at which the routine is known.
+    #[inline(always)]
+    fn mean_import(&self, routine: &[f32]) -> f32 {
+        let simd = self.simd;
+        let (zero, one, infinity) = (simd.splat_f32s(0.0), simd.splat_f32s(1.0), simd.splat_f32s(f32::INFINITY));
+        let ((whole, rest), mut sums, mut counts) = (S::as_simd_f32s(routine), zero, zero);
+        for &kwh in whole {
+            let known = simd.less_than_f32s(kwh, infinity);
+            sums = simd.add_f32s(sums, simd.select_f32s(known, simd.max_f32s(kwh, zero), zero));
+            counts = simd.add_f32s(counts, simd.select_f32s(known, one, zero));
+        }
+        let (mut sum, mut count) = (simd.reduce_sum_f32s(sums), simd.reduce_sum_f32s(counts));
+        for kwh in rest.iter().filter(|kwh| kwh.is_finite()) {
+            (sum, count) = (sum + kwh.max(0.0), count + 1.0);
+        }
+        sum / count
     }
 }
 
+/// Lowers each of `values`, which fill whole vectors, to its limit.
 #[inline(always)]
-fn mean_import(routine: &[f32]) -> f32 {
-    let known = routine.iter().map(|kwh| u32::from(kwh.is_finite())).sum::<u32>();
-    let add = |sum, kwh: f32| sum + if kwh.is_finite() { larger(kwh, 0.0) } else { 0.0 };
-    fold(routine, add, |a, b| a + b) / known as f32
-}
-
-/// Folds from zero in independent lanes, which the compiler can make one SIMD register, and joins them.
-#[inline(always)]
-fn fold(values: &[f32], step: impl Fn(f32, f32) -> f32, join: impl Fn(f32, f32) -> f32) -> f32 {
-    let (whole, rest) = values.as_chunks::<8>();
-    let mut lanes = [0.0; 8];
-    for values in whole {
-        lanes = std::array::from_fn(|lane| step(lanes[lane], values[lane]));
+fn lower_to<S: Simd>(simd: S, values: &mut [f32], limits: &[f32]) {
+    for (value, &limit) in S::as_mut_simd_f32s(values).0.iter_mut().zip(S::as_simd_f32s(limits).0) {
+        *value = simd.min_f32s(*value, limit);
     }
-    lanes.into_iter().fold(rest.iter().copied().fold(0.0, &step), join)
 }
 
-/// `b` if `a` is NaN. Unlike `f32::max`, this is one instruction.
+/// At least zero.
 #[inline(always)]
-fn larger(a: f32, b: f32) -> f32 {
-    if a > b { a } else { b }
-}
-
-/// `b` if `a` is NaN.
-#[inline(always)]
-fn smaller(a: f32, b: f32) -> f32 {
-    if a < b { a } else { b }
+fn highest<S: Simd>(simd: S, values: &[f32]) -> f32 {
+    let ((whole, rest), mut lanes) = (S::as_simd_f32s(values), simd.splat_f32s(0.0));
+    for &values in whole {
+        lanes = simd.max_f32s(lanes, values);
+    }
+    rest.iter().copied().fold(simd.reduce_max_f32s(lanes), f32::max)
 }
