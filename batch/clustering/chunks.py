@@ -48,7 +48,7 @@ class Chunk:
     def slots(self) -> range:
         """Those that WER sees. The load features hold the seasons, so the history is not read again."""
         first = self.window.first_day
-        if self.settings.features == "load":
+        if self.settings.compared == "load":
             first = max(first, self.window.stop_day - _WER_DAYS)
         return range(self.readings.clock.midnight(first), self.origin)
 
@@ -125,7 +125,7 @@ def cluster_chunk(chunk: Chunk) -> Pool:
     consumers = SuperConsumers(
         sums.load.astype(np.float32),
         sum_rows(shapes, groups.labels),
-        sum_rows(points if settings.features == "load" else points[:, :0], groups.labels),
+        sum_rows(points if settings.compared == "load" else points[:, :0], groups.labels),
         grouping.medoids,
         groups.labels,
         led,
@@ -155,7 +155,7 @@ def _points(chunk: Chunk, recent: Recent, features: Features, signs: Float32s) -
     """NaN for a meter that has no features."""
     if chunk.provisional:
         return standard_points(features.energies, recent.profiles, chunk.settings)
-    if chunk.settings.features == "load":
+    if chunk.settings.compared == "load":
         points = load_points(features, signs)
     else:
         points = standard_points(features.energies, features.medians, chunk.settings)

@@ -55,14 +55,14 @@ def standard_points(energies: Float32s, profiles: Float32s, settings: ClusterSet
     has_energies = energies.sum(axis=1) > 0
     has_profile = np.ptp(profiles, axis=1) > 0 if profiles.shape[1] else np.zeros(len(profiles), bool)
     usable = {"wavelets": has_energies, "profiles": has_profile, "both": has_energies & has_profile}
-    rows = usable[settings.features]
+    rows = usable[settings.compared]
     if not rows.any():
         return np.full((len(rows), 1), np.nan, np.float32)
     blocks = []
-    if settings.features != "profiles":
-        columns = contributions(energies[rows].astype(np.float64), settings.energies)
-        blocks.append(screened(columns) if settings.screening else standardised(columns))
-    if settings.features != "wavelets":
+    if settings.compared != "profiles":
+        columns = contributions(energies[rows].astype(np.float64), settings.energies or "logit")
+        blocks.append(standardised(columns) if settings.screening is False else screened(columns))
+    if settings.compared != "wavelets":
         blocks.append(unit_shapes(profiles[rows]).astype(np.float64))
     # Each kind of feature gets the same share of a total variance of 1.
     scaled = np.hstack([block / (np.sqrt(len(blocks) * block.var(axis=0).sum()) or 1) for block in blocks])

@@ -1,6 +1,6 @@
 """Two-stage clustering of the active meters (Cugliari, Goude and Poggi 2016; Auder et al. 2018)."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +26,10 @@ PROVISIONAL = "provisional"
 _LEAST_DAYS = 21
 # The clusters stay as they are while fewer than this share of their meters have features, for so many days.
 _LEAST_HEARD, _MOST_DAYS_HELD = 2 / 3, 56
+# The last clusters would outweigh a change to one of these options, so it starts afresh.
+_METHOD_OPTIONS = ("method", "energies", "wavelet", "blocks", "screening")
+# A change to one of these moves homes whose load has not changed.
+_DIVIDING_OPTIONS = ("clusters", "super_consumers", "min_cluster_size", "history_days", "median_days")
 
 
 def recluster(
@@ -41,9 +45,7 @@ def recluster(
     """Cluster the meters active at `origin`, on the readings before it. IDs continue those of `previous`."""
     readings = readings.until(origin)
     window = Window.before(origin, readings, settings)
-    continued = (
-        previous if previous and settings.warm_start and previous.compared == settings.features else None
-    )
+    continued = previous if previous and settings.warm_start and _same_method(previous, settings) else None
     warm = _warm_start(continued) if continued else COLD
     pool = pool_chunks(readings, origin, settings, warm, features, celsius or {}, scratch)
 
@@ -51,7 +53,7 @@ def recluster(
         heard = ~pool.placed[continued.of(~continued.placed, pool.meters, False)]
         if heard.sum() < _LEAST_HEARD * len(heard):
             return _held(continued, pool, origin)
-    compared: str = settings.features
+    compared: str = settings.compared
     if (~pool.placed).sum() < max(0 if continued else len(pool.meters) / 4, settings.min_cluster_size):
         # Too few have a whole week of readings yet, but every active meter has a recent profile.
         settings, continued, compared = replace(settings, features="profiles"), None, PROVISIONAL
@@ -64,9 +66,9 @@ def recluster(
     clustering = _clustered(pool, origin, window.stop_day, compared, settings, previous)
     if previous:
         changed_on = previous.of(previous.changed_on, pool.meters, NEVER)
-        if continued:
+        if continued and not _changed_options(continued, settings, _DIVIDING_OPTIONS):
             changed_on[_changed_kind(continued, clustering)] = window.stop_day
-        note = _fresh_start(previous, compared) if settings.warm_start and not continued else None
+        note = _fresh_start(previous, compared, settings) if settings.warm_start and not continued else None
         clustering = replace(clustering, changed_on=changed_on, note=note)
     if continued:
         measured = clustering.measured | continued.of(continued.measured, pool.meters, False)
@@ -75,13 +77,34 @@ def recluster(
 
 
 def shortfall(clustering: Clustering, settings: ClusterSettings) -> str | None:
-    """What to tell a user who got fewer clusters than they asked for."""
-    if len(clustering.ids) >= (settings.clusters or 0):
-        return None
-    return (
-        f"There are fewer than the {settings.clusters} clusters asked for, "
-        f"as each needs {settings.min_cluster_size} meters with features."
+    """What to tell a user who did not get all that they asked for."""
+    notes = []
+    if len(clustering.ids) < (settings.clusters or 0):
+        notes.append(
+            f"There are fewer than the {settings.clusters} clusters asked for, "
+            f"as each needs {settings.min_cluster_size} meters with features."
+        )
+    unused = {"load": ("energies", "screening"), "profiles": ("energies", "wavelet", "blocks", "screening")}
+    for name in unused.get(settings.compared, ()):
+        if getattr(settings, name) != getattr(ClusterSettings, name):
+            notes.append(f"--{name} has no effect with --features {settings.compared}.")
+    return " ".join(notes) or None
+
+
+def _same_method(previous: Clustering, settings: ClusterSettings) -> bool:
+    return previous.compared == settings.compared and not _changed_options(
+        previous, settings, _METHOD_OPTIONS
     )
+
+
+def _changed_options(previous: Clustering, settings: ClusterSettings, names: tuple[str, ...]) -> list[str]:
+    """Those of `names` that `previous` was made with another value of."""
+    implied = {"energies": "logit", "screening": True}
+
+    def meant(name: str, value: object) -> object:
+        return implied.get(name) if value is None else value
+
+    return [n for n in names if meant(n, previous.options.get(n)) != meant(n, getattr(settings, n))]
 
 
 def _warm_start(previous: Clustering) -> WarmStart:
@@ -132,7 +155,7 @@ def _clustered(
         names=cluster_names(portraits),
         centres=centres[order],
         distances=mean_between(consumers.wer, consumers.sizes, partition)[np.ix_(order, order)],
-        min_size=settings.min_cluster_size,
+        options=asdict(settings),
         next_id=max(int(ids.max()) + 1, next_id),
         compared=compared,
         fitted_on=day,
@@ -180,7 +203,7 @@ def _changed_kind(before: Clustering, after: Clustering) -> Int32s:
     return np.asarray(rows[(old != new) & (after.moved[rows] | equipped)], np.int32)
 
 
-def _fresh_start(previous: Clustering, compared: str) -> str | None:
+def _fresh_start(previous: Clustering, compared: str, settings: ClusterSettings) -> str | None:
     if previous.compared is None:
         return (
             "This is the first reclustering since the upgrade. It starts afresh, as the clusters now compare "
@@ -188,4 +211,7 @@ def _fresh_start(previous: Clustering, compared: str) -> str | None:
         )
     if PROVISIONAL in (previous.compared, compared):
         return None
-    return f"The clusters start afresh, as the last ones compared other features ({previous.compared})."
+    if previous.compared != compared:
+        return f"The clusters start afresh, as the last ones compared other features ({previous.compared})."
+    options = " and ".join(f"--{name}" for name in _changed_options(previous, settings, _METHOD_OPTIONS))
+    return f"The clusters start afresh, as the last ones were made with another {options}."

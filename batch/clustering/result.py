@@ -1,9 +1,9 @@
 """A clustering: who is in which cluster, and where a newcomer belongs."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
@@ -48,17 +48,22 @@ class Clustering(MeterRows):
     """Clusters x times of day: the mean of the members' daily shapes, each of unit length."""
     distances: Float64s
     """Clusters x clusters: the mean WER distance between their super-consumers, weighted by meters."""
-    min_size: int
+    options: Mapping[str, Any]
+    """The fields of the `ClusterSettings` that it was made with."""
     next_id: int
     """No earlier version has used this ID or a higher one."""
     compared: str | None
-    """The setting `features`, or `provisional`. None for a clustering of format 1."""
+    """The settings' `compared`, or `provisional`. None for a clustering of format 1."""
     fitted_on: int
     """The origin's day, or that of an earlier version whose clusters this one keeps as they were."""
     note: str | None = None
     """What to tell the user who made it. It is not stored."""
     version: int = 0
     """Counts from 1 once it is stored."""
+
+    @property
+    def min_size(self) -> int:
+        return int(self.options["min_cluster_size"])
 
     def labels_of(self, meters: list[str]) -> Int32s:
         """Each meter's cluster ID, or -1 if it is not in this clustering."""
@@ -85,15 +90,20 @@ class Clustering(MeterRows):
         ids = self.labels_of(recent.meters)
         ids[ids < 0] = self.nearest(recent.profiles[ids < 0])
         index = np.searchsorted(self.ids, ids)
+        notes = []
         while True:
             sizes = recent.cover(index, len(self.ids))
             cluster = np.where(sizes > 0, sizes, np.inf).argmin()
             if sizes[cluster] >= self.min_size:
                 break
             others = (sizes > 0) & (np.arange(len(sizes)) != cluster)
-            index[index == cluster] = np.where(others, self.distances[cluster], np.inf).argmin()
+            index[index == cluster] = nearest = np.where(others, self.distances[cluster], np.inf).argmin()
+            notes.append(
+                f"Cluster {self.ids[cluster]} has fewer than {self.min_size} meters with load left, so they "
+                f"are forecast with cluster {self.ids[nearest]}."
+            )
         used, labels = np.unique(index, return_inverse=True)
-        return Groups([str(cluster) for cluster in self.ids[used]], labels.astype(np.int32))
+        return Groups([str(cluster) for cluster in self.ids[used]], labels.astype(np.int32), tuple(notes))
 
     @cached_property
     def sizes(self) -> Float64s:

@@ -45,7 +45,7 @@ class SecondStage:
         The number of clusters is that of the settings, or else as many as keep distinct kinds apart.
         """
         settings, least = self._settings, self._settings.min_cluster_size
-        by_load, meters = settings.features == "load", self._sizes.sum()
+        by_load, meters = settings.compared == "load", self._sizes.sum()
         usual = min(round(meters**0.5 / 2), _FIRST_CLUSTERS) if by_load else REFERENCE_CLUSTERS
         wanted = min(settings.clusters or usual, self.most)
         kind_size = max(least, _LEAST_SHARE * meters)

@@ -111,7 +111,7 @@ def pooled(parts: Sequence[SuperConsumers]) -> SuperConsumers:
 def regrouped(consumers: SuperConsumers, settings: ClusterSettings) -> SuperConsumers:
     """The first stage on super-consumers, each weighted by its number of meters."""
     sizes = consumers.sizes
-    if settings.features == "load":
+    if settings.compared == "load":
         points = (consumers.points / sizes[:, None]).astype(np.float32)
     else:
         energies = wavelet_energies(_gapless(consumers), settings.wavelet, "absolute") / sizes[:, None] ** 2
@@ -133,7 +133,7 @@ def second_stage(consumers: SuperConsumers, settings: ClusterSettings) -> Second
     WER sees how loads rise and fall together, but not their time of day, their sign or their size.
     """
     sizes, squares = consumers.sizes, consumers.wer**2
-    weight = _WER_BESIDE_POINTS if settings.features == "load" else _WER_ALONE
+    weight = _WER_BESIDE_POINTS if settings.compared == "load" else _WER_ALONE
     squares *= weight**2 / (sizes @ squares @ sizes / sizes.sum() ** 2 or 1)
     squares += squared_distances(consumers.points / sizes[:, None])
     return SecondStage(np.sqrt(squares), sizes, settings)

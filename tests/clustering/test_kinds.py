@@ -9,10 +9,25 @@ import loadkin
 from loadkin.api.cluster import describe_clusters
 from loadkin.batch.archive.clusterings import cluster_names, read_clustering
 from loadkin.batch.clustering.names import kind_of
+from loadkin.batch.clustering.recluster import shortfall
+from loadkin.errors import SettingError
 from loadkin.meters.clock import day_date
 from loadkin.meters.panel import Panel
 from loadkin.meters.weather import add_weather
-from tests.clustering.equipped import CELSIUS, FIRST_DAY, after, by_week, car, equip, heaters, solar, town
+from loadkin.settings.clustering import ClusterSettings
+from tests.clustering.equipped import (
+    CELSIUS,
+    DAYS,
+    FIRST_DAY,
+    HOURS,
+    after,
+    by_week,
+    car,
+    equip,
+    heaters,
+    solar,
+    town,
+)
 from tests.loads import LONDON, between
 
 
@@ -173,3 +188,50 @@ def test_the_first_reclustering_of_a_released_store_starts_afresh_and_says_so(tm
     assert first["changed_on"].is_null().all()
     assert loadkin.cluster(tmp_path / "store")["cluster"].equals(first["cluster"])
     assert caplog.text.count("starts afresh") == 1
+
+
+def test_a_slow_charger_is_a_car_and_an_oven_is_not():
+    def on_some_days(first, stop):
+        return lambda rng: 3.6 * (rng.random((DAYS, 1)) < 0.35) * (first <= HOURS) * (stop > HOURS)
+
+    panel = equip(equip(town(), range(8), on_some_days(17, 22)), range(8, 16), on_some_days(17, 18.5))
+    assert kinds(after(panel, 35)) == ["day or evening charging"] * 8 + ["evening peak"] * 112
+
+
+@pytest.mark.parametrize(
+    "option", [{"energies": "logit"}, {"screening": False}, {"blocks": "whole"}], ids=str
+)
+def test_an_option_of_the_authors_energies_asks_for_them(option):
+    alone, spelt_out = (after(equipped(), 35, **option, **more) for more in ({}, {"features": "wavelets"}))
+    assert alone.compared == "wavelets"
+    assert (alone.labels == spelt_out.labels).all()
+
+
+def test_an_option_that_the_features_have_no_use_for_is_said():
+    clustering = after(town(30), 28)
+    assert shortfall(clustering, ClusterSettings(features="both", energies="absolute")) is None
+    for features in ("load", "profiles"):
+        said = shortfall(clustering, ClusterSettings(features=features, energies="absolute"))
+        assert said == f"--energies has no effect with --features {features}."
+
+
+def test_another_method_starts_afresh_and_says_so():
+    panel = equipped()
+    first = after(panel, 35, features="wavelets")
+    assert after(panel, 35, first, energies="logit").note is None
+    changed = after(panel, 35, first, energies="absolute", method="pam")
+    assert "another --method and --energies" in changed.note
+    fresh = after(panel, 35, energies="absolute", method="pam")
+    assert len({*zip(changed.labels, fresh.labels, strict=True)}) == len(fresh.ids)
+
+
+def test_another_number_of_clusters_dates_no_change_of_kind():
+    few = after(equipped(), 35, clusters=2)
+    more = after(equipped(), 42, few, clusters=6)
+    assert kinds(more)[:24] == EQUIPPED != kinds(few)[:24]
+    assert more.frame()["changed_on"].is_null().all()
+
+
+def test_unknown_features_are_refused():
+    with pytest.raises(SettingError, match="--features must be one of load, wavelets, profiles, both, not"):
+        ClusterSettings(features="wavelet")

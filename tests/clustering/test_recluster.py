@@ -46,7 +46,7 @@ def recovery(clustering):
         {"features": "wavelets", "energies": "relative", "screening": False},
         {"features": "wavelets", "blocks": "whole", "method": "pam"},
         {"features": "wavelets", "chunk_size": 30, "super_consumers": 9},
-        {"blocks": "whole"},
+        {"features": "load", "blocks": "whole"},
         {"features": "both"},
         {"chunk_size": 30, "super_consumers": 9},
         {"chunk_size": 20, "super_consumers": 6, "strategy": 2},
@@ -107,7 +107,9 @@ def test_newcomers_join_the_nearest_cluster_and_a_shrunken_cluster_is_folded():
     groups = clustering.groups(read_recent(PanelReadings(LONDON, panel), panel.stop))
     assert groups.labels[60:].tolist() == groups.labels[:3].tolist()
     few = panel.take((np.arange(63) % 3 > 0) | (np.arange(63) < 9))
-    assert sorted(clustering.groups(read_recent(PanelReadings(LONDON, few), panel.stop)).sizes) == [21, 24]
+    folded = clustering.groups(read_recent(PanelReadings(LONDON, few), panel.stop))
+    assert (sorted(folded.sizes), groups.notes) == ([21, 24], ())
+    assert f"Cluster {clustering.labels_of(few.meters)[0]} has fewer than 5 meters" in folded.notes[0]
 
 
 def test_ward_agrees_with_scipy():

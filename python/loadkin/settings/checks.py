@@ -2,6 +2,7 @@
 
 from dataclasses import fields
 from numbers import Real
+from types import NoneType
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
 from loadkin.errors import SettingError
@@ -30,7 +31,10 @@ def check_range(
 def check_choices(settings: Any) -> None:
     """Refuse a value that a `Literal` field of a dataclass does not list."""
     for field in fields(settings):
-        value, choices = getattr(settings, field.name), get_args(field.type)
-        if get_origin(field.type) is Literal and value not in choices:
+        value, optional = getattr(settings, field.name), NoneType in get_args(field.type)
+        if optional and value is None:
+            continue
+        kind = get_args(field.type)[0] if optional else field.type
+        if get_origin(kind) is Literal and value not in (choices := get_args(kind)):
             option = "--" + field.name.replace("_", "-")
             raise SettingError(f"{option} must be one of {', '.join(map(str, choices))}, not {value!r}.")

@@ -5,6 +5,8 @@ from typing import Literal
 
 from loadkin.settings.checks import check_choices, check_range
 
+Features = Literal["load", "wavelets", "profiles", "both"]
+
 
 @dataclass(frozen=True, kw_only=True)
 class ClusterSettings:
@@ -14,17 +16,19 @@ class ClusterSettings:
     """How many groups the first stage makes, or fewer for a small population."""
     method: Literal["ward", "pam"] = "ward"
     """How the second stage first divides the super-consumers."""
-    features: Literal["load", "wavelets", "profiles", "both"] = "load"
-    """What is compared. load is daily quantile profiles, size, signs of equipment and wavelet energies.
-    The others are the authors' energies, median daily shapes, or both, with WER alone in the second stage."""
-    energies: Literal["absolute", "relative", "logit"] = "logit"
-    """With wavelets or both, the form of the energies: AC, RC or logit RC."""
+    features: Features | None = None
+    """What is compared. load is daily quantile profiles, size, signs of equipment and wavelet energies. The
+    others are the authors' energies, median daily shapes, or both, with WER alone in the second stage. The
+    default is load, or wavelets if --energies, --blocks whole or --[no-]screening is given."""
+    energies: Literal["absolute", "relative", "logit"] | None = None
+    """The form of the authors' energies: AC, RC or, by default, logit RC."""
     wavelet: str = "sym6"
     """Any orthogonal wavelet of PyWavelets."""
     blocks: Literal["weekly", "whole"] = "weekly"
-    """Transform each week alone, or the whole history at once."""
-    screening: bool = True
-    """With wavelets or both, weight and select the energies as Steinley and Brusco do."""
+    """Transform each week alone, or the whole history at once as the authors do."""
+    screening: bool | None = None
+    """Weight and select the authors' energies as Steinley and Brusco do, which is the default. This is not
+    the screening of faulty readings."""
     history_days: int = 364
     """The days of readings that the features see."""
     median_days: int = 28
@@ -51,3 +55,9 @@ class ClusterSettings:
         check_range("--min-cluster-size", self.min_cluster_size, 1)
         check_range("--chunk-size", self.chunk_size, 20)
         check_range("--seed", self.seed, 0, 2**63 - 1)
+
+    @property
+    def compared(self) -> Features:
+        """The features that are compared. An option of the authors' energies asks for those energies."""
+        authors = self.energies is not None or self.screening is not None or self.blocks == "whole"
+        return self.features or ("wavelets" if authors else "load")
