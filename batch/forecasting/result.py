@@ -27,7 +27,7 @@ class Trust:
     reported_share: float | None = None
     """The share of the meters that had reported up to there."""
     silent_share: float | None = None
-    """The share of the load that is for meters which had been silent for days."""
+    """The share of the load that is for meters which had been silent for days, or had no readings at all."""
     set_aside: Mapping[str, float] = field(default_factory=dict)
     """By reason, the share of the last 14 days' energy that screening set aside."""
     sound: bool = True
@@ -44,7 +44,7 @@ class Forecast:
     day: int
     """The first local day that is forecast."""
     model: str
-    """The model that was used: `simple` when the history was too short for the one asked for."""
+    """The model that was used: `simple` if the history was too short, or the chosen one was unsound."""
     origin: int
     """Only readings before this slot were used."""
     series: list[str]

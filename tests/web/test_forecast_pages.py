@@ -10,7 +10,7 @@ import polars as pl
 import loadkin
 from loadkin.batch.archive.clusterings import read_clustering
 from loadkin.meters.clock import day_date, day_number
-from loadkin.web.display.wording import amount, number, percent, short_date
+from loadkin.web.display.wording import amount, amounts_between, number, percent, short_date
 from tests.loads import LONDON, MONDAY
 from tests.runs.archive import THREE, forecast_days
 from tests.service.broker import wait_for
@@ -35,6 +35,31 @@ def test_the_front_page_says_first_whether_to_trust_the_forecast(make_store):
     assert "Meters reported 100.0%" in texts[0]
     assert "Use this forecast with care Only 50% of the meters had reported." in texts[1]
     assert f"Set aside {percent(loadkin.forecasts(poor)['set_aside_share'][0], 2)}" in texts[1]
+
+
+def test_load_for_meters_that_never_reported_is_a_doubt(make_store):
+    store = make_store()
+    add(store, homes(30, 21))
+    loadkin.register_meters(pl.DataFrame({"meter_id": [f"joiner {n}" for n in range(10)]}), store)
+    loadkin.forecast(store, SIMPLE)
+    with serving(store) as site:
+        assert re.search(
+            r"with care 2\d% of the load is for meters that were silent", site.page("/day").words
+        )
+
+
+def test_last_weeks_load_is_compared_on_the_days_that_have_it(make_store):
+    store = make_store()
+    add(store, homes(30, 9))
+    forecast_days(store, range(MONDAY + 6, MONDAY + 8))
+    wape = loadkin.forecast_scores(store).filter(series="total")["wape"][-1]
+    with serving(store) as site:
+        text = site.page("/accuracy").words
+    assert f"on the 1 day with a week before, when the forecast's was {wape:.2f}%" in text
+
+
+def test_both_ends_of_a_band_have_one_unit():
+    assert amounts_between(1865.1, 2170, "Wh") == "1.87 to 2.17 MWh"
 
 
 def test_an_old_forecast_is_marked_and_its_error_has_dates(make_store):

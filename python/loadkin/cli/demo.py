@@ -35,17 +35,22 @@ def demo(
 
 def _show(results: "Results") -> None:
     import numpy as np
+    import polars as pl
     from rich.console import Console
     from rich.table import Table
 
     sizes = {str(cluster): count for cluster, count in results.clusters["cluster"].value_counts().rows()}
     names = {str(cluster): name for cluster, name in results.clusters.select("cluster", "name").rows()}
-    table = Table("Series", "Homes", "kWh", "Midnight to midnight", title="Tomorrow's forecast")
+    table = Table("Series", "Homes", "kWh", "Midnight to midnight", title="The next day's forecast")
     for column in table.columns[1:3]:
         column.justify = "right"
     for (series,), rows in results.forecast.group_by("series", maintain_order=True):
         load = rows["forecast"].to_numpy()
-        heights = np.interp(load, (min(load.min(), 0), load.max()), (0, len(_BARS) - 1)).round().astype(int)
+        # A bar an hour fits a terminal of 80 columns.
+        hours = rows.group_by_dynamic("timestamp", every="1h").agg(pl.sum("forecast"))["forecast"].to_numpy()
+        heights = (
+            np.interp(hours, (min(hours.min(), 0), hours.max()), (0, len(_BARS) - 1)).round().astype(int)
+        )
         homes = sizes.get(series, len(results.clusters))
         name = f"{series}: {names[series]}" if series in names else series
         table.add_row(name, f"{homes:,}", f"{load.sum():,.0f}", "".join(_BARS[height] for height in heights))

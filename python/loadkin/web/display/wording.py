@@ -44,6 +44,12 @@ def amount(kilo: float | None, unit: str, *, signed: bool = False) -> str:
     return f"{'+' if signed and kilo > 0 else ''}{number(kilo / divisor)} {letter}{unit}"
 
 
+def amounts_between(low: float, high: float, unit: str) -> str:
+    """Both ends have the same prefix: `1.87 to 2.17 MWh`."""
+    letter, divisor = prefix(max(abs(low), abs(high)))
+    return f"{number(low / divisor)} to {number(high / divisor)} {letter}{unit}"
+
+
 def count(many: int, noun: str) -> str:
     return f"{many:,} {noun}" if many == 1 or noun == "series" else f"{many:,} {noun}s"
 

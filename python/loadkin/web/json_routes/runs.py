@@ -70,7 +70,7 @@ class RunRecord(Answer):
     reported_share: float | None
     """Of the meters, those that had reported up to there."""
     silent_share: float | None
-    """Of the load, the part that is for meters which had been silent for days."""
+    """Of the load, the part that is for meters which had been silent for days, or had no readings at all."""
     set_aside_share: float | None
     """Of the last 14 days' energy."""
     sound: bool

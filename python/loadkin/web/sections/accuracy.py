@@ -78,7 +78,7 @@ def accuracy_stats(rows: pl.DataFrame) -> list[Stat]:
     score, worst = scores(rows, "series").row(0, named=True), ranked_days(rows).head(1)
     return [
         Stat("Error (WAPE)", words.percent(score["wape"], 2), "absolute error over actual load"),
-        Stat("Last week's load", words.percent(score["last_week_wape"], 2), "its error, taken as a forecast"),
+        Stat("Last week's load", words.percent(score["last_week_wape"], 2), _comparison(rows)),
         Stat("Bias", words.percent(score["bias"], 2, signed=True), "above zero is too high"),
         Stat("Interval coverage", words.percent(score["coverage"]), "the aim is 80%"),
         *(
@@ -86,6 +86,16 @@ def accuracy_stats(rows: pl.DataFrame) -> list[Stat]:
             for row in worst.to_dicts()
         ),
     ]
+
+
+def _comparison(rows: pl.DataFrame) -> str:
+    """A store's first week has no week before it. Two errors compare only on the same intervals."""
+    both = rows.drop_nulls(["actual", "last_week"])
+    days = both["day"].n_unique()
+    if days in (0, rows.drop_nulls("actual")["day"].n_unique()):
+        return "its error, taken as a forecast"
+    own = words.percent(scores(both, "series")["wape"][0], 2)
+    return f"its error on the {words.count(days, 'day')} with a week before, when the forecast's was {own}"
 
 
 def ranked_days(rows: pl.DataFrame) -> pl.DataFrame:

@@ -97,8 +97,9 @@ def _when(time: datetime, clock: Clock, days: range) -> str:
 def summary_card(days: pl.DataFrame, names: Sequence[str | Link]) -> Card:
     """From one series' rows of a run's summary, and a name for each."""
 
-    def band(row: dict[str, float], quantity: str, unit: str) -> str:
-        return " to ".join(words.amount(row[f"{quantity}_{level}"], unit) for level in ("q10", "q90"))
+    def band(row: dict[str, float | None], quantity: str, unit: str) -> str:
+        low, high = row[f"{quantity}_q10"], row[f"{quantity}_q90"]
+        return words.UNKNOWN if low is None or high is None else words.amounts_between(low, high, unit)
 
     rated = "limit_kw" in days.columns and days["limit_kw"].is_not_null().any()
     rows: list[list[Cell]] = [

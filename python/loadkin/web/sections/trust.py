@@ -50,13 +50,11 @@ def _doubts(run: Run) -> list[str]:
     if trust.reported_share is not None and trust.reported_share < _LEAST_REPORTED:
         doubts.append(f"Only {words.percent(trust.reported_share, 0)} of the meters had reported.")
     if (trust.silent_share or 0) > _MOST_SILENT:
-        doubts.append(
-            f"{words.percent(trust.silent_share, 0)} of the load is for meters that had gone silent."
-        )
+        doubts.append(f"{words.percent(trust.silent_share, 0)} of the load is for meters that were silent.")
     if (share := sum(trust.set_aside.values())) > _MOST_SET_ASIDE:
         doubts.append(f"{words.percent(share)} of the recent energy was set aside.")
     if run.model != run.settings["model"]:
-        doubts.append(f"The history was too short for the {run.settings['model']} model.")
+        doubts.append(f"The {run.model} model had to stand in for the {run.settings['model']} model.")
     return doubts
 
 
