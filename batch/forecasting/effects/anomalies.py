@@ -10,8 +10,8 @@ from loadkin.arrays import Float32s
 from loadkin.batch.calendar.days import DayType
 from loadkin.batch.forecasting.history import History
 
-# No day looks further back than this, so long histories are worked through in blocks.
-_REACH = 70
+# No day looks further back than this, so long histories are worked through a few days at a time.
+_REACH, _DAYS_AT_ONCE = 70, 32
 
 
 def alike_days(history: History, working: float, resting: float, lead: int) -> Float32s:
@@ -47,10 +47,12 @@ class Anomalies:
         self.weights: Float32s = (history.known * has_alike * ordinary).astype(np.float32)
         """Series x days: how much each day's anomaly says."""
 
-    def of(self, values: Float32s) -> Float32s:
-        """`values` is ... x days x times of day."""
-        result = np.empty(values.shape, np.float32)
-        for first in range(0, len(self._matrix), _REACH):
-            rows, sources = slice(first, first + _REACH), slice(max(first - _REACH, 0), first + _REACH)
+    def of(self, values: Float32s, days: int | None = None) -> Float32s:
+        """Of the last `days`, or of all. `values` is ... x days x times of day."""
+        result, count = np.empty(values.shape, np.float32), len(self._matrix)
+        start = count - (days or count)
+        for first in range(start, count, _DAYS_AT_ONCE):
+            stop = first + _DAYS_AT_ONCE
+            rows, sources = slice(first, stop), slice(max(first - _REACH, 0), stop)
             np.matmul(self._matrix[rows, sources], values[..., sources, :], out=result[..., rows, :])
-        return result
+        return result[..., start:, :]

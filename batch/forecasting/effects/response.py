@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 from operator import attrgetter
 
 import numpy as np
+from numpy.typing import NDArray
 
 from loadkin.arrays import Float32s
 from loadkin.batch.forecasting.effects.anomalies import Anomalies
@@ -13,7 +15,7 @@ from loadkin.batch.forecasting.effects.consumption import consumption_regressors
 from loadkin.batch.forecasting.effects.generation import SOLAR, TURBINES, generation_regressors
 from loadkin.batch.forecasting.effects.local_weather import local_weather
 from loadkin.batch.forecasting.effects.other_inputs import input_regressors
-from loadkin.batch.forecasting.effects.shapes import Weather
+from loadkin.batch.forecasting.effects.shapes import Weather, hourly
 from loadkin.batch.forecasting.effects.special_days import special_days
 from loadkin.batch.forecasting.history import History
 from loadkin.batch.forecasting.inputs.outlook import Outlook
@@ -60,21 +62,32 @@ class Response:
                 history, {name: side(each) for name, each in history.inputs.items()}
             )
 
-        observed, target = regressors(_OBSERVED), anomalies.of(history.load)
+        # The few coefficients of a small series are learnt as well from one time of day in each hour.
+        observed, times = regressors(_OBSERVED), slice(None) if history.thorough else hourly(history.slots)
+
+        def anomaly(values: NDArray[np.floating], last: int = history.days) -> Float32s:
+            return anomalies.of(np.ascontiguousarray(values[..., times], np.float32), last)
+
+        def at_all_times(values: Float32s) -> Float32s:
+            return values.repeat(times.step or 1, axis=2)
+
+        target = anomaly(history.load)
         parts, serial_days = (_PARTS, _SERIAL_DAYS) if history.thorough else (_FEW_PARTS, 0)
         ridge = Ridge.named("response", history.priors, parts, pilot=True, serial_days=serial_days)
-        changes = [each._replace(values=anomalies.of(each.values)) for each in observed]
+        changes = [each._replace(values=anomaly(each.values)) for each in observed]
         fit = ridge.fit(changes, target, anomalies.weights, days)
+        fit = replace(fit, by_time=at_all_times(fit.by_time))
         actual = expected = _by_cause(fit, observed)
         if not all(each.exact for each in (*history.weather.values(), *history.inputs.values())):
             expected = _by_cause(fit, regressors(_FORESEEN))
-        fitted = anomalies.of(np.sum(list(actual.values()), axis=0))[:, -days:]
+        fitted = anomaly(reduce(np.add, actual.values()), days)
         left, whole = (
             (np.square(each).sum(axis=2) * anomalies.weights[:, -days:]).sum(axis=1)
             for each in (target[:, -days:] - fitted, target[:, -days:])
         )
         effects = {cause: Outlook(actual[cause], expected[cause]) for cause in actual}
-        return cls(history, fit, effects, fit.hindcast - fitted, 1 - left / (whole + np.float32(1e-9)))
+        optimism = at_all_times(fit.hindcast - fitted)
+        return cls(history, fit, effects, optimism, 1 - left / (whole + np.float32(1e-9)))
 
     def generation(self, cause: str) -> Float32s:
         """Series x days x times: the `SOLAR` or `TURBINES` output that was expected."""
