@@ -95,7 +95,8 @@ impl<S: Simd> Work<S> {
     #[inline(always)]
     fn take_in(&mut self, week: &[f32]) -> Option<f32> {
         let simd = self.simd;
-        let (zero, one, infinity) = (simd.splat_f32s(0.0), simd.splat_f32s(1.0), simd.splat_f32s(f32::INFINITY));
+        let (zero, one, infinity) =
+            (simd.splat_f32s(0.0), simd.splat_f32s(1.0), simd.splat_f32s(f32::INFINITY));
         let (week, routine) = (S::as_simd_f32s(week).0, S::as_mut_simd_f32s(&mut self.routine).0);
         let (excess, width) = (S::as_mut_simd_f32s(&mut self.excess).0, routine.len());
         let (mut readings, mut export) = (zero, zero);
@@ -115,7 +116,8 @@ impl<S: Simd> Work<S> {
             let usual = simd.max_f32s(second, zero);
             for day in 0..7 {
                 let above = simd.sub_f32s(week[day * width + time], usual);
-                excess[day * width + time] = simd.select_f32s(simd.greater_than_f32s(above, zero), above, zero);
+                excess[day * width + time] =
+                    simd.select_f32s(simd.greater_than_f32s(above, zero), above, zero);
             }
         }
         let readings = simd.reduce_sum_f32s(readings);
@@ -156,7 +158,8 @@ impl<S: Simd> Work<S> {
     #[inline(always)]
     fn mean_import(&self, routine: &[f32]) -> f32 {
         let simd = self.simd;
-        let (zero, one, infinity) = (simd.splat_f32s(0.0), simd.splat_f32s(1.0), simd.splat_f32s(f32::INFINITY));
+        let (zero, one, infinity) =
+            (simd.splat_f32s(0.0), simd.splat_f32s(1.0), simd.splat_f32s(f32::INFINITY));
         let ((whole, rest), mut sums, mut counts) = (S::as_simd_f32s(routine), zero, zero);
         for &kwh in whole {
             let known = simd.less_than_f32s(kwh, infinity);

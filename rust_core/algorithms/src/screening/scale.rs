@@ -39,18 +39,24 @@ fn resolution(readings: &[f32]) -> u64 {
     divisor
 }
 
+/// By a number's remainder on division by 30: a bit for each of 2, 3 and 5 that divides it.
+const FACTORS: [u8; 30] =
+    [7, 0, 1, 2, 1, 4, 3, 0, 1, 2, 5, 0, 3, 0, 1, 6, 1, 0, 3, 0, 5, 2, 1, 0, 3, 4, 1, 2, 1, 0];
+
 /// Whether the first readings, in Wh, are all multiples of 2, 3 or 5. It rules out most days without dividing.
 fn may_share_a_factor(readings: &[f32]) -> bool {
-    let mut shared = [true; 3];
-    for &value in readings.iter().take(10) {
-        let wh = (f64::from(value.abs()) * 1000.0 + 0.5) as u32;
-        shared = [
-            shared[0] & wh.is_multiple_of(2),
-            shared[1] & wh.is_multiple_of(3),
-            shared[2] & wh.is_multiple_of(5),
-        ];
+    let mut shared = 0b111;
+    // Nearly always the first few settle it.
+    for part in readings[..readings.len().min(10)].chunks(5) {
+        for &value in part {
+            let wh = (f64::from(value.abs()) * 1000.0 + 0.5) as u32;
+            shared &= FACTORS[wh as usize % FACTORS.len()];
+        }
+        if shared == 0 {
+            return false;
+        }
     }
-    shared.contains(&true)
+    true
 }
 
 /// A day that was counted twice has only even readings, and one in Wh only multiples of 1,000. That shows
@@ -60,7 +66,7 @@ pub fn multiplied(case: &Case, marks: &mut Marks) {
     if case.own.count < FEWEST_DISTINCT || series.is_sum() {
         return;
     }
-    if let Some((step, factor)) = coarser(case, readings) {
+    if let Some((step, factor)) = coarser(case, readings, 2.0) {
         if !shows_factor(case, readings, factor) {
             return;
         }
@@ -74,7 +80,7 @@ pub fn multiplied(case: &Case, marks: &mut Marks) {
     // A large factor may begin or end during the day, as at midnight in UTC.
     let (head, tail) = (&readings[..EDGE_READINGS], &readings[readings.len() - EDGE_READINGS..]);
     for (edge, column) in [(head, case.columns.start), (tail, case.columns.end - 1)] {
-        if let Some((step, factor)) = coarser(case, edge).filter(|&(_, factor)| factor >= IMPLAUSIBLE) {
+        if let Some((step, factor)) = coarser(case, edge, IMPLAUSIBLE) {
             let stretch = case.stretch(column, |value| resolution(&[value]).is_multiple_of(step));
             if shows_factor(case, &series.kwh[stretch.clone()], factor) {
                 marks.set(stretch, Reason::Scale);
@@ -83,19 +89,19 @@ pub fn multiplied(case: &Case, marks: &mut Marks) {
     }
 }
 
-/// The readings' resolution in Wh, and how many times the meter's usual one that is, if twice or more.
-fn coarser(case: &Case, readings: &[f32]) -> Option<(u64, f32)> {
+/// The readings' resolution in Wh, and how many times the meter's usual one that is, if `least` or more.
+fn coarser(case: &Case, readings: &[f32], least: f32) -> Option<(u64, f32)> {
     if !may_share_a_factor(readings) {
         return None;
     }
     let (own, of_day) = (resolution(readings), |&day: &usize| resolution(case.series.readings(day)));
     // Most meters with a coarse resolution have always had it.
-    if own < 2 || case.past()[..3].iter().all(|day| of_day(day) == own) {
+    if (own as f32) < least || case.past()[..3].iter().all(|day| of_day(day) == own) {
         return None;
     }
     let usual: Ranked = case.past().iter().map(of_day).filter(|&wh| wh > 0).map(|wh| wh as f32).collect();
     let factor = own as f32 / usual.low(3);
-    (factor >= 2.0).then_some((own, factor))
+    (factor >= least).then_some((own, factor))
 }
 
 /// Whether the readings have grown by about the factor, and are too varied to share it by chance.

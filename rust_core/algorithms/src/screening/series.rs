@@ -76,6 +76,8 @@ pub struct Day {
     pub floor: f32,
     pub peak: f32,
     pub lowest: f32,
+    /// How many days on end before this one have most of their readings.
+    full_before: u32,
 }
 
 impl Day {
@@ -113,7 +115,12 @@ impl Day {
             floor: least(floor),
             peak: -least(peak.map(|size| -size)),
             lowest: least(lowest),
+            full_before: 0,
         }
+    }
+
+    fn has_most(&self, calendar: &Calendar) -> bool {
+        4 * self.count >= 3 * calendar.per_day
     }
 
     pub fn energy(&self) -> f32 {
@@ -151,9 +158,13 @@ impl<'a> Series<'a> {
                 }
             },
         );
-        let top = |statistic: fn(&Day) -> f32| days.iter().map(statistic).fold(0.0, f32::max);
-        let (top_level, top_floor, lowest) =
-            (top(|day| day.level), top(|day| day.floor), -top(|day| -day.lowest));
+        let (mut top_level, mut top_floor, mut lowest, mut full) = (0.0f32, 0.0f32, 0.0f32, 0);
+        for day in &mut days {
+            (top_level, top_floor) = (top_level.max(day.level), top_floor.max(day.floor));
+            lowest = lowest.min(day.lowest);
+            day.full_before = full;
+            full = if day.has_most(calendar) { full + 1 } else { 0 };
+        }
         Self { kwh, calendar, days, kind, top_level, top_floor, lowest }
     }
 
@@ -176,7 +187,7 @@ impl<'a> Series<'a> {
 
     /// Whether a day has enough readings to stand for a day.
     pub fn has_most(&self, day: usize) -> bool {
-        4 * self.days[day].count >= 3 * self.calendar.per_day
+        self.days[day].has_most(self.calendar)
     }
 }
 
@@ -244,13 +255,19 @@ pub struct Case<'a> {
 
 impl<'a> Case<'a> {
     /// The two days before are no reference, as a fault may have begun on them, unless the meter is that new.
+    #[inline]
     pub fn new(series: &'a Series, day: usize) -> Self {
         let (calendar, mut past, mut count) = (series.calendar, [0; DAYS_BEFORE], 0);
         let around = calendar.around(&(day..day + 1));
-        for earlier in around.start..day {
-            if series.has_most(earlier) && (earlier + LASTING_DAYS <= day || count < FEWEST_DAYS) {
-                past[count] = earlier;
-                count += 1;
+        if series.days[day].full_before as usize >= DAYS_BEFORE {
+            (past, count) =
+                (std::array::from_fn(|place| around.start + place), DAYS_BEFORE + 1 - LASTING_DAYS);
+        } else {
+            for earlier in around.start..day {
+                if series.has_most(earlier) && (earlier + LASTING_DAYS <= day || count < FEWEST_DAYS) {
+                    past[count] = earlier;
+                    count += 1;
+                }
             }
         }
         let (columns, window) = (calendar.columns(day), calendar.span(around));

@@ -139,10 +139,12 @@ pub fn stuck(case: &Case, crowded: &[bool], marks: &mut Marks) {
 /// have one, and this finds that out with no branch for each reading.
 fn may_repeat(case: &Case, length: usize) -> bool {
     let kwh = case.series.kwh;
-    let near = &kwh[case.columns.start.saturating_sub(length - 1)..kwh.len().min(case.columns.end + length - 1)];
+    let near =
+        &kwh[case.columns.start.saturating_sub(length - 1)..kwh.len().min(case.columns.end + length - 1)];
     let (Some(seconds), Some(lasts)) = (near.get(1..), near.get(length - 1..)) else { return false };
     let stretches = near.iter().zip(seconds).zip(lasts);
-    stretches.fold(0, |any, ((first, second), last)| any | u32::from((first == second) & (first == last))) != 0
+    stretches.fold(0, |any, ((first, second), last)| any | u32::from((first == second) & (first == last)))
+        != 0
 }
 
 #[inline(always)]
@@ -155,6 +157,13 @@ fn flat_around(case: &Case, probe: usize, tolerance: f32, shortest: usize) -> Op
     let (half, quarter) = (shortest / 2, shortest / 4);
     let before = near(probe.wrapping_sub(half)) & near(probe.wrapping_sub(quarter));
     if centre == 0.0 || !(before | near(probe + half) & near(probe + quarter)) {
+        return None;
+    }
+    let all_near = |columns: Range<usize>| {
+        let far = |any, value: &f32| any | u32::from((value - centre).abs() > tolerance * centre.abs());
+        case.series.kwh.get(columns).is_some_and(|side| side.iter().fold(0, far) == 0)
+    };
+    if !all_near(probe.wrapping_sub(half)..probe) && !all_near(probe + 1..probe + half + 1) {
         return None;
     }
     let (mut low, mut high) = (centre, centre);
