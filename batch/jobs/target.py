@@ -76,10 +76,12 @@ def check_limits(forecast: Forecast, limits: DataLimits) -> None:
             f"{set_aside:.1%} of the energy was set aside (--max-set-aside {limits.max_set_aside})."
         )
     if not (trust.sound or limits.allow_unsound):
-        faults.append(
-            "The total is far outside anything that it has done, so the last readings are probably wrong. "
-            "Correct them or `loadkin exclude` them, or give --allow-unsound if the change is real."
-        )
+        faults += [
+            "The total is not sound.",
+            *forecast.notes,
+            "Correct the readings or the register, `loadkin exclude` wrong readings, or give --allow-unsound "
+            "if all is as it should be.",
+        ]
     if faults:
         raise NotEnoughDataError(f"No forecast for {day_date(forecast.day)}. {' '.join(faults)}")
 

@@ -163,7 +163,7 @@ tests:
         alertname: LoadkinForecastUnsound
         exp_alerts:
           - exp_labels: {severity: critical, job: bad}
-            exp_annotations: {summary: The newest forecast is far outside anything that the total has done.}
+            exp_annotations: {summary: The newest forecast is not sound. Its notes say why.}
       - eval_time: 2h
         alertname: LoadkinFewMetersReported
         exp_alerts:

@@ -99,7 +99,7 @@ groups:
         expr: min by (job) (loadkin_forecast_sound) == 0
         labels: {severity: critical}
         annotations:
-          summary: "The newest forecast is far outside anything that the total has done."
+          summary: "The newest forecast is not sound. Its notes say why."
 
       - alert: LoadkinFewMetersReported
         expr: max by (job) (loadkin_forecast_reported_ratio) < 0.8

@@ -125,7 +125,7 @@ class Leader:
                 for note in run.notes:
                     log.info("Run %d: %s", run.number, note)
             if not run.trust.sound:
-                log.error("Run %d is far outside anything that the total has done.", run.number)
+                log.error("Run %d is not sound. Its notes say why.", run.number)
         return done
 
     async def _wait_for_clusters(self) -> None:

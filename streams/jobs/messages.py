@@ -31,6 +31,7 @@ def forecast_messages(run: Run, forecast: Forecast, kind: str) -> Iterator[Messa
         "origin": f"{clock.time(run.origin):%FT%TZ}",
         "data_until": f"{clock.time(trust.data_until):%FT%TZ}",
         "reported_share": trust.reported_share,
+        "silent_share": trust.silent_share,
         "set_aside": dict(trust.set_aside),
         "minutes": clock.minutes,
     }
