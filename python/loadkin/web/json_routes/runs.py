@@ -74,7 +74,7 @@ class RunRecord(Answer):
     set_aside_share: float | None
     """Of the last 14 days' energy."""
     sound: bool
-    """False if the total is far outside anything that it has done."""
+    """False if the total is far outside anything that it has done, or homes seem to count twice."""
 
 
 class ListedRun(RunRecord):
