@@ -12,7 +12,6 @@ from loadkin import _core
 from loadkin.arrays import Bools, Float64s, Int32s, Int64s
 from loadkin.batch.population.chunks import Chunk, by_chunk
 from loadkin.batch.population.groups import Groups
-from loadkin.batch.population.profiles import places_in
 from loadkin.batch.population.recent import Recent
 from loadkin.batch.population.salvage import salvage
 from loadkin.batch.population.screening import UNSETTLED_DAYS, Screened
@@ -148,8 +147,9 @@ def _add_up_chunk(chunk: Chunk, count: int, slots: range, few: bool) -> tuple[Fl
         *(chunk.meters[name].to_numpy() for name in ("row", "label")),
     )
     totals, unseen, gaps = np.zeros((count, len(slots))), np.ones(len(ids), bool), []
-    for panel in chunk.readings.panels(slots.start, slots.stop, ids.to_list() if few else None):
-        own = places_in(ids, panel.meters)
+    places = dict(zip(ids.to_list(), range(len(ids)), strict=True))
+    for panel in chunk.readings.panels(slots.start, slots.stop, list(places) if few else None):
+        own = np.array([places.get(meter, -1) for meter in panel.meters], np.int32)
         unseen[own[own >= 0]] = False
         found = _core.add_by_group(totals, panel.kwh, np.append(labels, np.int32(-1))[own])
         gaps.append(np.column_stack([rows[own[found[:, 0]]], found[:, 1:] + np.int64(slots.start)]))

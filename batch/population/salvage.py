@@ -17,10 +17,9 @@ from numpy.typing import NDArray
 from loadkin import _core
 from loadkin.arrays import Bools, Float32s, Int64s
 from loadkin.batch.population.groups import Groups
-from loadkin.batch.population.profiles import places_in
 from loadkin.batch.population.recent import ACTIVE_DAYS, Recent
 from loadkin.batch.population.screening import Screened
-from loadkin.batch.population.screening.report import code_of
+from loadkin.batch.population.screening.report import REASONS, code_of
 from loadkin.batch.population.sums import Salvaged
 from loadkin.meters.clock import Clock
 from loadkin.meters.panel import Panel
@@ -47,15 +46,20 @@ def salvage(readings: Screened, recent: Recent, groups: Groups, slots: range) ->
     clock, stop = readings.clock, slots.stop
     first = max(slots.start, clock.midnight(clock.day_of(stop) - ACTIVE_DAYS + 1))
     findings = readings.findings(first, stop)
+    if findings.is_empty():
+        return None
+    code = pl.col("reason").replace_strict({reason: code_of(reason) for reason in REASONS})
+    findings = findings.with_columns(row=recent.rows_of(findings["meter_id"]), code=code.cast(pl.Int8))
     suspects = _worth_reading(findings.filter(pl.col("reason").is_in(_TELLING)), recent, groups, clock)
     if suspects.is_empty():
         return None
     first = max(first, clock.midnight(clock.day_of(int(suspects["first"].to_numpy().min())) - _BOOKED_DAYS))
     load, filled = np.zeros((len(groups.names), stop - first)), [np.empty((0, 3), np.int64)]
-    for panel in _blocks(readings, first, stop, suspects["meter_id"].unique().to_list()):
-        rows = recent.rows_of(panel.meters)
+    row_of = dict(suspects.select("meter_id", "row").iter_rows())
+    for panel in _blocks(readings, first, stop, list(row_of)):
+        rows = np.array([row_of[meter] for meter in panel.meters])
         usual = recent.profiles[rows][:, clock.time_of_day(first, stop)]
-        estimates = _estimates(panel, _codes(panel, findings), usual, clock)
+        estimates = _estimates(panel, _codes(panel, rows, findings), usual, clock)
         _core.add_by_group(load, estimates, groups.labels[rows])
         places, edges = np.nonzero(np.diff(~np.isnan(estimates), axis=1, prepend=False, append=False))
         filled.append(np.column_stack([rows[places[::2]], edges.reshape(-1, 2) + first]))
@@ -64,9 +68,7 @@ def salvage(readings: Screened, recent: Recent, groups: Groups, slots: range) ->
 
 def _worth_reading(findings: pl.DataFrame, recent: Recent, groups: Groups, clock: Clock) -> pl.DataFrame:
     """The findings in those groups that lose a notable share of a day's load to them."""
-    if findings.is_empty():
-        return findings
-    rows = recent.rows_of(findings["meter_id"])
+    rows = findings["row"].to_numpy()
     grouped = np.append(groups.labels, -1)[rows] >= 0
     findings, rows = findings.filter(grouped), rows[grouped]
     days = (findings["stop"] - findings["first"]).to_numpy() / clock.slots_per_day
@@ -82,14 +84,14 @@ def _blocks(readings: Screened, first: int, stop: int, meters: list[str]) -> Ite
             yield Panel(panel.meters[row : row + _BLOCK_METERS], first, panel.kwh[row : row + _BLOCK_METERS])
 
 
-def _codes(panel: Panel, findings: pl.DataFrame) -> NDArray[np.int8]:
+def _codes(panel: Panel, rows: Int64s, findings: pl.DataFrame) -> NDArray[np.int8]:
     """For each reading, the code of the reason for which it is set aside, or 0."""
-    own = findings.filter(pl.col("meter_id").is_in(panel.meters), pl.col("stop") > panel.first)
-    rows = places_in(pl.Series(panel.meters), own["meter_id"])
-    codes = np.array([code_of(reason) for reason in own["reason"]], np.int8)
+    in_panel = pl.DataFrame({"row": rows}, {"row": pl.Int32}).with_row_index("place")
+    own = findings.filter(pl.col("stop") > panel.first).join(in_panel, "row")
+    places, codes = own["place"].to_numpy(), own["code"].to_numpy()
     steps = np.zeros((len(panel.meters), panel.kwh.shape[1] + 1), np.int8)
-    np.add.at(steps, (rows, np.maximum(own["first"].to_numpy() - panel.first, 0)), codes)
-    np.add.at(steps, (rows, own["stop"].to_numpy() - panel.first), -codes)
+    np.add.at(steps, (places, np.maximum(own["first"].to_numpy() - panel.first, 0)), codes)
+    np.add.at(steps, (places, own["stop"].to_numpy() - panel.first), -codes)
     return steps[:, :-1].cumsum(axis=1, dtype=np.int8)
 
 
@@ -145,8 +147,9 @@ def _unflipped(day: _Sent) -> Float32s:
     kwh = np.where(day.aside("sign"), day.kwh, np.nan)
     opposite = kwh * day.usual < 0
     imports, exports = (day.usual >= 0).all(axis=1), (day.usual <= 0).all(axis=1)
+    throughout = opposite[:, 0] & opposite[:, -1]
     load = np.select(
-        [case[:, None] for case in (imports, exports, opposite[:, 0] & opposite[:, -1])],
+        [np.expand_dims(case, 1) for case in (imports, exports, throughout)],
         [np.abs(kwh), -np.abs(kwh), -kwh],
         np.nan,
     )
@@ -162,7 +165,7 @@ def _divided(day: _Sent, factor: int) -> Float32s:
     wh = 1000 * np.nan_to_num(kwh).astype(np.float64)
     whole = (np.abs(wh - np.rint(wh)) < 0.02).all(axis=1)
     kwh[whole & (np.rint(wh) % factor != 0).any(axis=1)] = np.nan
-    return kwh / factor
+    return np.asarray(kwh / factor, np.float32)
 
 
 def _retimed(day: _Sent) -> Float32s:

@@ -110,8 +110,7 @@ def test_two_weeks_of_bad_mornings(homes, cli, tmp_path, monkeypatch):
     # Each morning is compared with a forecast from clean and complete readings of the same age.
     loadkin.import_readings(homes.filter(day >= FIRST + 13 * DAY), "store")
     on_time = clean_totals(FIRST + DAY, FIRST + 14 * DAY, days_late=0)
-    # Morning 7 loses a whole day of readings, which were in the wrong unit.
-    days_late, faulty = {1: 1, 7: 1, 10: 1, 11: 2}, (3, 5, 7)
+    days_late, faulty = {1: 1, 10: 1, 11: 2}, (3, 5, 7)
     for morning, (target, rows) in enumerate(given.items()):
         clean = clean_totals(target, target, days_late[morning]) if morning in days_late else on_time
         ours, theirs = (each.filter(day == target, series="total")["forecast"] for each in (rows, clean))
