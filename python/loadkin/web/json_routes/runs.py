@@ -134,7 +134,7 @@ class Forecast(RunRecord):
     names: dict[str, str]
     """The name of each series that is a cluster."""
     unsound: list[str]
-    """The series that are far outside anything that they have done."""
+    """The series that are far outside anything that they have done, or in which homes seem to count twice."""
     rows: list[ForecastRow]
 
 

@@ -12,11 +12,10 @@ from loadkin.web.views.runs import days_of
 # Beyond these, a forecast is shown as doubtful. docs/dashboard.md lists them.
 _OLDEST_DATA = timedelta(hours=48)
 _LEAST_REPORTED, _MOST_SILENT, _MOST_SET_ASIDE = 0.8, 0.05, 0.01
-_UNSOUND_TOTAL = (
-    "It is far outside anything that the total has done, or homes seem to count twice in it. "
+_UNSOUND = (
+    "It is far outside anything that {} has done, or homes seem to count twice in it. "
     "The run's notes say which."
 )
-_UNSOUND_SERIES = "It is far outside anything that this series has done."
 
 
 def verdict(
@@ -29,7 +28,7 @@ def verdict(
     start = run.start if day is None else max(run.start, run.clock.midnight(day))
     doubts, facts = _doubts(run), _facts(run, now, start)
     if not (run.trust.sound and sound):
-        why = _UNSOUND_SERIES if run.trust.sound else _UNSOUND_TOTAL
+        why = _UNSOUND.format("this series" if run.trust.sound else "the total")
         return Verdict("bad", "Do not rely on this forecast", [why, *doubts], facts)
     if now and (overtaken or now >= run.clock.time(run.clock.midnight(days_of(run).stop))):
         ended = "The readings have passed its end" if overtaken else "Its time has passed"
