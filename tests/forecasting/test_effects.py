@@ -264,4 +264,4 @@ def test_solar_homes_whose_meters_count_only_imports(histories):
 def test_the_first_heat_is_foreseen_for_homes_with_strong_air_conditioning(histories):
     celsius = 17 + HOURS / 24 / 4 + 2 * drifting(5, 30) - 6 * np.cos((HOURS - 3) * np.pi / 12)
     load = HOMES + 4 * (celsius - 27).clip(0)
-    assert error(histories(PLACE, load, weather(celsius=celsius)), load) < 0.08
+    assert error(histories(PLACE, load, weather(celsius=celsius)), load) < 0.036
