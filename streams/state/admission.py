@@ -4,12 +4,13 @@ State costs kilobytes a meter, and a reading some bytes. Without a rule, one req
 take all the memory.
 """
 
-from collections.abc import Sequence, Set
+from collections.abc import Mapping, Sequence
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
 
-from loadkin.arrays import Bools, Int64s
+from loadkin.arrays import Int32s, Int64s
 from loadkin.meters.clock import Clock
 from loadkin.meters.runs import Runs, register_reach
 
@@ -20,6 +21,8 @@ _HOURS_OF_READINGS = 6
 
 class Split(NamedTuple):
     admitted: list[Runs]
+    rows: list[Int32s]
+    """For each of those, its meters' rows in the state, or -1 for one that joins now."""
     left_out: list[range]
     """The slots that the other runs bear on."""
 
@@ -29,17 +32,28 @@ class Admission:
         self._clock, self._needed = clock, _HOURS_OF_READINGS * 60 // clock.minutes
         self._waiting: dict[str, int] = {}
 
-    def split(self, periods: Sequence[Runs], held: Set[str]) -> Split:
-        """Sorts a commit's runs by whether their meters are among those `held`, or may now join them."""
-        known = [_among(held, runs.meters) for runs in periods]
+    def split(self, periods: Sequence[Runs], held: Mapping[str, int]) -> Split:
+        """Sorts a commit's runs by whether their meters are among those `held`, or may now join them.
+
+        `held` gives each meter's row. Looking the IDs up is the slowest step, so its result is handed on.
+        """
+        rows = [
+            np.fromiter(map(held.get, runs.meters, repeat(-1)), np.int32, len(runs.meters))
+            for runs in periods
+        ]
         joining: set[str] = set()
-        for runs, is_held in zip(periods, known, strict=True):
-            self._count(runs, np.flatnonzero(~is_held), joining, MAX_HOUSEHOLDS - len(held))
-        split = Split([], [])
-        for runs, is_held in zip(periods, known, strict=True):
-            admitted = is_held | _among(joining, runs.meters) if joining else is_held
+        for runs, own in zip(periods, rows, strict=True):
+            self._count(runs, np.flatnonzero(own < 0), joining, MAX_HOUSEHOLDS - len(held))
+        split = Split([], [], [])
+        for runs, own in zip(periods, rows, strict=True):
+            admitted = own >= 0
+            newcomers = np.flatnonzero(~admitted).tolist() if joining else []
+            admitted[newcomers] = [runs.meters[place] in joining for place in newcomers]
             if admitted.any():
-                split.admitted.append(runs.take(admitted[runs.meter]))
+                split.admitted.append(kept := runs.take(chosen := admitted[runs.meter]))
+                # `take` keeps the order of the meters, and only those that have a run.
+                used = np.bincount(runs.meter[chosen], minlength=len(own)) > 0
+                split.rows.append(own if kept is runs else own[used])
             if not admitted.all():
                 split.left_out.append(
                     runs.span if runs.wraps_at is None else register_reach(runs.span, self._clock)
@@ -60,7 +74,3 @@ class Admission:
     def reset(self) -> None:
         """Call it daily, so that IDs which never report again do not fill the waiting list."""
         self._waiting.clear()
-
-
-def _among(chosen: Set[str], meters: list[str]) -> Bools:
-    return np.fromiter(map(chosen.__contains__, meters), bool, len(meters))

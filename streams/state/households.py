@@ -6,9 +6,8 @@ marked unknown, and is read from the store when it is next needed. So a restart 
 The same goes for a week in which screening sets one of the meter's readings aside.
 """
 
-from collections.abc import Iterable, KeysView, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import repeat
 from math import ceil
 from typing import TypeVar
 
@@ -68,12 +67,12 @@ class Households:
         return len(self._rows)
 
     @property
-    def meters(self) -> KeysView[str]:
-        return self._rows.keys()
+    def rows(self) -> Mapping[str, int]:
+        return self._rows
 
-    def take(self, periods: Sequence[Runs]) -> None:
-        """Take in readings that have just been committed."""
-        places = [self._places(runs.meters) for runs in periods]
+    def take(self, periods: Sequence[Runs], rows: Sequence[Int32s]) -> None:
+        """Take in readings that have just been committed. `rows` are their meters', or -1 for a new one."""
+        places = [self._places(runs.meters, own) for runs, own in zip(periods, rows, strict=True)]
         for runs, place in zip(periods, places, strict=True):
             np.maximum.at(self._stops, place[runs.meter], runs.stop)
         # Only the weeks near most meters' present are held, so that a wrong clock cannot claim memory.
@@ -185,9 +184,8 @@ class Households:
             week.kwh = np.full((rows, len(week.slots)), np.nan, np.float32)
         return week
 
-    def _places(self, meters: list[str]) -> Int32s:
-        rows = self._rows
-        places = np.fromiter(map(rows.get, meters, repeat(-1)), np.int32, len(meters))
+    def _places(self, meters: list[str], known: Int32s) -> Int32s:
+        rows, places = self._rows, known.copy()
         for index in np.flatnonzero(places < 0).tolist():
             places[index] = rows.setdefault(meters[index], len(rows))
         if len(rows) >= len(self._stops):

@@ -106,8 +106,8 @@ class StateWriter:
         self._admission = Admission(self._store.clock)
 
     def _take(self, periods: Sequence[Runs]) -> None:
-        split = self._admission.split(periods, self._households.meters)
-        self._households.take(split.admitted)
+        split = self._admission.split(periods, self._households.rows)
+        self._households.take(split.admitted, split.rows)
         for slots in split.left_out:
             # A meter that is let in later must read these from the store.
             self._households.invalidate(slots, [])

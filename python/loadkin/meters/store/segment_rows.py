@@ -38,7 +38,8 @@ def rows_of(runs: Runs, clock: Clock, order: int | Int64s, received_at: int | In
         columns["wraps_at"] = pa.array(runs.wraps_at[runs.meter], from_pandas=True)
     if runs.precedences is not None:
         columns["precedences"] = lists("precedences", runs.precedences)
-    return pa.table([columns.get(f.name, pa.nulls(len(runs), f.type)) for f in SCHEMA], schema=SCHEMA)
+    columns |= {f.name: pa.nulls(len(runs), f.type) for f in SCHEMA if f.name not in columns}
+    return pa.table([columns[name] for name in SCHEMA.names], schema=SCHEMA)
 
 
 def runs_of(rows: pa.Table, clock: Clock, *, registers: bool) -> Runs:
