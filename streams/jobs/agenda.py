@@ -118,6 +118,9 @@ class Agenda:
                 self._updated = due.origin
             elif due.forecast:
                 self._changes[due.day] = Changes(due.origin, task.versions, not_before)
+                if stored and self._clock.day_of(self._updated) == due.day:
+                    # The day's last update rests on what this run has just replaced.
+                    self._updated = 0
             elif complete := self._completion.complete:
                 changes = Changes(due.origin, Versions(readings=task.versions.readings), not_before)
                 self._reclustering = _Reclustering(replace(complete, day=due.day), task.history, changes)

@@ -156,6 +156,14 @@ def test_todays_readings_bring_updates_and_no_repeat(live):
     assert (live.days(), live.jobs) == ([0], 4)
 
 
+def test_a_days_update_is_made_again_when_its_run_is_replaced(live):
+    live.post(DAY, DAY, hours=5)
+    live.work(DAY, hours=5)
+    live.post(DAY - 6, DAY, scale=1.1)
+    live.work()
+    assert (live.days(), live.days("live, intraday")) == ([0, 0], [0, 0])
+
+
 class Topics:
     """Stands in for a connection to Kafka."""
 
