@@ -98,6 +98,6 @@ def history_loads(weeks: Weeks) -> Float32s:
     for name in ("burst_kw", "night_burst_kw"):
         loads[old, LOADS.index(name)] = np.nan
     highest = second = np.full((len(loads), len(LOADS)), np.nan, np.float32)
-    for week in loads.transpose(1, 0, 2):
+    for week in np.ascontiguousarray(loads.transpose(1, 0, 2)):
         highest, second = np.fmax(highest, week), np.fmax(second, np.minimum(highest, week))
     return np.where(present.sum(axis=1, keepdims=True) < 3, highest, second).clip(0)

@@ -17,9 +17,11 @@ class ClusterSettings:
     method: Literal["ward", "pam"] = "ward"
     """How the second stage first divides the super-consumers."""
     features: Features | None = None
-    """What is compared. load is daily quantile profiles, size, signs of equipment and wavelet energies. The
-    others are the authors' energies, median daily shapes, or both, with WER alone in the second stage. The
-    default is load, or wavelets if --energies, --blocks whole or --[no-]screening is given."""
+    """What is compared. load is daily quantile profiles, size, signs of equipment and wavelet energies.
+
+    The others are the authors' energies, median daily shapes, or both, with WER alone in the second stage.
+    The default is load, or wavelets if --energies, --blocks whole or --[no-]screening is given.
+    """
     energies: Literal["absolute", "relative", "logit"] | None = None
     """The form of the authors' energies: AC, RC or, by default, logit RC."""
     wavelet: str = "sym6"
@@ -27,8 +29,7 @@ class ClusterSettings:
     blocks: Literal["weekly", "whole"] = "weekly"
     """Transform each week alone, or the whole history at once as the authors do."""
     screening: bool | None = None
-    """Weight and select the authors' energies as Steinley and Brusco do, which is the default. This is not
-    the screening of faulty readings."""
+    """Weight and select the authors' energies, as is the default. Faulty readings are screened either way."""
     history_days: int = 364
     """The days of readings that the features see."""
     median_days: int = 28
