@@ -12,7 +12,7 @@ from loadkin.api.forecast import forecast_run
 from loadkin.batch.features.rolling import Window, joined, read_features
 from loadkin.batch.jobs.cluster import cluster_store
 from loadkin.batch.population.screening import screened
-from loadkin.meters.clock import day_date, day_number
+from loadkin.meters.clock import day_number
 from loadkin.meters.panel import Panel
 from loadkin.meters.store import Store
 from loadkin.settings.clustering import ClusterSettings
@@ -77,6 +77,7 @@ def a_shifted_clock(kwh):
 FAULTS = [
     zeros_for_a_day,
     zeros_for_three_hours,
+    wh_for_two_days,
     wh_from_a_few_homes,
     a_code_once_a_day,
     a_day_in_its_last_interval,
@@ -113,7 +114,7 @@ class Morning:
         fault(recent.kwh)
         self.send(recent)
 
-    def check(self, clean=None):
+    def check(self):
         handover = Handover(self.store, FOUR)
         request = handover.ask(ORIGIN)
         wait_for(lambda: handover.answered(request, 1), "the worker's features")
@@ -121,8 +122,7 @@ class Morning:
         self.check_features(features)
         clustering, forecast = results(self.store, features)
         assert (forecast.day, forecast.meters[0]) == (TARGET, HOMES)
-        clean = self.clean if clean is None else clean
-        assert np.abs(forecast.load[0] - clean).sum() <= 0.04 * clean.sum()
+        assert np.abs(forecast.load[0] - self.clean).sum() <= 0.04 * self.clean.sum()
         assert np.mean(clustering.labels_of(self.homes.meters) == self.labels) >= 0.95
 
     def check_features(self, features):
@@ -162,14 +162,6 @@ def test_under_half_have_reported_yesterday(morning):
 def test_a_fault_moves_neither_clusters_nor_forecast(morning, fault):
     morning.send_with(fault)
     morning.check()
-
-
-def test_two_days_in_wh_cost_no_more_than_two_days_that_never_came(morning, make_store):
-    """Losing both days is itself more than 4% here, so the forecast from all days cannot be the measure."""
-    shorter = make_store()
-    shorter.readings.append([between(morning.homes, FIRST, ORIGIN - 2 * DAY).runs(0)])
-    morning.send_with(wh_for_two_days)
-    morning.check(forecast_run(shorter, day=day_date(TARGET)).forecast.load[0])
 
 
 def test_made_up_ids_take_no_state_and_the_metrics_say_what_was_set_aside(morning):
