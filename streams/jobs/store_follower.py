@@ -42,8 +42,11 @@ class StoreFollower:
             # Until the new readings have been seen, no day may count as settled.
             if (began := time.monotonic()) < self._rested:
                 return
+            first = self._roll is None
             self._roll, self._versions["readings"] = Roll.of(Screened(readings)), readings.version
-            self._rested = began + min((time.monotonic() - began) / _DUTY, 60)
+            # The first look is slowed by the worker's start, and its claim of partitions calls for a second.
+            if not first:
+                self._rested = began + min((time.monotonic() - began) / _DUTY, 60)
         assert self._roll is not None
         self._completion.observe(self._roll, self._versions["readings"], now)
         if (reached := self._completion.reached) is not None:
