@@ -155,7 +155,7 @@ def _report(
         log.warning("%s", holiday)
     if 0 < len(forecast.unsound) < len(forecast.series):
         log.warning(
-            "The series that are far outside their past include %s.",
+            "The series that are not sound include %s.",
             ", ".join(map(repr, sorted(forecast.unsound)[:10])),
         )
     stored = "Stored as run %d of the line %r." if saved.new else "It is the same as run %d of the line %r."

@@ -117,7 +117,7 @@ class DataLimits:
     max_set_aside: float | None = None
     """Fail if screening set aside a larger share of the last 14 days' energy, such as 0.05."""
     allow_unsound: bool = False
-    """Give a total that is far outside anything that it has done, marked as such, in place of failing."""
+    """Give a total that is far outside its past or counts homes twice, marked as such, and do not fail."""
 
     def __post_init__(self) -> None:
         check_range("--min-reported", self.min_reported, 0, 1, "a share")
