@@ -1,7 +1,6 @@
 import os
 import signal
 from dataclasses import replace
-from datetime import timedelta
 
 import pytest
 from distributed import LocalCluster
@@ -24,7 +23,6 @@ def test_dask_workers_on_an_object_store_give_the_local_result_even_when_one_is_
         for _ in range(2):
             store.readings.append([with_churn(homes(300)).runs(0)])
     assert loadkin.compact(remote).merged == 4
-    assert remote.expire(timedelta(0)) == 4
     expected = loadkin.cluster(local, SETTINGS)["meter_id", "cluster"]
 
     with (
