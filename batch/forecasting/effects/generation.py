@@ -54,7 +54,10 @@ def _solar(weather: Weather, lag: Float32s) -> _Shapes:
     history, values, sun = weather.history, weather.values, weather.history.calendar.sun
     clear, ghi = clear_sky(sun), _delayed(values["ghi"].clip(0) / 1000, lag)
     clearness = np.minimum(ghi / (clear + _TWILIGHT), _CLEAREST)
-    of_day = np.minimum(ghi.sum(axis=2, keepdims=True) / (clear.sum(axis=1, keepdims=True) + 1e-3), _CLEAREST)
+    of_day, as_observed = (
+        np.minimum(each.sum(axis=2, keepdims=True) / (clear.sum(axis=1, keepdims=True) + 1e-3), _CLEAREST)
+        for each in (ghi, _delayed(history.weather["ghi"].observed.clip(0) / 1000, lag))
+    )
     nearby = smoother(history.slots, _CLOUD_HOURS)
     shapes: _Shapes = {
         "solar": ghi,
@@ -65,7 +68,7 @@ def _solar(weather: Weather, lag: Float32s) -> _Shapes:
         # A cloud's timing is uncertain, so the hour's irradiance may count for less than that around it.
         "solar_whole_day": of_day * clear,
         "solar_nearby_hours": 2 * (clear * (ghi @ nearby) / (clear @ nearby + _TWILIGHT) - ghi),
-        "solar_day_before": earlier(of_day, 1) * clear,
+        "solar_day_before": earlier(as_observed, 1) * clear,
         "solar_clear_sky": clear,
         "solar_slope": np.gradient(ghi, 24 / history.slots, axis=2),
     }
