@@ -42,8 +42,6 @@ class Block:
     """Of hindcasts, with the target day."""
     process: GaussianProcess | None
     """For the model `auto`. It is shared, as making one costs more than using it."""
-    quick: bool = False
-    """Whether the process alone stands for `auto`."""
     experts: Sequence[Expert] = ()
     explain: bool = False
 
@@ -82,9 +80,7 @@ def _work_on(block: Block) -> Outcome:
         history, (base, effect) = response.history, response.base()
         own: list[Expert] = [Kwf()]
         if block.process:
-            own = [block.process] if block.quick else [block.process, Kwf()]
-            if history.thorough:
-                own.append(Regression())
+            own = [block.process, Kwf(), Regression()] if history.thorough else [block.process]
         else:
             draws = bootstrap(base, days)
         hindcasts = {expert.name: expert.hindcast(base, days) + effect for expert in own}

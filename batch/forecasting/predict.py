@@ -23,8 +23,7 @@ HINDCAST_DAYS = 64
 """Recent days that are forecast again, to weigh the experts and to size the intervals."""
 FEWEST_DAYS = 8
 """With fewer days to learn from, the forecast is the simple one."""
-# Groups are noisy, and gain little from more than two experts. Those beyond the largest get one, and learn
-# from fewer days.
+# Groups are noisy, and gain little from more than one expert. Those beyond the largest learn from fewer days.
 _LARGEST, _QUICK_DAYS = 63, 126
 # A large series is forecast as thoroughly as the total if the weather explains this share of its anomalies.
 _WEATHER_DRIVEN = 0.5
@@ -136,7 +135,7 @@ def predict(
 def quick_hindcast(history: History, days: int) -> Float32s:
     """The last `days` as the best single expert would have forecast them, in units of `history.scale`."""
     with one_thread():
-        pattern = Block(history, "auto", days, GaussianProcess(history, days), quick=True)
+        pattern = Block(history, "auto", days, GaussianProcess(history, days))
     blocks = _blocks(pattern, np.arange(len(history.load)), _BLOCK, thorough=False)
     return np.concatenate([work_on(block).hindcast for block in blocks])
 
@@ -153,7 +152,7 @@ def _outcomes(pattern: Block, run: Executor) -> Iterator[Outcome]:
     if len(by_size) > _LARGEST:
         recent = history.take(slice(None), _QUICK_DAYS)
         process = pattern.process and GaussianProcess(recent, pattern.days)
-        quick = replace(pattern, history=recent, process=process, quick=True)
+        quick = replace(pattern, history=recent, process=process)
         yield from run(work_on, _blocks(quick, by_size[_LARGEST:], _QUICK_BLOCK, thorough=False))
 
 

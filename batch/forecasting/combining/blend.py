@@ -22,8 +22,6 @@ def blend(history: History, hindcasts: Mapping[str, Float32s]) -> Float32s:
     # The first expert is one of loadkin's own, which may be the only one and have no fitted share.
     shares[0] += not shares.any()
     mean: Float32s = np.tensordot(shares / shares.sum(), list(hindcasts.values()), 1)
-    if shares.all() and not history.thorough:
-        return mean
     regressors = [
         Regressor(name, LOAD, hindcast - mean, prior=Prior(0, 0) if share else _NEWCOMER)
         for (name, hindcast), share in zip(hindcasts.items(), shares, strict=True)
