@@ -19,7 +19,7 @@ def scores(case, count):
 
 @pytest.mark.parametrize(
     ("name", "most"),
-    [("london", 2.62), ("cambridge", 2.44), ("gefcom2012", 2.44), ("devon", 18.6), ("liander_2020", 20.7)],
+    [("london", 2.62), ("cambridge", 2.44), ("gefcom2012", 2.39), ("devon", 18.5), ("liander_2020", 20.7)],
 )
 def test_the_error_of_each_population(name, most):
     found = scores(population(name)[0], 30)
