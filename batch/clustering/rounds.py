@@ -8,11 +8,11 @@ import numpy as np
 
 from loadkin.arrays import Float32s
 from loadkin.batch.clustering.chunks import Chunk, Pool, cluster_chunk, plan_chunks
-from loadkin.batch.clustering.executor import executor
 from loadkin.batch.clustering.super_consumers import SuperConsumers, clustered, pooled, regrouped
 from loadkin.batch.clustering.warm_start import WarmStart
 from loadkin.batch.features.rolling import Features, Window
 from loadkin.batch.features.temperature import Celsius
+from loadkin.batch.population.executor import executor
 from loadkin.batch.population.recent import require_enough
 from loadkin.meters.buckets import buckets_of, inside
 from loadkin.meters.panel import Readings

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from loadkin.arrays import Float64s
-from loadkin.batch.clustering.executor import executor
 from loadkin.batch.clustering.result import Clustering
 from loadkin.batch.forecasting.combining.reconcile import reconcile
 from loadkin.batch.forecasting.experts.interface import Expert
@@ -17,6 +16,7 @@ from loadkin.batch.forecasting.intraday import update
 from loadkin.batch.forecasting.predict import CAUSES, FEWEST_DAYS, Prediction, predict
 from loadkin.batch.forecasting.result import Forecast, Trust
 from loadkin.batch.forecasting.scenarios import Scenarios
+from loadkin.batch.population.executor import executor
 from loadkin.batch.population.groupings.choice import Grouping
 from loadkin.batch.population.groups import Groups
 from loadkin.batch.population.guard import out_of_range

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from loadkin.arrays import Float32s, Float64s, Int64s
-from loadkin.batch.clustering.executor import Executor, executor
 from loadkin.batch.forecasting.blocks import Block, Outcome, one_thread, work_on
 from loadkin.batch.forecasting.combining.blend import with_groups
 from loadkin.batch.forecasting.combining.quantiles import error_quantiles, with_bootstrap
@@ -15,6 +14,7 @@ from loadkin.batch.forecasting.effects.response import Response
 from loadkin.batch.forecasting.experts.gaussian_process import GaussianProcess
 from loadkin.batch.forecasting.experts.interface import Expert, check_expert
 from loadkin.batch.forecasting.history import History
+from loadkin.batch.population.executor import Executor, executor
 from loadkin.settings.forecasting import Model
 
 __all__ = ["CAUSES", "FEWEST_DAYS", "HINDCAST_DAYS", "Prediction", "one_thread", "predict", "quick_hindcast"]

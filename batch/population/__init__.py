@@ -6,5 +6,5 @@ recent         the meters of one origin, with their `profiles`; `joiners` estima
 groupings/     ways to put those meters into `groups`
 sums           the groups' load with gaps estimated, and `kept_sums` from one run to the next
 salvage        better estimates for a forecast's gaps, from what faulty readings still tell
-chunks         spreads the reading of profiles and sums over machines
+chunks         spreads the reading of profiles and sums over the machines of an `executor`
 """

@@ -6,19 +6,17 @@ Chunks depend only on the meters, and their results are combined in order, so wh
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 import numpy as np
 import polars as pl
 
 from loadkin.arrays import Int64s
+from loadkin.batch.population.executor import Executor
 from loadkin.batch.population.screening import Screened
 from loadkin.batch.population.screening.judge import Memory
 from loadkin.meters.buckets import ALL_BUCKETS, aligned_shares, buckets_of
 from loadkin.meters.panel import Readings
-
-if TYPE_CHECKING:
-    from loadkin.batch.clustering.executor import Executor
 
 Done = TypeVar("Done")
 
@@ -34,7 +32,7 @@ class Chunk:
 
 
 def by_chunk(
-    work: Callable[[Chunk], Done], readings: Readings, meters: pl.DataFrame, run: "Executor | None" = None
+    work: Callable[[Chunk], Done], readings: Readings, meters: pl.DataFrame, run: Executor | None = None
 ) -> Iterator[Done]:
     """`meters` has a column `meter_id`. What screening finds in the chunks is not sought a second time."""
     meters = meters.with_row_index("row")

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -11,15 +11,13 @@ from numpy.typing import ArrayLike, NDArray
 from loadkin import _core
 from loadkin.arrays import Bools, Float64s, Int32s, Int64s
 from loadkin.batch.population.chunks import Chunk, by_chunk
+from loadkin.batch.population.executor import Executor
 from loadkin.batch.population.groups import Groups
 from loadkin.batch.population.recent import Recent
 from loadkin.batch.population.salvage import salvage
 from loadkin.batch.population.screening import UNSETTLED_DAYS, Screened
 from loadkin.batch.population.sums import Sums, estimate_gaps
 from loadkin.meters.panel import Readings
-
-if TYPE_CHECKING:
-    from loadkin.batch.clustering.executor import Executor
 
 
 class KeptSums:
@@ -43,7 +41,7 @@ class KeptSums:
         groups: Groups,
         first: int,
         stop: int,
-        run: "Executor | None" = None,
+        run: Executor | None = None,
         *,
         salvaging: bool = False,
     ) -> Sums:
@@ -128,7 +126,7 @@ def _settled(readings: Readings) -> int:
 
 
 def _add_up(
-    readings: Readings, count: int, run: "Executor | None", meters: pl.Series, labels: Int32s, slots: range
+    readings: Readings, count: int, run: Executor | None, meters: pl.Series, labels: Int32s, slots: range
 ) -> tuple[Float64s, Int64s]:
     """The sums by group of the meters that have one, and their gaps."""
     totals, gaps = np.zeros((count, len(slots))), [np.empty((0, 3), np.int64)]

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
@@ -11,10 +10,8 @@ from loadkin import _core
 from loadkin.arrays import Bools, Float32s, Int32s, Int64s
 from loadkin.batch.population.chunks import Chunk, by_chunk
 from loadkin.batch.population.completeness import ACTIVE_DAYS
+from loadkin.batch.population.executor import Executor
 from loadkin.meters.panel import Readings
-
-if TYPE_CHECKING:
-    from loadkin.batch.clustering.executor import Executor
 
 # How many meters show how the weeks of a silent meter's last readings ran, beside the present ones.
 _WITNESSES = 200
@@ -32,7 +29,7 @@ class Profiles:
 
 
 def read_profiles(
-    readings: Readings, stop: int, meters: pl.Series, run: "Executor | None" = None, *, few: bool = False
+    readings: Readings, stop: int, meters: pl.Series, run: Executor | None = None, *, few: bool = False
 ) -> Profiles:
     """Over the 14 days before `stop`, in the order of the readings. Meters with none come last, with zeros.
 

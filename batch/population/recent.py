@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
@@ -10,15 +9,13 @@ from numpy.typing import NDArray
 
 from loadkin.arrays import Bools, Float32s, Int32s, Int64s
 from loadkin.batch.population.completeness import ACTIVE_DAYS, HELD_DAYS, Roll, has_reported
+from loadkin.batch.population.executor import Executor
 from loadkin.batch.population.joiners import estimate_joiners
 from loadkin.batch.population.profiles import places_in, read_profiles, recall
 from loadkin.batch.population.screening import Screened, SetAside
 from loadkin.errors import NotEnoughDataError
 from loadkin.meters.panel import Readings
 from loadkin.meters.portfolio.register import Register
-
-if TYPE_CHECKING:
-    from loadkin.batch.clustering.executor import Executor
 
 __all__ = ["ACTIVE_DAYS", "MeterRows", "Recent", "read_recent", "require_enough", "unit_shapes"]
 
@@ -117,7 +114,7 @@ class Recent(MeterRows):
 
 
 def read_recent(
-    readings: Readings, origin: int, day: int | None = None, run: "Executor | None" = None
+    readings: Readings, origin: int, day: int | None = None, run: Executor | None = None
 ) -> Recent:
     """`day` is the delivery day, by default the origin's. A screened view brings the register with it."""
     clock, readings = readings.clock, readings.until(origin)

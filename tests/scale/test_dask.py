@@ -6,7 +6,8 @@ import pytest
 from distributed import LocalCluster
 
 import loadkin
-from loadkin.batch.clustering import executor, rounds
+from loadkin.batch.clustering import rounds
+from loadkin.batch.population import executor
 from loadkin.errors import SettingError
 from loadkin.meters.store import Store
 from loadkin.settings.clustering import ClusterSettings
