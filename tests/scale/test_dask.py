@@ -10,6 +10,7 @@ from loadkin.batch.clustering import rounds
 from loadkin.batch.population import executor
 from loadkin.errors import SettingError
 from loadkin.meters.store import Store
+from loadkin.meters.store.folder import folder_at
 from loadkin.settings.clustering import ClusterSettings
 from tests.loads import homes, with_churn
 
@@ -43,7 +44,7 @@ def test_dask_workers_on_an_object_store_give_the_local_result_even_when_one_is_
         assert loadkin.cluster(remote.location, settings)["meter_id", "cluster"].equals(expected)
         assert not victims
     assert loadkin.forecast(remote.location).equals(loadkin.forecast(local))
-    assert remote.scratch.has("sums")
+    assert any(file.name.startswith("sums") for file in folder_at(f"{remote.location}/_scratch").list())
 
 
 def test_a_bad_scheduler_address_is_a_clear_error(cli, make_store):
