@@ -11,6 +11,7 @@ from loadkin.arrays import Bools, Float32s, Int32s, Int64s
 from loadkin.batch.population.chunks import Chunk, by_chunk
 from loadkin.batch.population.completeness import ACTIVE_DAYS
 from loadkin.batch.population.executor import Executor
+from loadkin.batch.population.screening import Screened
 from loadkin.meters.panel import Readings
 
 # How many meters show how the weeks of a silent meter's last readings ran, beside the present ones.
@@ -54,13 +55,16 @@ def read_profiles(
 def _read_chunk(chunk: Chunk, stop: int, few: bool) -> Profiles:
     clock, ids = chunk.readings.clock, chunk.meters["meter_id"]
     first = stop - ACTIVE_DAYS * clock.slots_per_day
-    columns = clock.wall_slots(clock.day_of(first), clock.day_of(stop - 1) + 1) - first
+    slots = clock.wall_slots(clock.day_of(first), clock.day_of(stop - 1) + 1)
+    inside, readings = (slots >= first) & (slots < stop), chunk.readings
     found: list[str] = []
-    blocks = [_core.daily_means(np.empty((0, stop - first), np.float32), columns)]
-    for panel in chunk.readings.panels(first, stop, ids.to_list() if few else None):
+    blocks = [_core.daily_means(np.empty((0, stop - first), np.float32), slots - first)]
+    read = readings.untrimmed if isinstance(readings, Screened) else readings.panels
+    for panel in read(first, stop, ids.to_list() if few else None):
         found += panel.meters
-        blocks.append(_core.daily_means(panel.kwh, columns))
+        blocks.append(_core.daily_means(panel.kwh, np.where(inside, slots - panel.first, -1)))
     places = places_in(ids, found)
+    places[~np.concatenate([counts.any(axis=1) for _, _, counts in blocks])] = -1
     kwh, sums, counts = (np.concatenate(block)[places >= 0] for block in zip(*blocks, strict=True))
     if len(places := places[places >= 0]):
         _complete(kwh)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from datetime import date
 
 from loadkin.batch.evaluation.result import Backtest
+from loadkin.batch.forecasting.blocks import one_thread
 from loadkin.batch.forecasting.experts.interface import Expert
 from loadkin.batch.jobs.backtest import run_backtest
 from loadkin.batch.jobs.order import Order
@@ -68,4 +69,5 @@ def backtest(
         clustering.scheduler,
     )
     summary = summary or ratings is not None
-    return run_backtest(store, readings, days, order, clustering, recluster_every, summary=summary)
+    with one_thread():
+        return run_backtest(store, readings, days, order, clustering, recluster_every, summary=summary)

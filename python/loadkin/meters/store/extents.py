@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from loadkin.meters.store.segment_files import SegmentFiles
+from loadkin.meters.store.segment_files import FEW_ROWS, SegmentFiles
 from loadkin.meters.store.segment_rows import numbers
 from loadkin.meters.store.segments import Segment
 from loadkin.threads import map_ahead
@@ -15,7 +15,7 @@ def extents(files: SegmentFiles, segments: Sequence[Segment], before: int, bucke
     """Each `meter_id`'s `first` slot, `stop` and `count` of slots, as far as its runs lie `before` a slot."""
 
     def runs_in(segment: Segment) -> pl.DataFrame:
-        rows = files.rows(segment, ["meter_id", "bucket", "start", "stop"])
+        rows = files.edges(segment)
         start, stop = (files.clock.slot_at(numbers(rows, name)) for name in ("start", "stop"))
         bucket = numbers(rows, "bucket")
         runs = {
@@ -33,7 +33,8 @@ def extents(files: SegmentFiles, segments: Sequence[Segment], before: int, bucke
     found = pl.DataFrame(
         schema={"meter_id": pl.String, "first": pl.Int64, "stop": pl.Int64, "count": pl.Int64}
     )
-    for more in map_ahead(runs_in, segments):
+    many = sum(segment.rows for segment in segments) > FEW_ROWS
+    for more in (map_ahead if many else map)(runs_in, segments):
         found = pl.concat([found, more])
         if found.n_chunks() > 16:
             found = by_meter(found).rechunk()

@@ -28,6 +28,8 @@ _ROW_GROUP_VALUES = 1 << 20
 _ROW_COST = 64
 """Handling a row takes about as long as this many values."""
 CACHE_BYTES = 256 << 20
+FEW_ROWS = 20_000
+"""With no more rows than this, opening a file or starting a thread costs more than the work itself."""
 _USUAL_FOOTER_BYTES = 64 << 10
 
 
@@ -48,6 +50,7 @@ class SegmentFiles:
         self.damage: dict[str, DamageError] = {}
         """What reads have met, by path."""
         self._limits: dict[str, dict[str, float]] = {}
+        self._edges: dict[str, pa.Table] = {}
         self._footers: dict[str, tuple[pq.FileMetaData, list[RowGroup]]] = {}
         self._decoded: OrderedDict[tuple[str, int], Runs] = OrderedDict()
         self._decoded_bytes, self._in_use = 0, False
@@ -109,6 +112,14 @@ class SegmentFiles:
             groups = range(parquet.num_row_groups) if group is None else [group]
             return parquet.read_row_groups(groups, columns, use_threads=False)
 
+    def edges(self, segment: Segment) -> pa.Table:
+        """Each run's meter, bucket, start and stop. A backtest asks daily, so a small file's are kept."""
+        if (rows := self._edges.get(segment.path)) is None:
+            rows = self.rows(segment, ["meter_id", "bucket", "start", "stop"])
+            if segment.rows <= FEW_ROWS:
+                self._edges[segment.path] = rows
+        return rows
+
     def read_unlisted(self, path: str, columns: Sequence[str]) -> pa.Table:
         """Of a file that is not, or no longer, a segment."""
         with decoding(f"{self.uri}/{path}"), self.folder.open(path) as file:
@@ -132,6 +143,7 @@ class SegmentFiles:
     def forget_all_but(self, segments: list[Segment]) -> None:
         kept = {segment.path for segment in segments}
         self._footers = {path: footer for path, footer in list(self._footers.items()) if path in kept}
+        self._edges = {path: rows for path, rows in list(self._edges.items()) if path in kept}
         self._limits = {path: limits for path, limits in list(self._limits.items()) if path in kept}
 
     def row_groups(self, segment: Segment) -> list[RowGroup]:
@@ -199,7 +211,7 @@ class SegmentFiles:
         """Let go of all decoded runs, unless any has been asked for since the last call."""
         with self._lock:
             if not self._in_use:
-                self._decoded, self._decoded_bytes = OrderedDict(), 0
+                self._decoded, self._decoded_bytes, self._edges = OrderedDict(), 0, {}
             self._in_use = False
 
     def _decode(self, group: RowGroup, extra: list[str]) -> Runs:
