@@ -69,7 +69,7 @@ def _trust_gauges(trust: Trust) -> Iterator[GaugeMetricFamily]:
     for name, value, meaning in (
         ("reported_ratio", trust.reported_share, "Share of the meters that had reported."),
         ("silent_ratio", trust.silent_share, "Share of the load that is for silent meters."),
-        ("sound", trust.sound, "0 if the total is far outside its past, or homes seem to count twice."),
+        ("sound", trust.sound, "0 if the total is far outside its past, or its register seems wrong."),
     ):
         if value is not None:
             yield GaugeMetricFamily(f"loadkin_forecast_{name}", meaning, value)

@@ -31,7 +31,7 @@ class Trust:
     set_aside: Mapping[str, float] = field(default_factory=dict)
     """By reason, the share of the last 14 days' energy that screening set aside."""
     sound: bool = True
-    """False if the total is far outside anything that it has done, or homes seem to count twice."""
+    """False if the total is far outside anything that it has done, or the register seems wrong."""
 
     def age(self, clock: Clock, at: datetime | None = None) -> timedelta:
         """Of the newest readings, now or at another time."""

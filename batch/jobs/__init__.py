@@ -2,5 +2,5 @@
 
 `cluster` and `segment` store a new version of theirs. `forecast` carries out an `order` and drafts its run,
 `target` says which day that is for and whether the readings will do, and `backtest` tries past days.
-`double_counts` marks a forecast whose register seems to have misspelt IDs.
+`doubtful_register` marks a forecast whose register seems to have misspelt IDs or a wrong unit.
 """

@@ -18,7 +18,7 @@ from loadkin.batch.forecasting.forecaster import Forecaster, Workings
 from loadkin.batch.forecasting.market import for_market, require_series
 from loadkin.batch.forecasting.result import by_series, joined
 from loadkin.batch.forecasting.summary import read_ratings, summarize
-from loadkin.batch.jobs.double_counts import mark_double_counts
+from loadkin.batch.jobs.doubtful_register import mark_doubtful_register
 from loadkin.batch.jobs.order import Order
 from loadkin.batch.jobs.target import origin_now, reached_by
 from loadkin.batch.population.groups import Groups
@@ -135,7 +135,7 @@ class ForecastJob:
         for workings in self.forecaster.days(
             readings, partition, day, origin, explain=explain, scenarios=scenarios
         ):
-            forecast = mark_double_counts(workings.forecast, workings.basis)
+            forecast = mark_doubtful_register(workings.forecast, workings.basis)
             if summary:
                 forecast = replace(
                     forecast, summary=summarize(forecast, workings.basis.groups, self._ratings)

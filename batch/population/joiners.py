@@ -18,6 +18,8 @@ _MOST_HOMES_READ = 300
 _SEASONS, _HOMES, _JOINERS = 0.25, 0.65, 0.08
 # How often joiners are like the homes already supplied. Otherwise they may be of any size.
 _ALIKE = 0.7
+OUTSIZED = 100
+"""An annual figure of this many times what other homes use is probably in Wh."""
 
 
 def estimate_joiners(
@@ -45,10 +47,14 @@ def estimate_joiners(
     )
     for group, members in enumerate(like.members):
         rows, homes = joiners[like.joiner_group == group], known[members]
-        prior = np.tile(profiles.kwh[homes].mean(axis=0), (len(rows), 1))
+        usual = profiles.kwh[homes].mean(axis=0)
+        prior = np.tile(usual, (len(rows), 1))
         if (sized := ~np.isnan(annual[rows])).any():
             per_kwh = _profile_per_annual_kwh(readings, origin, profiles, homes, annual, annual[rows[sized]])
             prior[sized] = annual[rows[sized], None] * per_kwh
+            # A meter's first readings are enough to show that such a figure is wrong.
+            seen = np.maximum(np.abs(profiles.kwh[rows]).sum(axis=1), np.abs(usual).sum())
+            prior[(days[rows] > 0) & (np.abs(prior).sum(axis=1) > OUTSIZED * seen)] = usual
         own = days[rows] / (days[rows] + _PRIOR_DAYS * np.maximum(1 - days[rows] / ACTIVE_DAYS, 0))
         profiles.kwh[rows] = prior + own[:, None] * (profiles.kwh[rows] - prior)
 

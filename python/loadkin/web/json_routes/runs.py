@@ -74,7 +74,7 @@ class RunRecord(Answer):
     set_aside_share: float | None
     """Of the last 14 days' energy."""
     sound: bool
-    """False if the total is far outside anything that it has done, or homes seem to count twice."""
+    """False if the total is far outside anything that it has done, or the register seems wrong."""
 
 
 class ListedRun(RunRecord):
@@ -134,7 +134,7 @@ class Forecast(RunRecord):
     names: dict[str, str]
     """The name of each series that is a cluster."""
     unsound: list[str]
-    """The series that are far outside anything that they have done, or in which homes seem to count twice."""
+    """The series that are far outside anything that they have done, or for which the register seems wrong."""
     rows: list[ForecastRow]
 
 

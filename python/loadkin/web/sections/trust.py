@@ -13,7 +13,7 @@ from loadkin.web.views.runs import days_of
 _OLDEST_DATA = timedelta(hours=48)
 _LEAST_REPORTED, _MOST_SILENT, _MOST_SET_ASIDE = 0.8, 0.05, 0.01
 _UNSOUND = (
-    "It is far outside anything that {} has done, or homes seem to count twice in it. "
+    "It is far outside anything that {} has done, or the register seems wrong for its meters. "
     "The run's notes say which."
 )
 
