@@ -26,6 +26,8 @@ from loadkin.settings.clustering import ClusterSettings
 QUANTILES = (0.1, 0.5, 0.9)
 USAGE = ("daily_kwh", "peak_kw", "night_share", "export_kwh")
 """Over the recent days: net energy a day, the highest import, the night's share of import, export a day."""
+# The load features need the whole history only for the signs of equipment that is out of season.
+_LOAD_ENERGY_WEEKS = 8
 
 
 @dataclass(frozen=True)
@@ -35,12 +37,15 @@ class Window:
     first_day: int
     stop_day: int
     median_days: int
+    energy_weeks: int | None = None
+    """How many of the last weeks the energies within a week are averaged over, if not all."""
 
     @classmethod
     def before(cls, origin: int, readings: Readings, settings: ClusterSettings) -> "Window":
         stop_day = readings.clock.day_of(origin)
         began = readings.clock.day_of(min(readings.span.start, origin - 1))
-        return cls(max(stop_day - settings.history_days, began), stop_day, settings.median_days)
+        energy_weeks = _LOAD_ENERGY_WEEKS if settings.compared == "load" else None
+        return cls(max(stop_day - settings.history_days, began), stop_day, settings.median_days, energy_weeks)
 
     @property
     def weeks(self) -> range:
@@ -118,7 +123,7 @@ def features_of(weeks: Weeks, recent: Panel, clock: Clock, window: Window, wavel
     peak = hour * extremes[:, -1].max(axis=1).clip(0)
     return Features(
         recent.meters,
-        energies=history_energies(weeks, clock, wavelet),
+        energies=history_energies(weeks, clock, wavelet, window.energy_weeks),
         quantiles=extremes[:, : len(QUANTILES)].copy(),
         usage=np.column_stack([means.sum(axis=1), peak, night_share.clip(0, 1), exports.sum(axis=1)]),
         loads=history_loads(weeks),
@@ -128,12 +133,12 @@ def features_of(weeks: Weeks, recent: Panel, clock: Clock, window: Window, wavel
 
 
 def panel_features(panel: Panel, clock: Clock, window: Window, settings: ClusterSettings) -> Features:
-    weeks = summarise_weeks(panel, clock, window.weeks, settings.wavelet)
+    weeks = summarise_weeks(panel, clock, window.weeks, settings.wavelet, window.energy_weeks)
     features = features_of(weeks, panel, clock, window, settings.wavelet)
     if settings.blocks == "weekly":
         return features
     whole = panel.day_columns(clock, window.first_day, max(window.stop_day, window.first_day + 1))
-    energies, _ = _core.block_energies(
+    energies = _core.block_energies(
         panel.kwh, whole.reshape(1, -1), clock.slots_per_day, lowpass(settings.wavelet), LEAST_PRESENT
     )
     return replace(features, energies=energies[:, 0])

@@ -59,24 +59,33 @@ def weekly_levels(slots_per_day: int) -> int:
     return (7 * slots_per_day).bit_length() - 1
 
 
-def summarise_weeks(panel: Panel, clock: Clock, weeks: range, wavelet: str) -> Weeks:
-    columns = panel.day_columns(clock, monday_of(weeks.start), monday_of(weeks.stop))
-    blocks, hour = columns.reshape(len(weeks), 7 * clock.slots_per_day), 60 // clock.minutes
-    energies, means = _core.block_energies(
-        panel.kwh, blocks, clock.slots_per_day, lowpass(wavelet), LEAST_PRESENT
-    )
+def summarise_weeks(
+    panel: Panel, clock: Clock, weeks: range, wavelet: str, energy_weeks: int | None = None
+) -> Weeks:
+    """Given `energy_weeks`, only so many of the last weeks have energies."""
+    day, hour = clock.slots_per_day, 60 // clock.minutes
+    blocks = panel.day_columns(clock, monday_of(weeks.start), monday_of(weeks.stop)).reshape(-1, 7 * day)
     hold, waking = -(-_BURST_MINUTES // clock.minutes), (_WAKING_HOURS[0] * hour, _WAKING_HOURS[1] * hour)
-    loads = hour * _core.weekly_loads(panel.kwh, blocks, hold, NIGHT_HOURS * hour, waking)
-    loads[np.isnan(means)] = np.nan
-    return Weeks(np.concatenate([means[:, :, None], loads, energies], axis=2))
+    loads = _core.weekly_loads(
+        panel.kwh, blocks, LEAST_PRESENT, hold, _BURST_WEEKS, NIGHT_HOURS * hour, waking
+    )
+    loads[:, :, 1:] *= hour
+    transformed = blocks[-(energy_weeks or len(weeks)) :]
+    energies = _core.block_energies(panel.kwh, transformed, day, lowpass(wavelet), LEAST_PRESENT)
+    summaries = Weeks(np.full((len(loads), len(weeks), Weeks.width(clock)), np.nan, np.float32))
+    summaries.values[:, :, : loads.shape[2]] = loads
+    summaries.energies[:, len(weeks) - len(transformed) :] = energies
+    return summaries
 
 
-def history_energies(weeks: Weeks, clock: Clock, wavelet: str) -> Float32s:
+def history_energies(weeks: Weeks, clock: Clock, wavelet: str, energy_weeks: int | None = None) -> Float32s:
     """Energy per week at each level, from the coarsest across all weeks to the finest within a week."""
     present = ~np.isnan(weeks.means)
+    last = slice(-(energy_weeks or present.shape[1]), None)
     with np.errstate(invalid="ignore"):
         count = present.sum(axis=1, keepdims=True)
-        within = np.where(present[:, :, None], weeks.energies, 0).sum(axis=1, dtype=np.float64) / count
+        within = np.where(present[:, last, None], weeks.energies[:, last], 0).sum(axis=1, dtype=np.float64)
+        within /= present[:, last].sum(axis=1, keepdims=True)
         level = np.where(present, weeks.means, 0).sum(axis=1, keepdims=True, dtype=np.float64) / count
         if present.shape[1] < 2:
             return np.asarray(within, np.float32)

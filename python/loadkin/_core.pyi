@@ -19,10 +19,10 @@ def dwt_energies(curves: _Floats, lowpass: Float64s) -> _Floats:
 
 def block_energies(
     kwh: Float32s, columns: Int64s, slots_per_day: int, lowpass: Float64s, least_present: float
-) -> tuple[Float32s, Float32s]:
-    """Energies (meters x blocks x levels) and means (meters x blocks) of the blocks that the rows of
-    `columns` pick from each meter; a column outside `kwh` is a gap. Gaps take the block's mean for
-    that time of day. A block with less than the share `least_present` of its readings is NaN."""
+) -> Float32s:
+    """Meters x blocks x levels, for the blocks that the rows of `columns` pick from each meter. A column
+    outside `kwh` is a gap. Gaps take the block's mean for that time of day. A block with less than the
+    share `least_present` of its readings is NaN."""
 
 def daily_medians(kwh: Float32s, columns: Int64s) -> Float32s:
     """Meters x times of day: the median over the days that `columns` (days x times of day) picks."""
@@ -31,10 +31,17 @@ def daily_quantiles(kwh: Float32s, columns: Int64s, levels: tuple[float, ...]) -
     """Meters x levels x times of day: quantiles over those days, interpolated as NumPy's are."""
 
 def weekly_loads(
-    kwh: Float32s, columns: Int64s, hold: int, morning: int, waking: tuple[int, int]
+    kwh: Float32s,
+    columns: Int64s,
+    least_present: float,
+    hold: int,
+    burst_weeks: int,
+    morning: int,
+    waking: tuple[int, int],
 ) -> Float32s:
-    """Meters x weeks x the fields of `batch.features.weekly.LOADS`, in kWh an interval. A row of `columns`
-    is a week, and the other arguments count intervals."""
+    """Meters x weeks x (the mean, `batch.features.weekly.LOADS`), in kWh an interval. A row of `columns` is a
+    week, which is NaN with less than the share `least_present` of its readings. Only each meter's last
+    `burst_weeks` other weeks have bursts. The remaining arguments count intervals."""
 
 def daily_means(kwh: Float32s, columns: Int64s) -> tuple[Float32s, Float32s, Int32s]:
     """The mean for each time of day, and each day's sum and count of readings (meters x days)."""

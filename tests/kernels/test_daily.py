@@ -108,8 +108,16 @@ def test_weekly_loads_agree_with_their_definition(width, hold):
     kwh[:, :, :3][rng.random((40, 2, 3, width)) < 0.2], kwh[0, 0] = np.nan, np.nan
     kwh[::2, :, 5, 3 * hour : 7 * hour] += 6
     columns = np.arange(14 * width).reshape(2, -1)
-    found = _core.weekly_loads(kwh.reshape(40, -1), columns, hold, 7 * hour, (5 * hour, 22 * hour))
+    kwh[0, 1, :, 0], times = np.nan, (7 * hour, (5 * hour, 22 * hour))
+    found = _core.weekly_loads(kwh.reshape(40, -1), columns, 0.8, hold, 2, *times)
     assert np.isnan(found[0, 0]).all()
+    by_time = [np.nanmean(kwh[0, 1]), *np.nanmean(kwh[0, 1, :, 1:], axis=0)]
+    assert found[0, 1, 0] == pytest.approx(np.mean(by_time), abs=1e-5)
+    # Bursts are sought in the last weeks that have enough readings.
+    later = np.vstack([columns, columns[1] + 2 * width])
+    fewer, without = _core.weekly_loads(kwh.reshape(40, -1), later, 0.8, hold, 1, *times), found.copy()
+    without[:, 0, 2:4] = np.nan
+    np.testing.assert_array_equal(fewer, np.pad(without, ((0, 0), (0, 1), (0, 0)), constant_values=np.nan))
 
     kwh = kwh[1:]
     routine = np.sort(kwh, axis=2)[:, :, 1].clip(0)
@@ -118,6 +126,7 @@ def test_weekly_loads_agree_with_their_definition(width, hold):
     long = np.lib.stride_tricks.sliding_window_view(excess, 4 * hour, axis=2).min(axis=3)
     at_night = (np.arange(held.shape[2]) // hour + 2) % 24 < 7
     expected = [
+        np.nanmean(kwh, axis=2).mean(axis=2),
         np.nanmean((-kwh).clip(0), axis=(2, 3)),
         np.maximum(held.max(axis=2), 1.7 * long.max(axis=2)),
         held[:, :, at_night].max(axis=2),
@@ -125,4 +134,4 @@ def test_weekly_loads_agree_with_their_definition(width, hold):
     ]
     np.testing.assert_allclose(found[1:], np.stack(expected, axis=2), atol=1e-5)
     with pytest.raises(ValueError, match="within a day"):
-        _core.weekly_loads(kwh.reshape(39, -1), columns, 0, 7, (5, 22))
+        _core.weekly_loads(kwh.reshape(39, -1), columns, 0.8, 0, 2, 7, (5, 22))

@@ -96,12 +96,12 @@ def test_bad_options_are_refused(option):
 
 def naive_block(readings, slots_per_day, least_present):
     if np.isfinite(readings).mean() < least_present or np.isnan(readings).all():
-        return np.full(int(np.log2(len(readings))), np.nan), np.nan
+        return np.full(int(np.log2(len(readings))), np.nan)
     filled = readings.astype(np.float64)
     for slot in np.flatnonzero(np.isnan(readings)):
         alike = readings[slot % slots_per_day :: slots_per_day]
         filled[slot] = np.nanmean(readings if np.isnan(alike).all() else alike)
-    return by_pywavelets(filled), filled.mean()
+    return by_pywavelets(filled)
 
 
 @pytest.mark.parametrize("slots_per_day", [24, 48])
@@ -113,12 +113,11 @@ def test_block_energies_agree_with_a_naive_version(slots_per_day):
     columns[2, 100:] += 2
     padded = np.pad(kwh, ((0, 0), (0, 3 * week)), constant_values=np.nan)
 
-    energies, means = _core.block_energies(kwh, columns, slots_per_day, lowpass("sym6"), 0.7)
+    energies = _core.block_energies(kwh, columns, slots_per_day, lowpass("sym6"), 0.7)
 
-    for meter, block in np.ndindex(means.shape):
-        expected, mean = naive_block(padded[meter, columns[block]], slots_per_day, 0.7)
+    for meter, block in np.ndindex(energies.shape[:2]):
+        expected = naive_block(padded[meter, columns[block]], slots_per_day, 0.7)
         np.testing.assert_allclose(energies[meter, block], expected, rtol=1e-3, atol=1e-6)
-        np.testing.assert_allclose(means[meter, block], mean, rtol=1e-6)
 
 
 def test_a_block_does_not_depend_on_what_is_computed_with_it():
@@ -127,16 +126,14 @@ def test_a_block_does_not_depend_on_what_is_computed_with_it():
     columns = np.arange(3 * 336).reshape(3, 336)
     together = _core.block_energies(kwh, columns, 48, lowpass("sym6"), 0.5)
     alone = _core.block_energies(kwh[280:283], columns[1:2], 48, lowpass("sym6"), 0.5)
-    for whole, part in zip(together, alone, strict=True):
-        np.testing.assert_array_equal(whole[280:283, 1:2], part)
+    np.testing.assert_array_equal(together[280:283, 1:2], alone)
 
 
 def test_a_flat_block_with_gaps_has_no_energy():
     kwh = np.full((1, 336), 0.123, np.float32)
     kwh[0, :60] = np.nan
-    energies, means = _core.block_energies(kwh, np.arange(336)[None], 48, lowpass("sym6"), 0.5)
+    energies = _core.block_energies(kwh, np.arange(336)[None], 48, lowpass("sym6"), 0.5)
     assert (energies == 0).all()
-    assert means[0, 0] == np.float32(0.123)
 
 
 @pytest.mark.parametrize(
@@ -162,7 +159,7 @@ import hashlib, numpy as np
 from loadkin import _core
 kwh = np.random.default_rng(0).random((500, 1008), np.float32)
 haar, slots = np.full(2, 0.5**0.5), np.arange(1008)
-found = [_core.dwt_energies(kwh, haar), *_core.block_energies(kwh, slots.reshape(3, -1), 48, haar, 0.5)]
+found = [_core.dwt_energies(kwh, haar), _core.block_energies(kwh, slots.reshape(3, -1), 48, haar, 0.5)]
 found += [_core.daily_medians(kwh, slots.reshape(-1, 48)), *_core.daily_means(kwh, slots.reshape(-1, 48))]
 print(hashlib.sha256(b"".join(array.tobytes() for array in found)).hexdigest())
 """

@@ -10,7 +10,7 @@ mod real;
 use pulp::{Arch, Simd, WithSimd};
 use rayon::prelude::*;
 
-pub use blocks::{BlockEnergies, block_energies};
+pub use blocks::block_energies;
 use cascade::{Bank, Cascade};
 pub use real::Real;
 

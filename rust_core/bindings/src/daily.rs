@@ -31,16 +31,17 @@ fn daily_quantiles<'py>(
 
 #[pyfunction]
 fn weekly_loads<'py>(
-    py: Python<'py>,
     kwh: PyReadonlyArray2<'py, f32>,
     columns: PyReadonlyArray2<'py, i64>,
+    least_present: f64,
     hold: usize,
+    burst_weeks: usize,
     morning: usize,
     waking: (usize, usize),
 ) -> PyResult<Bound<'py, PyArray3<f32>>> {
-    let (kwh, columns) = (matrix(&kwh)?, matrix(&columns)?);
-    let times = daily::LoadTimes { hold, morning, waking: waking.0..waking.1 };
-    let loads = detached(py, || daily::weekly_loads(kwh, columns, &times))?;
+    let (py, kwh, columns) = (kwh.py(), matrix(&kwh)?, matrix(&columns)?);
+    let times = daily::LoadTimes { hold, burst_weeks, morning, waking: waking.0..waking.1 };
+    let loads = detached(py, || daily::weekly_loads(kwh, columns, least_present, &times))?;
     loads.into_pyarray(py).reshape([kwh.rows(), columns.rows(), daily::LOADS])
 }
 

@@ -1,5 +1,5 @@
 use loadkin_algorithms::energies::{self, Real};
-use numpy::{Element, IntoPyArray, PyArray2, PyArray3, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2};
+use numpy::{Element, IntoPyArray, PyArray3, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 
 use crate::arrays::{detached, matrix, slice};
@@ -31,8 +31,6 @@ fn transform<'py, T: Real + Element>(
     Ok(found.into_pyarray(py).reshape([curves.rows(), levels])?.into_any())
 }
 
-type EnergiesAndMeans<'py> = (Bound<'py, PyArray3<f32>>, Bound<'py, PyArray2<f32>>);
-
 #[pyfunction]
 fn block_energies<'py>(
     py: Python<'py>,
@@ -41,17 +39,14 @@ fn block_energies<'py>(
     slots_per_day: i64,
     lowpass: PyReadonlyArray1<'py, f64>,
     least_present: f64,
-) -> PyResult<EnergiesAndMeans<'py>> {
+) -> PyResult<Bound<'py, PyArray3<f32>>> {
     let (kwh, columns, lowpass) = (matrix(&kwh)?, matrix(&columns)?, slice(&lowpass)?);
     let slots_per_day = usize::try_from(slots_per_day).unwrap_or(0);
     let (found, levels) = detached(py, || {
         let found = energies::block_energies(kwh, columns, slots_per_day, lowpass, least_present)?;
         Ok((found, energies::levels(columns.columns())?))
     })?;
-    Ok((
-        found.energies.into_pyarray(py).reshape([kwh.rows(), columns.rows(), levels])?,
-        found.means.into_pyarray(py).reshape([kwh.rows(), columns.rows()])?,
-    ))
+    found.into_pyarray(py).reshape([kwh.rows(), columns.rows(), levels])
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {

@@ -1,4 +1,4 @@
-//! The marks that large equipment leaves on a week of readings.
+//! A week's mean, and the marks that large equipment leaves on its readings.
 //!
 //! The week's routine is its second lowest reading at each time of day: what happens on nearly every day.
 //! A burst is the most by which the readings stay above the routine for `hold` intervals on end.
@@ -12,25 +12,33 @@ use rayon::prelude::*;
 use super::{METERS_PER_TASK, Selection};
 use crate::{Error, Matrix, Result, require};
 
-/// Mean export, the largest burst, the largest that starts at night, and the routine's mean import in the
-/// night less that in the rest of the day. All are in kWh an interval.
-pub const LOADS: usize = 4;
+/// The mean, mean export, the largest burst, the largest that starts at night, and the routine's mean import
+/// in the night less that in the rest of the day. All are in kWh an interval.
+pub const LOADS: usize = 5;
 
 /// An excess that is held for this many hours counts this many times in the largest burst.
 const LONG_HOURS: usize = 4;
 const LONG_WEIGHT: f32 = 1.7;
 
-/// Times of day, counted in intervals.
+/// Times of day are counted in intervals.
 pub struct LoadTimes {
     pub hold: usize,
+    /// Bursts are sought only in each meter's last so many usable weeks, and are NaN in the others.
+    pub burst_weeks: usize,
     /// The night runs from midnight to this.
     pub morning: usize,
     /// A night's burst starts outside these.
     pub waking: Range<usize>,
 }
 
-/// Meters x weeks x `LOADS`. Each row of `columns` is a week of seven days. A week of gaps gives NaN.
-pub fn weekly_loads(kwh: Matrix<f32>, columns: Matrix<i64>, times: &LoadTimes) -> Result<Vec<f32>> {
+/// Meters x weeks x `LOADS`. Each row of `columns` is a week of seven days. A week with less than the share
+/// `least_present` of its readings gives NaN. In the mean, a gap counts as the week's mean for its time of day.
+pub fn weekly_loads(
+    kwh: Matrix<f32>,
+    columns: Matrix<i64>,
+    least_present: f64,
+    times: &LoadTimes,
+) -> Result<Vec<f32>> {
     let day = columns.columns() / 7;
     require(day > 0 && 7 * day == columns.columns(), Error::Shape, "a week must have seven equal days")?;
     require(day.is_multiple_of(24), Error::Shape, "an hour must have a whole number of intervals")?;
@@ -38,10 +46,18 @@ pub fn weekly_loads(kwh: Matrix<f32>, columns: Matrix<i64>, times: &LoadTimes) -
     let inside = (1..=day).contains(&times.hold) && (1..day).contains(&times.morning) && ordered;
     require(inside, Error::Value, "the times must lie within a day")?;
     let weeks = Selection::new(columns, kwh.columns());
+    let least = (least_present * weeks.width() as f64).max(1.0);
     let mut loads = vec![f32::NAN; kwh.rows() * weeks.len() * LOADS];
     loads.par_chunks_mut((METERS_PER_TASK * weeks.len() * LOADS).max(1)).enumerate().for_each(
         |(task, out)| {
-            Arch::new().dispatch(Task { kwh, first: task * METERS_PER_TASK, weeks: &weeks, times, out })
+            Arch::new().dispatch(Task {
+                kwh,
+                first: task * METERS_PER_TASK,
+                weeks: &weeks,
+                least,
+                times,
+                out,
+            })
         },
     );
     Ok(loads)
@@ -51,6 +67,8 @@ struct Task<'a> {
     kwh: Matrix<'a, f32>,
     first: usize,
     weeks: &'a Selection<'a>,
+    /// The fewest readings in a usable week.
+    least: f64,
     times: &'a LoadTimes,
     out: &'a mut [f32],
 }
@@ -63,15 +81,30 @@ impl WithSimd for Task<'_> {
         const { assert!(24 % S::F32_LANES == 0, "a day must fill whole vectors") };
         let (length, count) = (self.weeks.width(), self.weeks.len());
         let (mut spare, mut work) = (vec![0.0; length], Work::new(simd, length / 7));
-        for (index, out) in self.out.as_chunks_mut::<LOADS>().0.iter_mut().enumerate() {
-            let week = self.weeks.get(self.kwh.row(self.first + index / count), index % count, &mut spare);
-            if let Some(export) = work.take_in(week) {
-                let (burst, night_burst) = work.bursts(self.times);
-                let (night, day) = work.routine.split_at(self.times.morning);
-                *out = [export, burst, night_burst, work.mean_import(night) - work.mean_import(day)];
+        for (meter, out) in (self.first..).zip(self.out.as_chunks_mut::<LOADS>().0.chunks_mut(count)) {
+            let kwh = self.kwh.row(meter);
+            for (index, out) in out.iter_mut().enumerate() {
+                let totals = work.take_in(self.weeks.get(kwh, index, &mut spare));
+                if f64::from(totals.readings) >= self.least {
+                    let (night, day) = work.routine.split_at(self.times.morning);
+                    let nightly = work.mean_import(night) - work.mean_import(day);
+                    *out = [totals.mean, totals.export, f32::NAN, f32::NAN, nightly];
+                }
+            }
+            let usable = out.iter_mut().enumerate().filter(|(_, out)| !out[0].is_nan());
+            for (index, out) in usable.rev().take(self.times.burst_weeks) {
+                let week = self.weeks.get(kwh, index, &mut spare);
+                work.take_in(week);
+                (out[2], out[3]) = work.bursts(week, self.times);
             }
         }
     }
+}
+
+struct Totals {
+    readings: f32,
+    mean: f32,
+    export: f32,
 }
 
 struct Work<S: Simd> {
@@ -91,43 +124,52 @@ impl<S: Simd> Work<S> {
         Self { simd, routine: zeros(1), excess: zeros(8), held: zeros(8), peaks: zeros(1) }
     }
 
-    /// Finds the routine and the excess. Gives the mean export, unless the week has no readings.
+    /// Finds the routine.
     #[inline(always)]
-    fn take_in(&mut self, week: &[f32]) -> Option<f32> {
+    fn take_in(&mut self, week: &[f32]) -> Totals {
         let simd = self.simd;
         let (zero, one, infinity) =
             (simd.splat_f32s(0.0), simd.splat_f32s(1.0), simd.splat_f32s(f32::INFINITY));
         let (week, routine) = (S::as_simd_f32s(week).0, S::as_mut_simd_f32s(&mut self.routine).0);
-        let (excess, width) = (S::as_mut_simd_f32s(&mut self.excess).0, routine.len());
-        let (mut readings, mut export) = (zero, zero);
+        let width = routine.len();
+        let (mut readings, mut total, mut export, mut means, mut blank) = (zero, zero, zero, zero, zero);
         for (time, routine) in routine.iter_mut().enumerate() {
-            let (mut lowest, mut second) = (infinity, infinity);
+            let (mut lowest, mut second, mut count, mut sum) = (infinity, infinity, zero, zero);
             for day in 0..7 {
                 let kwh = week[day * width + time];
                 let present = simd.equal_f32s(kwh, kwh);
+                count = simd.add_f32s(count, simd.select_f32s(present, one, zero));
+                sum = simd.add_f32s(sum, simd.select_f32s(present, kwh, zero));
                 let kwh = simd.select_f32s(present, kwh, infinity);
-                readings = simd.add_f32s(readings, simd.select_f32s(present, one, zero));
                 export = simd.sub_f32s(export, simd.min_f32s(kwh, zero));
                 second = simd.min_f32s(simd.max_f32s(kwh, lowest), second);
                 lowest = simd.min_f32s(kwh, lowest);
             }
             *routine = second;
-            // A cloud over solar panels is no burst, so only import counts.
-            let usual = simd.max_f32s(second, zero);
-            for day in 0..7 {
-                let above = simd.sub_f32s(week[day * width + time], usual);
-                excess[day * width + time] =
-                    simd.select_f32s(simd.greater_than_f32s(above, zero), above, zero);
-            }
+            (readings, total) = (simd.add_f32s(readings, count), simd.add_f32s(total, sum));
+            means = simd.add_f32s(means, simd.div_f32s(sum, simd.max_f32s(count, one)));
+            blank = simd.add_f32s(blank, simd.select_f32s(simd.equal_f32s(count, zero), one, zero));
         }
         let readings = simd.reduce_sum_f32s(readings);
-        if readings > 0.0 { Some(simd.reduce_sum_f32s(export) / readings) } else { None }
+        // A time of day with no reading counts as the mean of all readings.
+        let blank = simd.reduce_sum_f32s(blank) * simd.reduce_sum_f32s(total) / readings;
+        let mean = (simd.reduce_sum_f32s(means) + blank) / self.routine.len() as f32;
+        Totals { readings, mean, export: simd.reduce_sum_f32s(export) / readings }
     }
 
-    /// The largest burst, and the largest that starts at night.
+    /// The largest burst of the week that was last taken in, and the largest that starts at night.
     #[inline(always)]
-    fn bursts(&mut self, times: &LoadTimes) -> (f32, f32) {
+    fn bursts(&mut self, week: &[f32], times: &LoadTimes) -> (f32, f32) {
         let (simd, width) = (self.simd, self.routine.len());
+        let (zero, routine) = (simd.splat_f32s(0.0), S::as_simd_f32s(&self.routine).0);
+        let excess = S::as_mut_simd_f32s(&mut self.excess).0.chunks_exact_mut(routine.len());
+        for (excess, day) in excess.zip(S::as_simd_f32s(week).0.chunks_exact(routine.len())) {
+            for ((excess, &kwh), &usual) in excess.iter_mut().zip(day).zip(routine) {
+                // A cloud over solar panels is no burst, so only import counts.
+                let above = simd.sub_f32s(kwh, simd.max_f32s(usual, zero));
+                *excess = simd.select_f32s(simd.greater_than_f32s(above, zero), above, zero);
+            }
+        }
         let held = &mut self.held[..7 * width];
         held.copy_from_slice(&self.excess[..7 * width]);
         for later in 1..times.hold {

@@ -12,14 +12,8 @@ const LANES: usize = 8;
 /// About how many readings one thread takes at a time.
 const READINGS_PER_TASK: usize = 1 << 17;
 
-/// NaN for a block with too few readings.
-pub struct BlockEnergies {
-    /// Meters x blocks x levels.
-    pub energies: Vec<f32>,
-    /// Meters x blocks.
-    pub means: Vec<f32>,
-}
-
+/// Meters x blocks x levels, with NaN for a block that has too few readings.
+///
 /// Each row of `columns` picks a block from each meter. A gap takes the block's mean for its time of
 /// day or, where that has no reading, the mean of the block's readings.
 pub fn block_energies(
@@ -28,7 +22,7 @@ pub fn block_energies(
     slots_per_day: usize,
     lowpass: &[f64],
     least_present: f64,
-) -> Result<BlockEnergies> {
+) -> Result<Vec<f32>> {
     require(slots_per_day > 0, Error::Value, "a day has at least one slot")?;
     require((0.0..=1.0).contains(&least_present), Error::Value, "the share present is from 0 to 1")?;
     let (bank, blocks) = (Bank::new(lowpass)?, Selection::new(columns, kwh.columns()));
@@ -37,17 +31,16 @@ pub fn block_energies(
         period: slots_per_day.min(blocks.width()),
         least: (least_present * blocks.width() as f64).max(1.0),
     };
-    let mut means = vec![f32::NAN; kwh.rows() * blocks.len()];
-    let mut energies = vec![f32::NAN; means.len() * levels];
+    let mut energies = vec![f32::NAN; kwh.rows() * blocks.len() * levels];
     let share = READINGS_PER_TASK.div_ceil(blocks.width()).next_multiple_of(LANES);
-    means.par_chunks_mut(share).zip(energies.par_chunks_mut(share * levels)).enumerate().for_each_init(
+    energies.par_chunks_mut(share * levels).enumerate().for_each_init(
         || (Cascade::new(&bank, blocks.width()), vec![0.0; LANES * blocks.width()]),
-        |(cascade, spare), (task, (means, energies))| {
+        |(cascade, spare), (task, energies)| {
             let (blocks, first) = (&blocks, task * share);
-            Arch::new().dispatch(Task { kwh, blocks, filling, first, cascade, spare, means, energies })
+            Arch::new().dispatch(Task { kwh, blocks, filling, first, cascade, spare, levels, energies })
         },
     );
-    Ok(BlockEnergies { energies, means })
+    Ok(energies)
 }
 
 struct Task<'a, 'b> {
@@ -59,7 +52,7 @@ struct Task<'a, 'b> {
     cascade: &'a mut Cascade<'b, f32, LANES>,
     /// Room for a copy of each lane's block.
     spare: &'a mut [f32],
-    means: &'a mut [f32],
+    levels: usize,
     energies: &'a mut [f32],
 }
 
@@ -69,7 +62,7 @@ impl WithSimd for Task<'_, '_> {
     #[inline(always)]
     fn with_simd<S: Simd>(self, _: S) {
         let (count, width) = (self.blocks.len(), self.blocks.width());
-        let mut waiting = 0..self.means.len();
+        let mut waiting = 0..self.energies.len() / self.levels;
         while !waiting.is_empty() {
             // Each lane takes the next usable block: its place, and its readings unless they are in `spare`.
             let mut lanes = [None; LANES];
@@ -77,15 +70,13 @@ impl WithSimd for Task<'_, '_> {
                 for place in waiting.by_ref() {
                     let (meter, block) = ((self.first + place) / count, (self.first + place) % count);
                     let mut readings = self.blocks.borrow(self.kwh.row(meter), block);
-                    let mut average = if let Some(readings) = readings { mean(readings) } else { f32::NAN };
-                    if !average.is_finite() {
+                    if !readings.is_some_and(is_whole) {
                         self.blocks.copy(self.kwh.row(meter), block, spare);
                         if !self.filling.fill(spare) {
                             continue;
                         }
-                        (readings, average) = (None, mean(spare));
+                        readings = None;
                     }
-                    self.means[place] = average;
                     *lane = Some((place, readings));
                     break;
                 }
@@ -104,16 +95,9 @@ impl WithSimd for Task<'_, '_> {
 }
 
 #[inline(always)]
-fn mean(values: &[f32]) -> f32 {
-    let (whole, rest) = values.as_chunks::<16>();
-    let mut sums = [0.0; 16];
-    for values in whole {
-        for lane in 0..16 {
-            sums[lane] += f64::from(values[lane]);
-        }
-    }
-    let total = sums.iter().sum::<f64>() + rest.iter().map(|&value| f64::from(value)).sum::<f64>();
-    (total / values.len() as f64) as f32
+fn is_whole(values: &[f32]) -> bool {
+    // Without an early exit, the loop is vectorised.
+    values.iter().fold(true, |whole, value| whole & value.is_finite())
 }
 
 #[derive(Clone, Copy)]
