@@ -12,6 +12,8 @@ from loadkin.settings.clustering import ClusterSettings
 REFERENCE_CLUSTERS = 15
 """The authors' number."""
 _METERS_PER_GROUP = 5
+# Of more rows than this for each group, the medoids are sought among a sample.
+_SAMPLED_PER_GROUP, _LEAST_SAMPLE = 25, 5000
 
 
 @dataclass(frozen=True)
@@ -38,9 +40,25 @@ def first_stage(
     )
     count = min(settings.super_consumers, wanted, len(pulled))
     first = np.flatnonzero(start[usable])[:count]
-    medoids, found, _ = _core.pam(
-        np.ascontiguousarray(pulled), weights[usable], count, settings.seed, first if len(first) else None
-    )
+    sample = max(_SAMPLED_PER_GROUP * count, _LEAST_SAMPLE) if settings.compared == "load" else len(pulled)
+    medoids, found = _pam(pulled, weights[usable], count, settings.seed, first, sample)
     # Groups are numbered by their medoid's row, so that the result does not depend on the path to it.
     labels[usable] = np.argsort(np.argsort(medoids))[found]
     return Grouping(labels, np.flatnonzero(usable)[np.sort(medoids)])
+
+
+def _pam(
+    points: Float32s, weights: Float64s, count: int, seed: int, first: Int64s, sample: int
+) -> tuple[Int64s, Int32s]:
+    """PAM on the `first` medoids and a random sample. Each other point then joins its nearest medoid."""
+    rows = np.union1d(first, np.random.default_rng(seed).permutation(len(points))[:sample])
+    start = np.searchsorted(rows, first) if len(first) else None
+    medoids, found, _ = _core.pam(np.ascontiguousarray(points[rows]), weights[rows], count, seed, start)
+    medoids, labels = rows[medoids], np.empty(len(points), np.int32)
+    if len(rows) < len(points):
+        centres = points[medoids]
+        scores = points @ centres.T
+        scores -= (centres**2).sum(axis=1) / 2
+        labels[:] = scores.argmax(axis=1)
+    labels[rows] = found
+    return medoids, labels
