@@ -24,40 +24,37 @@ def save_clustering(
     store: Store, clustering: Clustering, settings: ClusterSettings, readings_version: int, *, after: int
 ) -> Clustering | None:
     """Store it as the version that follows `after`. If another writer stored that first, return None."""
-    members = pl.DataFrame(
-        {
-            "cluster": clustering.labels,
-            "meter_ids": pl.Series(clustering.meters, dtype=pl.String),
-            "previous": clustering.previous,
-            "placed": clustering.placed,
-            "led": clustering.led,
-            "measured": clustering.measured,
-            "changed_on": pl.Series(clustering.changed_on).replace(NEVER, None).cast(pl.Date),
-            **dict(zip(TRAITS, clustering.traits.T, strict=True)),
-        },
-        nan_to_null=True,
-    )
-    rows = (
-        members.group_by("cluster")
-        .agg(pl.all(), size=pl.len())
-        .sort("cluster")
-        .with_columns(
-            version=pl.lit(after + 1, pl.Int64),
-            origin=store.clock.time(clustering.origin),
-            name=pl.Series(clustering.names),
-            centre=pl.Series(clustering.centres.tolist()),
-            distances=pl.Series(clustering.distances.tolist()),
-            next_id=clustering.next_id,
-            compared=pl.lit(clustering.compared),
-            fitted_on=day_date(clustering.fitted_on),
-            settings=pl.lit(json.dumps(asdict(replace(settings, scheduler=None)))),
-            readings_version=readings_version,
-            created_at=datetime.now(UTC),
-        )
+    rows = pl.concat(
+        (_members(clustering, cluster) for cluster in clustering.ids.tolist()), rechunk=False
+    ).with_columns(
+        version=pl.lit(after + 1, pl.Int64),
+        origin=store.clock.time(clustering.origin),
+        name=pl.Series(clustering.names),
+        centre=pl.Series(clustering.centres.tolist()),
+        distances=pl.Series(clustering.distances.tolist()),
+        next_id=clustering.next_id,
+        compared=pl.lit(clustering.compared),
+        fitted_on=day_date(clustering.fitted_on),
+        settings=pl.lit(json.dumps(asdict(replace(settings, scheduler=None)))),
+        readings_version=readings_version,
+        created_at=datetime.now(UTC),
     )
     if store.table(CLUSTERINGS).append_new(rows, ["version"]).is_empty():
         return None
     return replace(clustering, version=after + 1)
+
+
+def _members(clustering: Clustering, cluster: int) -> pl.DataFrame:
+    """One row, with a list for each column that is by meter."""
+    rows = np.flatnonzero(clustering.labels == cluster)
+    members = {
+        "meter_ids": clustering.meters[rows],
+        **{name: getattr(clustering, name)[rows] for name in ("previous", "placed", "led", "measured")},
+        "changed_on": pl.Series(clustering.changed_on[rows]).replace(NEVER, None).cast(pl.Date),
+        **dict(zip(TRAITS, clustering.traits[rows].T, strict=True)),
+    }
+    lists = pl.DataFrame(members, nan_to_null=True).select(pl.all().implode())
+    return lists.with_columns(cluster=cluster, size=len(rows))
 
 
 def clustering_versions(store: Store) -> pl.DataFrame:
@@ -87,7 +84,7 @@ def read_clustering(store: Store, version: int | None = None) -> Clustering | No
     origin = store.clock.slot_at(rows["origin"].to_physical()[0])
     return Clustering(
         origin=origin,
-        meters=members["meter_ids"].to_list(),
+        meters=members["meter_ids"],
         labels=members["cluster"].to_numpy(),
         previous=members["previous"].to_numpy(),
         placed=members["placed"].to_numpy(),

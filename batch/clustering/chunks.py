@@ -8,6 +8,7 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+import polars as pl
 from numpy.typing import ArrayLike
 
 from loadkin.arrays import Bools, Float32s
@@ -57,7 +58,7 @@ class Chunk:
         """The same for the same work on the same readings."""
         reach = range(self.readings.clock.midnight(self.window.first_day - 366), self.origin + 1)
         parts = sorted(name for name, slots in self.readings.parts.items() if overlap(slots, reach))
-        warm = self.warm.meters, self.warm.clusters.tobytes(), self.warm.led.tobytes()
+        warm = self.warm.meters.to_list(), self.warm.clusters.tobytes(), self.warm.led.tobytes()
         settings = replace(self.settings, scheduler=None), self.provisional
         work = parts, self.buckets, self.origin, self.window, settings, warm, self.celsius
         return "chunk-" + hashlib.sha256(repr(work).encode()).hexdigest()[:32]
@@ -67,7 +68,7 @@ class Chunk:
 class Pool:
     """The active meters of a chunk, or of all chunks one after another, and their super-consumers."""
 
-    meters: list[str]
+    meters: pl.Series
     consumers: SuperConsumers
     featureless: Float32s
     """The daily shapes of the meters that are in no super-consumer."""
@@ -81,7 +82,7 @@ class Pool:
 
     def arrays(self) -> dict[str, ArrayLike]:
         return {
-            "meters": np.array(self.meters, str),
+            "meters": np.array(self.meters.to_list(), str),
             "featureless": self.featureless,
             "traits": self.traits,
             "signs": self.signs,
@@ -91,7 +92,9 @@ class Pool:
     @classmethod
     def restored(cls, arrays: Mapping[str, Any]) -> "Pool":
         per_meter = (arrays[name] for name in ("featureless", "traits", "signs"))
-        return cls(arrays["meters"].tolist(), SuperConsumers.restored(arrays), *per_meter)
+        return cls(
+            pl.Series(arrays["meters"].tolist(), dtype=pl.String), SuperConsumers.restored(arrays), *per_meter
+        )
 
 
 def plan_chunks(readings: Readings, origin: int, chunk_size: int) -> list[range]:
@@ -134,7 +137,7 @@ def cluster_chunk(chunk: Chunk) -> Pool:
     )
     if settings.strategy == 2 and not chunk.alone:
         consumers = clustered(consumers, settings)
-    return Pool(recent.meters, consumers, shapes[groups.labels < 0], traits, signs)
+    return Pool(recent.meter_ids, consumers, shapes[groups.labels < 0], traits, signs)
 
 
 def _features(chunk: Chunk) -> tuple[Recent, Features]:

@@ -3,13 +3,12 @@
 from dataclasses import asdict, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
-from loadkin.arrays import Int32s
+from loadkin.arrays import Bools, Int32s, Int64s
 from loadkin.batch.clustering.chunks import Pool
 from loadkin.batch.clustering.identity import match_labels
 from loadkin.batch.clustering.names import EQUIPMENT, Portrait, cluster_names, kind_of
-from loadkin.batch.clustering.result import NEVER, Clustering, cluster_medians, nearest_centre
+from loadkin.batch.clustering.result import NEVER, Clustering, at_rows, cluster_medians, nearest_centre
 from loadkin.batch.clustering.rounds import pool_chunks
 from loadkin.batch.clustering.second_stage import mean_between
 from loadkin.batch.clustering.super_consumers import second_stage, sum_rows
@@ -41,18 +40,23 @@ def recluster(
     *,
     celsius: Celsius | None = None,
     scratch: Scratch | None = None,
+    pool: Pool | None = None,
 ) -> Clustering:
-    """Cluster the meters active at `origin`, on the readings before it. IDs continue those of `previous`."""
+    """Cluster the meters active at `origin`, on the readings before it. IDs continue those of `previous`.
+
+    A caller that has already run the first stage, with the same arguments, gives its `pool`.
+    """
     readings = readings.until(origin)
     window = Window.before(origin, readings, settings)
     continued = previous if previous and settings.warm_start and _same_method(previous, settings) else None
     warm = _warm_start(continued) if continued else COLD
-    pool = pool_chunks(readings, origin, settings, warm, features, celsius or {}, scratch)
+    pool = pool or pool_chunks(readings, origin, settings, warm, features, celsius or {}, scratch)
+    rows = _rows_before(previous, pool)
 
     if continued and window.stop_day - continued.fitted_on <= _MOST_DAYS_HELD:
-        heard = ~pool.placed[continued.of(~continued.placed, pool.meters, False)]
+        heard = ~pool.placed[at_rows(~continued.placed, rows, False)]
         if heard.sum() < _LEAST_HEARD * len(heard):
-            return _held(continued, pool, origin)
+            return _held(continued, rows, pool, origin)
     compared: str = settings.compared
     if (~pool.placed).sum() < max(0 if continued else len(pool.meters) / 4, settings.min_cluster_size):
         # Too few have a whole week of readings yet, but every active meter has a recent profile.
@@ -60,19 +64,20 @@ def recluster(
         pool = pool_chunks(
             readings, origin, settings, COLD, features, celsius or {}, scratch, provisional=True
         )
+        rows = _rows_before(previous, pool)
     elif window.stop_day - window.first_day < min(_LEAST_DAYS, settings.history_days):
         compared = PROVISIONAL
 
-    clustering = _clustered(pool, origin, window.stop_day, compared, settings, previous)
+    clustering = _clustered(pool, origin, window.stop_day, compared, settings, previous, rows)
     if previous:
-        changed_on = previous.of(previous.changed_on, pool.meters, NEVER)
-        if continued and not _changed_options(continued, settings, _DIVIDING_OPTIONS):
-            changed_on[_changed_kind(continued, clustering)] = window.stop_day
+        changed_on = at_rows(previous.changed_on, rows, NEVER)
         note = _fresh_start(previous, compared, settings) if settings.warm_start and not continued else None
         clustering = replace(clustering, changed_on=changed_on, note=note)
     if continued:
-        measured = clustering.measured | continued.of(continued.measured, pool.meters, False)
-        clustering = replace(clustering, measured=measured)
+        measured = at_rows(continued.measured, rows, False)
+        if not _changed_options(continued, settings, _DIVIDING_OPTIONS):
+            changed_on[_changed_kind(continued, clustering, measured)] = window.stop_day
+        clustering = replace(clustering, measured=clustering.measured | measured)
     return clustering
 
 
@@ -107,6 +112,11 @@ def _changed_options(previous: Clustering, settings: ClusterSettings, names: tup
     return [n for n in names if meant(n, previous.options.get(n)) != meant(n, getattr(settings, n))]
 
 
+def _rows_before(previous: Clustering | None, pool: Pool) -> Int32s:
+    """Each meter's row in the last clustering, or -1."""
+    return previous.rows_of(pool.meters) if previous else np.full(len(pool.meters), -1, np.int32)
+
+
 def _warm_start(previous: Clustering) -> WarmStart:
     """A meter that was only ever placed by its shape is not held in its cluster."""
     clusters = np.where(previous.measured, np.searchsorted(previous.ids, previous.labels), -1)
@@ -114,7 +124,13 @@ def _warm_start(previous: Clustering) -> WarmStart:
 
 
 def _clustered(
-    pool: Pool, origin: int, day: int, compared: str, settings: ClusterSettings, previous: Clustering | None
+    pool: Pool,
+    origin: int,
+    day: int,
+    compared: str,
+    settings: ClusterSettings,
+    previous: Clustering | None,
+    rows: Int32s,
 ) -> Clustering:
     """The second stage, with IDs and names."""
     consumers, placed = pool.consumers, pool.placed
@@ -127,7 +143,7 @@ def _clustered(
     labels = partition[consumers.labels]
     labels[placed] = nearest_centre(pool.featureless, centres, sizes)
 
-    old = previous.labels_of(pool.meters) if previous else np.full(len(labels), -1, np.int32)
+    old = at_rows(previous.labels, rows, -1) if previous else rows
     next_id, voters = previous.next_id if previous else 0, consumers.labels >= 0
     ids = match_labels(old[voters], labels[voters], next_id)
     labels, order = ids[labels], np.argsort(ids)
@@ -136,7 +152,7 @@ def _clustered(
         labels = np.where(placed & np.isin(old, ids), old, labels)
 
     names = dict(zip(previous.ids.tolist(), previous.names, strict=True)) if previous else {}
-    medians = cluster_medians(labels[voters], np.hstack([pool.traits, pool.signs])[voters], (*TRAITS, *SIGNS))
+    medians = cluster_medians(np.where(voters, labels, -1), [pool.traits, pool.signs], (*TRAITS, *SIGNS))
     portraits = [
         Portrait(row, centre.astype(np.float64), names.get(row["cluster"], "") if settings.warm_start else "")
         for row, centre in zip(medians.fill_null(np.nan).iter_rows(named=True), centres[order], strict=True)
@@ -162,25 +178,24 @@ def _clustered(
     )
 
 
-def _held(previous: Clustering, pool: Pool, origin: int) -> Clustering:
+def _held(previous: Clustering, rows: Int32s, pool: Pool, origin: int) -> Clustering:
     """The same clusters for the meters now active. The few that report would not stand for the silent."""
-    meters, consumers = pool.meters, pool.consumers
-    old, shapes = previous.labels_of(meters), np.empty((len(meters), previous.centres.shape[1]), np.float32)
-    shapes[pool.placed] = pool.featureless
-    shapes[~pool.placed] = consumers.shapes[consumers.labels[~pool.placed]]
-    labels = np.where(old < 0, previous.nearest(shapes), old)
+    consumers, old = pool.consumers, at_rows(previous.labels, rows, -1)
+    nearest = np.append(previous.nearest(consumers.shapes), np.int32(-1))[consumers.labels]
+    nearest[pool.placed] = previous.nearest(pool.featureless)
+    labels = np.where(old < 0, nearest, old)
     kept = np.flatnonzero(np.isin(previous.ids, labels))
     return replace(
         previous,
         origin=origin,
-        meters=meters,
+        meters=pool.meters,
         labels=labels,
         previous=old,
-        placed=previous.of(previous.placed, meters, True),
-        measured=previous.of(previous.measured, meters, False),
-        led=previous.of(previous.led, meters, 0),
+        placed=at_rows(previous.placed, rows, True),
+        measured=at_rows(previous.measured, rows, False),
+        led=at_rows(previous.led, rows, 0),
         traits=pool.traits,
-        changed_on=previous.of(previous.changed_on, meters, NEVER),
+        changed_on=at_rows(previous.changed_on, rows, NEVER),
         ids=previous.ids[kept],
         names=[previous.names[row] for row in kept],
         centres=previous.centres[kept],
@@ -191,16 +206,20 @@ def _held(previous: Clustering, pool: Pool, origin: int) -> Clustering:
     )
 
 
-def _changed_kind(before: Clustering, after: Clustering) -> Int32s:
-    """The rows of the homes that moved to another kind of cluster, or whose cluster gained equipment."""
+def _changed_kind(before: Clustering, after: Clustering, measured: Bools) -> Int64s:
+    """The rows of the homes that moved to another kind of cluster, or whose cluster gained equipment.
 
-    def kinds(clustering: Clustering, labels: Int32s) -> NDArray[np.str_]:
-        return np.array([kind_of(name) for name in clustering.names])[np.searchsorted(clustering.ids, labels)]
-
-    rows = np.flatnonzero(before.of(before.measured, after.meters, False) & ~after.placed)
-    old, new = kinds(before, after.previous[rows]), kinds(after, after.labels[rows])
-    equipped = np.isin(new, EQUIPMENT) & ~np.isin(old, EQUIPMENT)
-    return np.asarray(rows[(old != new) & (after.moved[rows] | equipped)], np.int32)
+    `measured` says which homes had been put in their last cluster by their features.
+    """
+    old, new = (np.array([kind_of(name) for name in each.names]) for each in (before, after))
+    equipped = ~np.isin(old, EQUIPMENT)[:, None] & np.isin(new, EQUIPMENT)
+    changed = (old[:, None] != new) & ((before.ids[:, None] != after.ids) | equipped)
+    rows = np.flatnonzero(measured & ~after.placed)
+    was, now = (
+        np.searchsorted(before.ids, after.previous[rows]),
+        np.searchsorted(after.ids, after.labels[rows]),
+    )
+    return np.compress(changed[was, now], rows)
 
 
 def _fresh_start(previous: Clustering, compared: str, settings: ClusterSettings) -> str | None:

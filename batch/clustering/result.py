@@ -11,7 +11,8 @@ import polars as pl
 from loadkin.arrays import Bools, Float32s, Float64s, Int32s
 from loadkin.batch.features.traits import TRAITS
 from loadkin.batch.population.groups import Groups
-from loadkin.batch.population.recent import MeterRows, Recent, require_enough, unit_shapes
+from loadkin.batch.population.profiles import places_in
+from loadkin.batch.population.recent import Recent, require_enough, unit_shapes
 
 NEVER = -(2**31)
 """In place of a day."""
@@ -22,10 +23,10 @@ PerMeter = TypeVar("PerMeter", Bools, Int32s)
 
 
 @dataclass(frozen=True)
-class Clustering(MeterRows):
+class Clustering:
     origin: int
     """It saw the readings before this slot."""
-    meters: list[str]
+    meters: pl.Series
     labels: Int32s
     """Each meter's cluster ID. IDs persist from version to version."""
     previous: Int32s
@@ -65,13 +66,17 @@ class Clustering(MeterRows):
     def min_size(self) -> int:
         return int(self.options["min_cluster_size"])
 
-    def labels_of(self, meters: list[str]) -> Int32s:
+    def rows_of(self, meters: pl.Series | list[str]) -> Int32s:
+        """Each meter's row here, or -1."""
+        return places_in(self.meters, meters)
+
+    def labels_of(self, meters: pl.Series | list[str]) -> Int32s:
         """Each meter's cluster ID, or -1 if it is not in this clustering."""
         return self.of(self.labels, meters, -1)
 
-    def of(self, values: PerMeter, meters: list[str], absent: int) -> PerMeter:
+    def of(self, values: PerMeter, meters: pl.Series | list[str], absent: int) -> PerMeter:
         """From a value for each meter here, one for each of `meters`."""
-        return np.append(values, values.dtype.type(absent))[self.rows_of(meters)]
+        return at_rows(values, self.rows_of(meters), absent)
 
     def name_of(self, cluster: int | str) -> str:
         """The name of a cluster, given as its ID or as the series that `groups` makes of it."""
@@ -87,7 +92,7 @@ class Clustering(MeterRows):
         A newcomer joins its nearest cluster, and so does a cluster that has too few live meters left.
         """
         require_enough(len(recent.meters), int(recent.live.sum()), self.min_size)
-        ids = self.labels_of(recent.meters)
+        ids = self.labels_of(recent.meter_ids)
         ids[ids < 0] = self.nearest(recent.profiles[ids < 0])
         index = np.searchsorted(self.ids, ids)
         notes = []
@@ -117,15 +122,18 @@ class Clustering(MeterRows):
     def frame(self) -> pl.DataFrame:
         """By meter: `meter_id`, `cluster`, `placed_without_features`, `previous_cluster`, the cluster's
         `name`, `changed_on` and the `TRAITS`."""
+        order = self.meters.arg_sort().to_numpy()
+        labels = self.labels[order]
         columns = {
-            "meter_id": pl.Series(self.meters, dtype=pl.String),
-            "cluster": self.labels,
-            "placed_without_features": self.placed,
-            "previous_cluster": pl.Series(self.previous).replace(-1, None),
-            "name": pl.Series(self.names).gather(np.searchsorted(self.ids, self.labels)),
-            "changed_on": pl.Series(self.changed_on).replace(NEVER, None).cast(pl.Date),
+            "meter_id": self.meters[order],
+            "cluster": labels,
+            "placed_without_features": self.placed[order],
+            "previous_cluster": pl.Series(self.previous[order]).replace(-1, None),
+            "name": pl.Series(self.names).gather(np.searchsorted(self.ids, labels)),
+            "changed_on": pl.Series(self.changed_on[order]).replace(NEVER, None).cast(pl.Date),
+            **{name: self.traits[order, column] for column, name in enumerate(TRAITS)},
         }
-        return pl.DataFrame(columns).hstack(_table(self.traits, TRAITS)).sort("meter_id")
+        return pl.DataFrame(columns, nan_to_null=True)
 
     def describe(self) -> pl.DataFrame:
         """A row a cluster: `cluster`, `name`, `meters`, and the median of each of its homes' `TRAITS`.
@@ -133,14 +141,30 @@ class Clustering(MeterRows):
         A median of fewer homes than a cluster must have is null, as it would show one of them.
         """
         clusters = pl.DataFrame({"cluster": self.ids, "name": self.names, "meters": self.sizes.astype(int)})
-        medians = cluster_medians(self.labels, self.traits, TRAITS, self.min_size)
+        medians = cluster_medians(self.labels, [self.traits], TRAITS, self.min_size)
         return clusters.join(medians, "cluster", "left", maintain_order="left")
 
 
-def cluster_medians(labels: Int32s, values: Float32s, names: Sequence[str], least: int = 1) -> pl.DataFrame:
-    """By rising `cluster`: each column's median, where at least `least` meters have a value."""
-    medians = (pl.when(pl.col(name).count() >= least).then(pl.median(name)).alias(name) for name in names)
-    return _table(values, names).with_columns(cluster=labels).group_by("cluster").agg(medians).sort("cluster")
+def at_rows(values: PerMeter, rows: Int32s, absent: int) -> PerMeter:
+    """`values[rows]`, with `absent` for row -1."""
+    return np.append(values, values.dtype.type(absent))[rows]
+
+
+def cluster_medians(
+    labels: Int32s, tables: Sequence[Float32s], names: Sequence[str], least: int = 1
+) -> pl.DataFrame:
+    """By rising `cluster`: the median of each column of `tables`, where at least `least` meters have a value.
+
+    Meters with the label -1 are left out.
+    """
+    medians = [pl.when(pl.col(name).count() >= least).then(pl.median(name)).alias(name) for name in names]
+
+    def of_cluster(cluster: int) -> pl.DataFrame:
+        rows = np.flatnonzero(labels == cluster)
+        columns = dict(zip(names, np.hstack([table[rows] for table in tables]).T, strict=True))
+        return pl.DataFrame(columns, nan_to_null=True).select(*medians, cluster=pl.lit(cluster, pl.Int32))
+
+    return pl.concat(map(of_cluster, np.unique(labels[labels >= 0]).tolist()))
 
 
 def nearest_centre(shapes: Float32s, centres: Float32s, sizes: Float64s) -> Int32s:
@@ -148,7 +172,3 @@ def nearest_centre(shapes: Float32s, centres: Float32s, sizes: Float64s) -> Int3
     head_start = 2 * _SHAPE_VARIANCE * np.log(np.maximum(sizes, 1)).astype(np.float32)
     costs = (centres**2).sum(axis=1) - head_start - 2 * shapes @ centres.T
     return np.asarray(costs.argmin(axis=1), np.int32)
-
-
-def _table(values: Float32s, names: Sequence[str]) -> pl.DataFrame:
-    return pl.DataFrame(dict(zip(names, values.T, strict=True)), nan_to_null=True)

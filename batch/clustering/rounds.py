@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 
 import numpy as np
+import polars as pl
 
 from loadkin.arrays import Float32s
 from loadkin.batch.clustering.chunks import Chunk, Pool, cluster_chunk, plan_chunks
@@ -40,7 +41,8 @@ def pool_chunks(
     """The first stage on every chunk, and on their super-consumers until few enough are left."""
     window = Window.before(origin, readings, settings)
     plan = plan_chunks(readings, origin, settings.chunk_size)
-    warm_buckets, feature_buckets = buckets_of(warm.meters), buckets_of(features.meters if features else [])
+    warm_buckets = buckets_of(warm.meters.to_list())
+    feature_buckets = buckets_of(features.meters if features else [])
     days = range(min(window.first_day, window.recent_days.start), window.stop_day)
     chunks = [
         Chunk(
@@ -57,21 +59,24 @@ def pool_chunks(
         )
         for buckets in plan
     ]
-    meters: list[str] = []
+    meters: list[pl.Series] = []
     per_meter: list[tuple[Float32s, Float32s, Float32s]] = []
 
     def parts() -> Iterator[SuperConsumers]:
         for result in _run_chunks(chunks, scratch):
-            meters.extend(result.meters)
+            meters.append(result.meters)
             per_meter.append((result.featureless, result.traits, result.signs))
             yield result.consumers
 
-    pool = Pool(meters, _reduced(parts(), settings), *map(np.concatenate, zip(*per_meter, strict=True)))
+    consumers = _reduced(parts(), settings)
+    pool = Pool(
+        pl.concat(meters, rechunk=True), consumers, *map(np.concatenate, zip(*per_meter, strict=True))
+    )
     if scratch and len(chunks) > 1:
         for chunk in chunks:
             scratch.delete(chunk.name)
     dead = int((~pool.featureless.any(axis=1)).sum())
-    require_enough(len(meters), len(meters) - dead, settings.min_cluster_size)
+    require_enough(len(pool.meters), len(pool.meters) - dead, settings.min_cluster_size)
     return pool
 
 

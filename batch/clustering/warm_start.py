@@ -6,9 +6,9 @@ only when its load outweighs that pull.
 """
 
 from dataclasses import dataclass
-from itertools import compress
 
 import numpy as np
+import polars as pl
 
 from loadkin.arrays import Bools, Float32s, Int32s
 from loadkin.batch.population.recent import Recent
@@ -19,24 +19,24 @@ FIRST_STAGE_PULL, SECOND_STAGE_PULL = 1.1, 1.1
 
 @dataclass(frozen=True)
 class WarmStart:
-    meters: list[str]
+    meters: pl.Series
     clusters: Int32s
     """Each meter's last cluster, numbered from 0."""
     led: Int32s
     """In how many rounds each meter stood for a medoid."""
 
     def take(self, chosen: Bools) -> "WarmStart":
-        return WarmStart(list(compress(self.meters, chosen)), self.clusters[chosen], self.led[chosen])
+        return WarmStart(self.meters.filter(chosen), self.clusters[chosen], self.led[chosen])
 
     def aligned(self, recent: Recent) -> "WarmStart":
         """With a row for each active meter. A newcomer has cluster -1, and led nothing."""
         rows, count = recent.rows_of(self.meters), len(recent.meters)
         clusters, led, active = np.full(count, -1, np.int32), np.zeros(count, np.int32), rows >= 0
         clusters[rows[active]], led[rows[active]] = self.clusters[active], self.led[active]
-        return WarmStart(recent.meters, clusters, led)
+        return WarmStart(recent.meter_ids, clusters, led)
 
 
-COLD = WarmStart([], np.empty(0, np.int32), np.empty(0, np.int32))
+COLD = WarmStart(pl.Series(dtype=pl.String), np.empty(0, np.int32), np.empty(0, np.int32))
 
 
 def memberships(groups: Int32s, count: int, clusters: Int32s) -> Float32s:

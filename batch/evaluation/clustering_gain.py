@@ -1,11 +1,12 @@
 """What clustering gains: the total's error for several numbers of clusters, beside random clusters."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import polars as pl
 
 from loadkin.arrays import Float64s, Int32s
+from loadkin.batch.clustering.chunks import Pool
 from loadkin.batch.clustering.rounds import pool_chunks
 from loadkin.batch.clustering.super_consumers import second_stage
 from loadkin.batch.clustering.warm_start import COLD
@@ -28,14 +29,18 @@ def error_by_clusters(
     readings: Readings,
     days: range,
     settings: ClusterSettings,
-    celsius: Celsius | None = None,
+    celsius: Celsius,
+    pools: Mapping[int, Pool],
 ) -> pl.DataFrame:
-    """The meters are clustered once, before `days`. Random clusters have the same sizes as the real ones."""
+    """The meters are clustered once, before `days`. Random clusters have the same sizes as the real ones.
+
+    `pools` has the super-consumers of any fresh starts that were already made, by their origin.
+    """
     if len(days := days[-_MOST_DAYS:]) < 2:
         return NO_GAINS
     recent = forecaster.active(readings, days[0])
-    pool = pool_chunks(
-        readings.until(recent.origin), recent.origin, settings, COLD, None, celsius or {}, None
+    pool = pools.get(recent.origin) or pool_chunks(
+        readings.until(recent.origin), recent.origin, settings, COLD, None, celsius, None
     )
     if pool.placed.all():
         return NO_GAINS

@@ -5,9 +5,12 @@ from dataclasses import dataclass, field, replace
 
 import polars as pl
 
+from loadkin.batch.clustering.chunks import Pool
 from loadkin.batch.clustering.recluster import recluster, shortfall
 from loadkin.batch.clustering.result import Clustering
+from loadkin.batch.clustering.rounds import pool_chunks
 from loadkin.batch.clustering.schedule import recluster_due
+from loadkin.batch.clustering.warm_start import COLD
 from loadkin.batch.evaluation.actual import Actual, ActualDays
 from loadkin.batch.evaluation.clustering_gain import NO_GAINS, error_by_clusters
 from loadkin.batch.evaluation.result import Backtest
@@ -66,7 +69,8 @@ def run_backtest(
                 found.note(day, note)
     gains = NO_GAINS
     if job.uses_clusters and not order.settings.intraday:
-        gains = error_by_clusters(job.forecaster, readings, range(made[0], made[-1] + 1), clustering, celsius)
+        tested = range(made[0], made[-1] + 1)
+        gains = error_by_clusters(job.forecaster, readings, tested, clustering, celsius, clusters.pools)
     return found.result(gains, len(days))
 
 
@@ -77,12 +81,19 @@ class _Clusters:
     settings: ClusterSettings
     every: int
     celsius: Celsius
+    pools: dict[int, Pool] = field(default_factory=dict)
+    """The first clustering's super-consumers, by its origin."""
     _last: Clustering | None = None
     _day: int | None = None
 
     def at(self, past: Readings, origin: int, day: int) -> Clustering:
+        if self._last is None:
+            self.pools = {origin: pool_chunks(past, origin, self.settings, COLD, None, self.celsius, None)}
         if self._last is None or (self.every and recluster_due(day, self._day, self.every)):
-            self._last = recluster(past, origin, self.settings, previous=self._last, celsius=self.celsius)
+            pool = None if self._last else self.pools[origin]
+            self._last = recluster(
+                past, origin, self.settings, None, self._last, celsius=self.celsius, pool=pool
+            )
             self._day = day
         return self._last
 
