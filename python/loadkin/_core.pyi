@@ -143,6 +143,9 @@ def screen(
 ) -> tuple[Int32s, Float32s, Float64s]:
     """Rows of (meter, first column, stop column, code), each one's usual kWh, and each day's energy."""
 
+def lasting_suspects(kwh: Float32s, midnights: Int64s, large: float) -> Int64s:
+    """The rows with a day of whole numbers of which one is `large`, or of small exports throughout."""
+
 def meter_buckets(meters: list[str]) -> Int32s:
     """The low 16 bits of the CRC-32 of each ID in UTF-8."""
 

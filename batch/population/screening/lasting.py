@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from loadkin import _core
 from loadkin.arrays import Bools, Float32s, Int32s
 from loadkin.batch.population.screening.report import code_of
 from loadkin.batch.population.screening.rulings import NO_RULINGS
@@ -56,17 +57,6 @@ def _has_fraction(kwh: Float32s) -> Bools:
     return np.asarray(np.abs(kwh - np.rint(kwh)) > 0.005)
 
 
-def _has_large_whole(kwh: Float32s, clock: Clock) -> Bools:
-    """Whether each meter has a large reading that is a whole number, as on a day in Wh."""
-    limit = _LARGE_KW * clock.minutes / 60
-    found = np.asarray(np.fmax.reduce(kwh, axis=1, initial=0) > limit)
-    own = kwh[found]
-    large = np.flatnonzero(own > limit)
-    whole = large[~_has_fraction(own.ravel()[large])]
-    found[found] = np.bincount(whole // kwh.shape[1], minlength=len(own)) > 0
-    return found
-
-
 def _in_wh(days: _Days, day: int) -> Bools:
     """Whole numbers, where earlier days had fractions and a far lower level."""
     before = slice(day - LONG_LOOK_DAYS, day)
@@ -93,16 +83,9 @@ _RULES: dict[str, Callable[[_Days, int], Bools]] = {"scale": _in_wh, "sign": _fl
 def lasting_faults(readings: Readings, panel: Panel, days: range) -> Int32s:
     """Rulings against the `days` of `panel` that have them. The further past is read only for suspects."""
     clock = readings.clock
-    judged = panel.kwh[:, clock.midnight(days.start) - panel.first : clock.midnight(days.stop) - panel.first]
-    odd = np.flatnonzero(
-        _has_large_whole(judged, clock) | (judged[:, :: clock.slots_per_day] < 0).any(axis=1)
-    )
-    if not len(odd):
-        return NO_RULINGS
-    own = _Days.of(judged[odd], clock, days)
-    suspects = {
-        panel.meters[row]: row for row in odd[(own.in_whole_kwh | own.all_exported).any(axis=1)].tolist()
-    }
+    midnights = np.array([clock.midnight(day) for day in range(days.start, days.stop + 1)]) - panel.first
+    odd = _core.lasting_suspects(panel.kwh, midnights, _LARGE_KW * clock.minutes / 60)
+    suspects = {panel.meters[row]: row for row in odd.tolist()}
     seen, found = range(days.start - LONG_LOOK_DAYS, days.stop), [NO_RULINGS]
     first, stop = clock.midnight(seen.start), clock.midnight(seen.stop)
     for past in readings.panels(first, stop, list(suspects)) if suspects else ():

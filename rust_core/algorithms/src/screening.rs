@@ -12,7 +12,9 @@ use series::{Case, Kind, Series};
 
 mod clock;
 mod common;
+mod day;
 mod habits;
+mod lasting;
 mod scale;
 mod series;
 mod spikes;
@@ -20,6 +22,7 @@ mod steps;
 mod still;
 
 pub use common::{Common, common_faults};
+pub use lasting::lasting_suspects;
 pub use series::Calendar;
 
 pub const DAYS_BEFORE: usize = 16;
@@ -43,13 +46,13 @@ enum Reason {
 #[derive(Default)]
 struct Marks {
     columns: Range<usize>,
+    /// Empty until one is set, which on most days none is.
     codes: Vec<u8>,
 }
 
 impl Marks {
     fn reset(&mut self, columns: Range<usize>) {
         self.codes.clear();
-        self.codes.resize(columns.len(), 0);
         self.columns = columns;
     }
 
@@ -57,6 +60,10 @@ impl Marks {
     fn within(&mut self, columns: Range<usize>) -> &mut [u8] {
         let place = |column: usize| column.clamp(self.columns.start, self.columns.end) - self.columns.start;
         let places = place(columns.start)..place(columns.end);
+        if places.is_empty() {
+            return &mut [];
+        }
+        self.codes.resize(self.columns.len(), 0);
         &mut self.codes[places]
     }
 
@@ -66,12 +73,16 @@ impl Marks {
     }
 
     fn any(&self) -> bool {
-        self.codes.iter().fold(0, |all, code| all | code) != 0
+        self.codes.iter().any(|&code| code != 0)
     }
 }
 
-/// Applies every rule to one day. `crowded` marks the columns in which many meters are still at once.
-fn judge(series: &Series, day: usize, crowded: &[bool], marks: &mut Marks) {
+/// Applies every rule to one day. `crowded` marks the columns in which many meters are still at once,
+/// and `in_crowd` says whether the day has any.
+///
+/// The rules are inlined, as each begins with a test that ends it on an ordinary day and costs less than a call.
+#[inline(always)]
+fn judge(series: &Series, day: usize, crowded: &[bool], in_crowd: bool, marks: &mut Marks) {
     marks.reset(series.calendar.columns(day));
     if series.days[day].count == 0 {
         return;
@@ -85,8 +96,8 @@ fn judge(series: &Series, day: usize, crowded: &[bool], marks: &mut Marks) {
     scale::multiplied(&case, marks);
     scale::flipped(&case, marks);
     spikes::isolated(&case, marks);
-    still::zeros(&case, crowded, marks);
-    still::stuck(&case, crowded, marks);
+    still::zeros(&case, crowded, in_crowd, marks);
+    still::stuck(&case, crowded, in_crowd, marks);
     if !marks.any() {
         scale::level(&case, marks);
     }
@@ -126,15 +137,25 @@ pub fn screen(
     let fits = common.codes.len() == kwh.columns() && common.crowded.len() == kwh.columns();
     require(fits, Error::Shape, "the common faults must cover the panel's columns")?;
     let rulings = Rulings::new(rulings, kwh)?;
+    let shared_on = |day: usize| {
+        let columns = calendar.columns(day);
+        (common.crowded[columns.clone()].contains(&true), common.codes[columns].iter().any(|&code| code != 0))
+    };
+    let shared: Vec<(bool, bool)> = (0..calendar.days()).map(shared_on).collect();
     let tasks = (0..kwh.rows().div_ceil(METERS_PER_TASK)).into_par_iter().map(|task| {
         let mut part = Screening { findings: Vec::new(), energy: vec![0.0; judged.len()] };
         let mut marks = Marks::default();
         for meter in task * METERS_PER_TASK..kwh.rows().min((task + 1) * METERS_PER_TASK) {
             let series = Series::new(kwh.row(meter), calendar, &judged, Kind::Meter);
             for (day, energy) in judged.clone().zip(&mut part.energy) {
-                judge(&series, day, &common.crowded, &mut marks);
-                for (own, &shared) in marks.codes.iter_mut().zip(&common.codes[calendar.columns(day)]) {
-                    *own = if *own == 0 { shared } else { *own };
+                let (in_crowd, has_codes) = shared[day];
+                judge(&series, day, &common.crowded, in_crowd, &mut marks);
+                if has_codes {
+                    let columns = calendar.columns(day);
+                    for (own, &shared) in marks.within(columns.clone()).iter_mut().zip(&common.codes[columns])
+                    {
+                        *own = if *own == 0 { shared } else { *own };
+                    }
                 }
                 rulings.apply(meter, &mut marks);
                 *energy += f64::from(collect(&series, day, meter, &marks, &mut part.findings));
@@ -151,6 +172,7 @@ pub fn screen(
 }
 
 /// Adds the day's findings, and returns its energy.
+#[inline(always)]
 fn collect(series: &Series, day: usize, meter: usize, marks: &Marks, findings: &mut Vec<Finding>) -> f32 {
     let own = &series.days[day];
     if own.count == 0 || !marks.any() {
@@ -207,6 +229,7 @@ impl<'a> Rulings<'a> {
         &self.order[end(meter - 1)..end(meter)]
     }
 
+    #[inline(always)]
     fn apply(&self, meter: usize, marks: &mut Marks) {
         if self.rows.is_empty() {
             return;

@@ -44,7 +44,19 @@ fn screen<'py>(
     Ok((Array2::from(places).into_pyarray(py), usual.into_pyarray(py), found.energy.into_pyarray(py)))
 }
 
+#[pyfunction]
+fn lasting_suspects<'py>(
+    py: Python<'py>,
+    kwh: PyReadonlyArray2<f32>,
+    midnights: PyReadonlyArray1<i64>,
+    large: f32,
+) -> PyResult<Vector<'py, i64>> {
+    let (kwh, midnights) = (matrix(&kwh)?, slice(&midnights)?);
+    Ok(detached(py, || screening::lasting_suspects(kwh, midnights, large))?.into_pyarray(py))
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(common_faults, module)?)?;
+    module.add_function(wrap_pyfunction!(lasting_suspects, module)?)?;
     module.add_function(wrap_pyfunction!(screen, module)?)
 }

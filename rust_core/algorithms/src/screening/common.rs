@@ -66,23 +66,29 @@ pub fn common_faults(
 fn common_in_day(cases: &[Case], calendar: &Calendar, day: usize, everywhere: &[bool]) -> Common {
     let columns = calendar.columns(day);
     let mut votes = vec![[0usize; Reason::Clock as usize + 1]; columns.len()];
-    let (mut marks, mut sound) = (Marks::default(), Vec::new());
+    let (mut marks, mut sound, mut complete) = (Marks::default(), Vec::new(), 0);
     for case in cases {
-        judge(case.series, day, everywhere, &mut marks);
-        for ((votes, &code), value) in votes.iter_mut().zip(&marks.codes).zip(case.series.readings(day)) {
-            votes[usize::from(code)] += usize::from(!value.is_nan());
-        }
+        judge(case.series, day, everywhere, true, &mut marks);
         if !marks.any() {
             sound.push(case);
+            if case.own.count == columns.len() {
+                complete += 1;
+                continue;
+            }
+        }
+        let codes = marks.within(columns.clone());
+        for ((votes, &code), value) in votes.iter_mut().zip(&*codes).zip(case.series.readings(day)) {
+            votes[usize::from(code)] += usize::from(!value.is_nan());
         }
     }
+    votes.iter_mut().for_each(|votes| votes[0] += complete);
     let mut common = Common { codes: vec![0; columns.len()], crowded: vec![false; columns.len()] };
     if let Some(sum) = weighted_sum(&sound, calendar) {
-        judge(&Series::new(&sum, calendar, &(day..day + 1), Kind::Sum), day, everywhere, &mut marks);
+        judge(&Series::new(&sum, calendar, &(day..day + 1), Kind::Sum), day, everywhere, true, &mut marks);
         if habits::shifted(&sound) {
-            marks.set(columns, Reason::Clock);
+            marks.set(columns.clone(), Reason::Clock);
         }
-        common.codes.copy_from_slice(&marks.codes);
+        common.codes.copy_from_slice(marks.within(columns));
     }
     for ((votes, code), crowded) in votes.iter().zip(&mut common.codes).zip(&mut common.crowded) {
         let reporting = votes.iter().sum::<usize>() as f32;
@@ -100,9 +106,10 @@ fn common_in_day(cases: &[Case], calendar: &Calendar, day: usize, everywhere: &[
 /// Where some have gaps, the others' departure from their profiles stands for all.
 fn weighted_sum(cases: &[&Case], calendar: &Calendar) -> Option<Vec<f32>> {
     let sized = cases.iter().filter_map(|case| {
-        let (level, peak) = (case.typical(|day| day.level), case.typical(|day| day.peak));
         let days = &case.series.days[calendar.around(&(case.day..case.day + 1))];
-        let swamps = days.iter().any(|day| day.peak > SWAMPING * peak.max(case.at_kw(1.0)));
+        let beyond = |usual: f32| days.iter().any(|day| day.peak > SWAMPING * usual);
+        let swamps = beyond(case.at_kw(1.0)) && beyond(case.typical(|day| day.peak));
+        let level = case.typical(|day| day.level);
         (level > 0.0 && !swamps).then_some((case, level))
     });
     let members: Vec<_> = sized.collect();
@@ -117,15 +124,35 @@ fn weighted_sum(cases: &[&Case], calendar: &Calendar) -> Option<Vec<f32>> {
     let [mut sum, mut gap_profiles, mut gap_levels] = [(); 3].map(|()| vec![0.0f32; window.len()]);
     let (mut profiles, mut total_level) = (vec![0.0f32; calendar.per_day], 0.0);
     let mut profile = vec![0.0f32; calendar.per_day];
-    for (case, level) in members {
+    // Meters with no gap are summed first, and their sum's profile stands for theirs.
+    let around = calendar.around(&(members[0].0.day..members[0].0.day + 1));
+    let (complete, gappy): (Vec<_>, Vec<_>) = members.into_iter().partition(|(case, _)| {
+        case.series.days[around.clone()].iter().map(|day| day.count).sum::<usize>() == window.len()
+    });
+    let mut whole = vec![0.0f32; calendar.times.len()];
+    pulp::Arch::new().dispatch(
+        #[inline(always)]
+        || {
+            for (case, level) in &complete {
+                let (weight, kwh) = (1.0 / level.max(median), &case.series.kwh[window.clone()]);
+                sum.iter_mut().zip(kwh).for_each(|(sum, value)| *sum += weight * value);
+                total_level += weight * level;
+            }
+        },
+    );
+    if let Some((case, _)) = complete.first() {
+        whole[window.clone()].copy_from_slice(&sum);
+        mean_profile(&whole, case, 0.0, &mut profiles);
+    }
+    for (case, level) in gappy {
         let (weight, kwh) = (1.0 / level.max(median), &case.series.kwh[window.clone()]);
-        mean_profile(case, level, &mut profile);
+        mean_profile(case.series.kwh, case, level, &mut profile);
         profiles.iter_mut().zip(&profile).for_each(|(total, value)| *total += weight * value);
         total_level += weight * level;
         sum.iter_mut()
             .zip(kwh)
             .for_each(|(sum, value)| *sum += if value.is_nan() { 0.0 } else { weight * value });
-        for day in calendar.around(&(case.day..case.day + 1)) {
+        for day in around.clone() {
             let columns = calendar.columns(day);
             if case.series.days[day].count < columns.len() {
                 for place in columns.map(|column| column - window.start).filter(|&place| kwh[place].is_nan())
@@ -136,7 +163,7 @@ fn weighted_sum(cases: &[&Case], calendar: &Calendar) -> Option<Vec<f32>> {
             }
         }
     }
-    let mut whole = vec![f32::NAN; calendar.times.len()];
+    whole.fill(f32::NAN);
     for (place, value) in whole[window].iter_mut().enumerate() {
         let (reported, usual) = (1.0 - gap_levels[place] / total_level, profiles[times[place] as usize]);
         if reported == 1.0 {
@@ -149,11 +176,14 @@ fn weighted_sum(cases: &[&Case], calendar: &Calendar) -> Option<Vec<f32>> {
 }
 
 /// The mean of the reference days, with the meter's `level` for a gap. Days of a clock change are left out.
-fn mean_profile(case: &Case, level: f32, profile: &mut [f32]) {
+fn mean_profile(kwh: &[f32], case: &Case, level: f32, profile: &mut [f32]) {
     profile.fill(0.0);
     let (per_day, mut count) = (profile.len(), 0.0f32);
-    for readings in
-        case.past().iter().map(|&day| case.series.readings(day)).filter(|day| day.len() == per_day)
+    for readings in case
+        .past()
+        .iter()
+        .map(|&day| &kwh[case.series.calendar.columns(day)])
+        .filter(|day| day.len() == per_day)
     {
         profile.iter_mut().zip(readings).for_each(|(sum, &x)| *sum += if x.is_nan() { level } else { x });
         count += 1.0;

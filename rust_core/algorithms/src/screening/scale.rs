@@ -2,13 +2,12 @@
 
 use std::ops::Range;
 
+use super::day::{EDGE_READINGS, resolution};
 use super::series::{Case, Ranked, mean};
 use super::{Marks, Reason};
 
 /// With fewer distinct readings, a day's might all be even by chance.
 const FEWEST_DISTINCT: usize = 14;
-/// So many readings at an end of the day show a factor that holds for only a part of it.
-const EDGE_READINGS: usize = 8;
 /// Load does not really grow by this factor overnight, unless it is one meter's.
 const IMPLAUSIBLE: f32 = 5.0;
 /// How far beyond its reference days a smooth series may go from one day to the next, as a factor.
@@ -20,59 +19,21 @@ const BUSY_KW: f32 = 1.5;
 /// The hours in which no sun can turn a meter's sign.
 const NIGHT: [Range<usize>; 2] = [0..4, 22..24];
 
-/// The greatest common divisor of a day's readings in Wh. It is 1 if they are not whole Wh.
-fn resolution(readings: &[f32]) -> u64 {
-    let mut divisor = 0;
-    for &value in readings.iter().filter(|value| !value.is_nan()) {
-        let wh = f64::from(value.abs()) * 1000.0;
-        let mut whole = (wh + 0.5) as u64;
-        if (wh - whole as f64).abs() > 0.02 + 1.2e-7 * wh {
-            return 1;
-        }
-        while whole != 0 {
-            (divisor, whole) = (whole, divisor % whole);
-        }
-        if divisor == 1 {
-            break;
-        }
-    }
-    divisor
-}
-
-/// By a number's remainder on division by 30: a bit for each of 2, 3 and 5 that divides it.
-const FACTORS: [u8; 30] =
-    [7, 0, 1, 2, 1, 4, 3, 0, 1, 2, 5, 0, 3, 0, 1, 6, 1, 0, 3, 0, 5, 2, 1, 0, 3, 4, 1, 2, 1, 0];
-
-/// Whether the first readings, in Wh, are all multiples of 2, 3 or 5. It rules out most days without dividing.
-fn may_share_a_factor(readings: &[f32]) -> bool {
-    let mut shared = 0b111;
-    // Nearly always the first few settle it.
-    for part in readings[..readings.len().min(10)].chunks(5) {
-        for &value in part {
-            let wh = (f64::from(value.abs()) * 1000.0 + 0.5) as u32;
-            shared &= FACTORS[wh as usize % FACTORS.len()];
-        }
-        if shared == 0 {
-            return false;
-        }
-    }
-    true
-}
-
 /// A day that was counted twice has only even readings, and one in Wh only multiples of 1,000. That shows
 /// even in a home whose days vary more than twofold.
+#[inline(always)]
 pub fn multiplied(case: &Case, marks: &mut Marks) {
     let (series, readings) = (case.series, case.series.readings(case.day));
-    if case.own.count < FEWEST_DISTINCT || series.is_sum() {
+    if case.own.round_edges == [false; 2] || case.own.count < FEWEST_DISTINCT || series.is_sum() {
         return;
     }
-    if let Some((step, factor)) = coarser(case, readings, 2.0) {
+    if let Some((step, factor)) = coarser(case, case.own.resolution, 2.0) {
         if !shows_factor(case, readings, factor) {
             return;
         }
         if factor >= IMPLAUSIBLE {
             marks.set(case.columns.clone(), Reason::Scale);
-        } else if !case.lasts(|day| resolution(series.readings(day)).is_multiple_of(step)) {
+        } else if !case.lasts(|day| series.days[day].resolution.is_multiple_of(step)) {
             marks.set(case.columns.clone(), Reason::Shift);
         }
         return;
@@ -80,7 +41,7 @@ pub fn multiplied(case: &Case, marks: &mut Marks) {
     // A large factor may begin or end during the day, as at midnight in UTC.
     let (head, tail) = (&readings[..EDGE_READINGS], &readings[readings.len() - EDGE_READINGS..]);
     for (edge, column) in [(head, case.columns.start), (tail, case.columns.end - 1)] {
-        if let Some((step, factor)) = coarser(case, edge, IMPLAUSIBLE) {
+        if let Some((step, factor)) = coarser(case, resolution(edge), IMPLAUSIBLE) {
             let stretch = case.stretch(column, |value| resolution(&[value]).is_multiple_of(step));
             if shows_factor(case, &series.kwh[stretch.clone()], factor) {
                 marks.set(stretch, Reason::Scale);
@@ -89,12 +50,9 @@ pub fn multiplied(case: &Case, marks: &mut Marks) {
     }
 }
 
-/// The readings' resolution in Wh, and how many times the meter's usual one that is, if `least` or more.
-fn coarser(case: &Case, readings: &[f32], least: f32) -> Option<(u64, f32)> {
-    if !may_share_a_factor(readings) {
-        return None;
-    }
-    let (own, of_day) = (resolution(readings), |&day: &usize| resolution(case.series.readings(day)));
+/// A resolution in Wh, and how many times the meter's usual one that is, if `least` or more.
+fn coarser(case: &Case, own: u64, least: f32) -> Option<(u64, f32)> {
+    let of_day = |&day: &usize| case.series.days[day].resolution;
     // Most meters with a coarse resolution have always had it.
     if (own as f32) < least || case.past()[..3].iter().all(|day| of_day(day) == own) {
         return None;
@@ -119,14 +77,16 @@ pub fn usual_level(case: &Case, marks: &Marks) -> f32 {
     let in_wh = marks.codes.contains(&(Reason::Scale as u8))
         && case.is_smooth()
         && case.own.level < 30.0 * level
-        && resolution(case.series.readings(case.day)).is_multiple_of(1000);
+        && case.own.resolution.is_multiple_of(1000);
     if in_wh { level / 1000.0 } else { level }
 }
 
 /// A day whose level jumped far beyond those of its reference days.
+#[inline(always)]
 pub fn level(case: &Case, marks: &mut Marks) {
-    let (series, own, smooth) = (case.series, &case.own, case.is_smooth());
-    if !series.has_most(case.day) || !smooth && own.level < case.at_kw(BUSY_KW) {
+    let (series, own, smooth) = (case.series, case.own, case.is_smooth());
+    let leapt = || case.past_days().any(|day| own.level > IMPLAUSIBLE * day.level);
+    if !(smooth || own.level >= case.at_kw(BUSY_KW) && leapt()) || !series.has_most(case.day) {
         return;
     }
     let levels = case.ranked(|day| day.level);
@@ -161,10 +121,15 @@ pub fn level(case: &Case, marks: &mut Marks) {
 }
 
 /// A day whose night has the usual size, but not the sign that the meter's nights have.
+#[inline(always)]
 pub fn flipped(case: &Case, marks: &mut Marks) {
     let (series, calendar) = (case.series, case.series.calendar);
     let mostly_exported = || case.past_days().filter(|day| day.lowest < 0.0).count() * 2 > case.past().len();
-    if series.lowest >= 0.0 || case.own.lowest >= 0.0 && !mostly_exported() {
+    // Panels export only by day.
+    let at_night = series.exports_at_midnight
+        && (case.own.exports_at_midnight || case.past_days().any(|day| day.exports_at_midnight));
+    let may_rest = || case.past_days().any(|day| day.floor == 0.0);
+    if !series.exports || !at_night && !may_rest() || case.own.lowest >= 0.0 && !mostly_exported() {
         return;
     }
     // A generator that rests at night is judged by its whole day.

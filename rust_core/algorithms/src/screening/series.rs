@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::day::{Day, summaries};
 use super::{DAYS_AFTER, DAYS_BEFORE};
 use crate::{Error, Matrix, Result, require};
 
@@ -67,67 +68,6 @@ impl Calendar<'_> {
     }
 }
 
-/// What one pass over a day's readings gives. A size is an absolute value.
-#[derive(Clone, Copy, Default)]
-pub struct Day {
-    pub count: usize,
-    /// The mean, the least and the greatest size.
-    pub level: f32,
-    pub floor: f32,
-    pub peak: f32,
-    pub lowest: f32,
-    /// How many days on end before this one have most of their readings.
-    full_before: u32,
-}
-
-impl Day {
-    #[inline(always)]
-    fn of(readings: &[f32]) -> Self {
-        const LANES: usize = 8;
-        let (mut count, mut sum, mut peak) = ([0u32; LANES], [0.0f32; LANES], [0.0f32; LANES]);
-        let (mut floor, mut lowest) = ([f32::INFINITY; LANES], [f32::INFINITY; LANES]);
-        let (whole, rest) = readings.as_chunks::<LANES>();
-        let last: [f32; LANES] = std::array::from_fn(|lane| rest.get(lane).copied().unwrap_or(f32::NAN));
-        let mut add = |values: &[f32; LANES]| {
-            // A comparison with a gap is false, which leaves each extreme as it was.
-            for (lane, &value) in values.iter().enumerate() {
-                let size = value.abs();
-                count[lane] += u32::from(!value.is_nan());
-                sum[lane] += if size > 0.0 { size } else { 0.0 };
-                peak[lane] = if size > peak[lane] { size } else { peak[lane] };
-                floor[lane] = if size < floor[lane] { size } else { floor[lane] };
-                lowest[lane] = if value < lowest[lane] { value } else { lowest[lane] };
-            }
-        };
-        for values in whole.iter().chain((!rest.is_empty()).then_some(&last)) {
-            add(values);
-        }
-        let count = count.iter().sum::<u32>() as usize;
-        if count == 0 {
-            return Self::default();
-        }
-        let least =
-            |lanes: [f32; LANES]| lanes.into_iter().fold(f32::INFINITY, |a, b| if b < a { b } else { a });
-        let level = sum.iter().sum::<f32>() / count as f32;
-        Self {
-            count,
-            level,
-            floor: least(floor),
-            peak: -least(peak.map(|size| -size)),
-            lowest: least(lowest),
-            full_before: 0,
-        }
-    }
-
-    fn has_most(&self, calendar: &Calendar) -> bool {
-        4 * self.count >= 3 * calendar.per_day
-    }
-
-    pub fn energy(&self) -> f32 {
-        self.level * self.count as f32
-    }
-}
-
 /// No limit in kW applies to a weighted sum of meters.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
@@ -141,35 +81,48 @@ pub struct Series<'a> {
     /// Empty where no judged day needs it.
     pub days: Vec<Day>,
     pub kind: Kind,
-    /// Over all of `days`: the greatest level and floor, and the lowest reading. They let most days skip a rule.
+    /// Over all of `days`: the greatest level and floor, and what any of them does. They let most days skip a rule.
     pub top_level: f32,
     pub top_floor: f32,
-    pub lowest: f32,
+    pub exports: bool,
+    pub exports_at_midnight: bool,
+    /// The days that have most of their readings, and how many of them come before each day.
+    full_days: Vec<usize>,
+    full_before: Vec<usize>,
 }
 
 impl<'a> Series<'a> {
     pub fn new(kwh: &'a [f32], calendar: &'a Calendar, judged: &Range<usize>, kind: Kind) -> Self {
-        let mut days = vec![Day::default(); calendar.days()];
-        pulp::Arch::new().dispatch(
-            #[inline(always)]
-            || {
-                for day in calendar.around(judged) {
-                    days[day] = Day::of(self::readings(kwh, calendar, day));
-                }
-            },
-        );
-        let (mut top_level, mut top_floor, mut lowest, mut full) = (0.0f32, 0.0f32, 0.0f32, 0);
-        for day in &mut days {
-            (top_level, top_floor) = (top_level.max(day.level), top_floor.max(day.floor));
-            lowest = lowest.min(day.lowest);
-            day.full_before = full;
-            full = if day.has_most(calendar) { full + 1 } else { 0 };
+        let days = summaries(kwh, calendar, calendar.around(judged));
+        let (mut top_level, mut top_floor, mut exports, mut exports_at_midnight) = (0.0, 0.0, false, false);
+        let (mut full_days, mut full_before) =
+            (Vec::with_capacity(days.len()), Vec::with_capacity(days.len()));
+        for (place, day) in days.iter().enumerate() {
+            top_level = if day.level > top_level { day.level } else { top_level };
+            top_floor = if day.floor > top_floor { day.floor } else { top_floor };
+            exports |= day.lowest < 0.0;
+            exports_at_midnight |= day.exports_at_midnight;
+            full_before.push(full_days.len());
+            if has_most(day, calendar) {
+                full_days.push(place);
+            }
         }
-        Self { kwh, calendar, days, kind, top_level, top_floor, lowest }
+        Self {
+            kwh,
+            calendar,
+            days,
+            kind,
+            top_level,
+            top_floor,
+            exports,
+            exports_at_midnight,
+            full_days,
+            full_before,
+        }
     }
 
     pub fn readings(&self, day: usize) -> &'a [f32] {
-        readings(self.kwh, self.calendar, day)
+        &self.kwh[self.calendar.columns(day)]
     }
 
     pub fn is_sum(&self) -> bool {
@@ -187,12 +140,12 @@ impl<'a> Series<'a> {
 
     /// Whether a day has enough readings to stand for a day.
     pub fn has_most(&self, day: usize) -> bool {
-        self.days[day].has_most(self.calendar)
+        has_most(&self.days[day], self.calendar)
     }
 }
 
-fn readings<'a>(kwh: &'a [f32], calendar: &Calendar, day: usize) -> &'a [f32] {
-    &kwh[calendar.columns(day)]
+fn has_most(day: &Day, calendar: &Calendar) -> bool {
+    4 * day.count >= 3 * calendar.per_day
 }
 
 /// Of the values that are not NaN.
@@ -203,19 +156,29 @@ pub fn mean(values: impl Iterator<Item = f32>) -> f32 {
 
 /// A few numbers, one for each reference day, in rising order.
 pub struct Ranked {
-    values: [f32; DAYS_BEFORE + DAYS_AFTER],
+    values: [f32; DAYS_BEFORE],
     pub len: usize,
 }
 
 impl FromIterator<f32> for Ranked {
     fn from_iter<I: IntoIterator<Item = f32>>(values: I) -> Self {
-        let mut ranked = Self { values: [0.0; _], len: 0 };
-        for value in values.into_iter().filter(|value| !value.is_nan()) {
-            ranked.values[ranked.len] = value;
-            ranked.len += 1;
+        let (mut given, mut len) = ([0.0; DAYS_BEFORE], 0);
+        for value in values.into_iter().filter(|value| !value.is_nan()).take(DAYS_BEFORE) {
+            given[len] = value;
+            len += 1;
         }
-        ranked.values[..ranked.len].sort_unstable_by(f32::total_cmp);
-        ranked
+        // Counting each value's lesser ones takes no branches, unlike a sort.
+        let mut places = [0u32; DAYS_BEFORE];
+        for other in &given[..len] {
+            places.iter_mut().zip(&given).for_each(|(place, value)| *place += u32::from(other < value));
+        }
+        let mut values = [f32::NEG_INFINITY; DAYS_BEFORE];
+        places.iter().zip(&given[..len]).for_each(|(&place, &value)| values[place as usize] = value);
+        // Equal values took one place, and left the next ones empty.
+        for place in 1..len {
+            values[place] = if values[place] > values[place - 1] { values[place] } else { values[place - 1] };
+        }
+        Self { values, len }
     }
 }
 
@@ -243,40 +206,30 @@ impl Ranked {
 pub struct Case<'a> {
     pub series: &'a Series<'a>,
     pub day: usize,
-    pub own: Day,
+    pub own: &'a Day,
     pub columns: Range<usize>,
     /// The columns that a rule may look at.
     pub window: Range<usize>,
     /// The energy of one interval at 1 kW, or zero for a sum.
     at_one_kw: f32,
-    past: [usize; DAYS_BEFORE],
-    count: usize,
+    past: &'a [usize],
 }
 
 impl<'a> Case<'a> {
     /// The two days before are no reference, as a fault may have begun on them, unless the meter is that new.
-    #[inline]
+    #[inline(always)]
     pub fn new(series: &'a Series, day: usize) -> Self {
-        let (calendar, mut past, mut count) = (series.calendar, [0; DAYS_BEFORE], 0);
+        let (calendar, before) = (series.calendar, &series.full_before);
         let around = calendar.around(&(day..day + 1));
-        if series.days[day].full_before as usize >= DAYS_BEFORE {
-            (past, count) =
-                (std::array::from_fn(|place| around.start + place), DAYS_BEFORE + 1 - LASTING_DAYS);
-        } else {
-            for earlier in around.start..day {
-                if series.has_most(earlier) && (earlier + LASTING_DAYS <= day || count < FEWEST_DAYS) {
-                    past[count] = earlier;
-                    count += 1;
-                }
-            }
-        }
+        let (first, settled) = (before[around.start], before[day.saturating_sub(LASTING_DAYS - 1)]);
+        let past = &series.full_days[first..settled.max(before[day].min(first + FEWEST_DAYS))];
         let (columns, window) = (calendar.columns(day), calendar.span(around));
         let at_one_kw = if series.is_sum() { 0.0 } else { 24.0 / calendar.per_day as f32 };
-        Self { series, day, own: series.days[day], columns, window, at_one_kw, past, count }
+        Self { series, day, own: &series.days[day], columns, window, at_one_kw, past }
     }
 
     pub fn past(&self) -> &[usize] {
-        &self.past[..self.count]
+        self.past
     }
 
     pub fn past_days(&self) -> impl Iterator<Item = &Day> {
@@ -284,7 +237,7 @@ impl<'a> Case<'a> {
     }
 
     pub fn has_past(&self) -> bool {
-        self.count >= FEWEST_DAYS
+        self.past.len() >= FEWEST_DAYS
     }
 
     /// A statistic of the reference days. Days of only zeros say nothing about a meter's size.
@@ -301,10 +254,11 @@ impl<'a> Case<'a> {
         kw * self.at_one_kw
     }
 
+    #[inline(always)]
     pub fn is_smooth(&self) -> bool {
         let large = self.at_kw(LARGE_KW);
         self.series.top_level > large
-            && 2 * self.past_days().filter(|day| day.level > large).count() > self.count
+            && 2 * self.past_days().filter(|day| day.level > large).count() > self.past.len()
     }
 
     /// Whether the days repeat closely, whatever their sign. Under a week of them has not shown its weekend.
@@ -314,7 +268,7 @@ impl<'a> Case<'a> {
             let apart = both.map(|(one, other)| (one.abs() - other.abs()).abs());
             apart.filter(|apart| !apart.is_nan()).sum::<f32>() / self.series.days[pair[1]].energy()
         };
-        self.count >= 7 && self.past().windows(2).map(change).collect::<Ranked>().median() < REGULAR
+        self.past.len() >= 7 && self.past().windows(2).map(change).collect::<Ranked>().median() < REGULAR
     }
 
     /// The day on which the clocks changed, if that is this day or one shortly before it.

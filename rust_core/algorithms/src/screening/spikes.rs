@@ -21,6 +21,7 @@ fn high_load(readings: &[f32], peak: f32) -> f32 {
 }
 
 /// However long they last, these are never real.
+#[inline(always)]
 pub fn impossible(case: &Case, marks: &mut Marks) {
     let (series, household) = (case.series, case.at_kw(HOUSEHOLD_KW));
     if case.own.peak <= household {
@@ -48,8 +49,9 @@ pub fn impossible(case: &Case, marks: &mut Marks) {
 }
 
 /// A usual day's energy, nearly all in one interval.
+#[inline(always)]
 pub fn whole_day_at_once(case: &Case, marks: &mut Marks) {
-    let own = &case.own;
+    let own = case.own;
     let is_all = |width: usize| width as f32 * own.peak >= 0.9 * own.energy();
     if !is_all(case.series.calendar.intervals(1)) || own.peak == 0.0 || !case.has_past() {
         return;
@@ -65,6 +67,7 @@ pub fn whole_day_at_once(case: &Case, marks: &mut Marks) {
 }
 
 /// One reading far above its neighbours: a spike, or the energy of a gap or of zeros that came before it.
+#[inline(always)]
 pub fn isolated(case: &Case, marks: &mut Marks) {
     let (kwh, calendar) = (case.series.kwh, case.series.calendar);
     let follows_a_reading = kwh[..case.columns.start].last().is_some_and(|value| value.abs() > 0.0);

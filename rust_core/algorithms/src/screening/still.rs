@@ -2,20 +2,23 @@
 
 use std::ops::Range;
 
+use super::day::{CALM_HOURS, Day};
 use super::series::{Case, FEWEST_DAYS, Ranked, mean};
 use super::{Marks, Reason};
 
 /// A reading under this share of the meter's base load counts as zero.
 const DEAD: f32 = 0.1;
+/// A meter with zeros on more reference days than this reads zero as a matter of course.
+const OFTEN_DAYS: usize = 3;
 /// The hours in which solar panels can bring a meter that counts only imports to zero.
 const DAYLIGHT: Range<usize> = 6..20;
 /// Without panels, load by day seldom falls under this share of the night's least.
 const SUNNY: f32 = 0.5;
 /// One value is repeated for this many hours, or in a crowd for fewer, and at least `FEWEST_REPEATS` times.
 const REPEATED_HOURS: usize = 3;
-const FEWEST_REPEATS: usize = 4;
+pub const FEWEST_REPEATS: usize = 4;
 /// A nearly flat meter stays within a share of its load for some hours: longer than a car charges.
-const FLAT: [(f32, usize); 2] = [(0.02, 12), (0.12, 22)];
+pub const FLAT: [(f32, usize); 2] = [(0.02, 12), (0.12, 22)];
 /// And it moves this many times less than on quiet days.
 const STILLER: f32 = 5.0;
 /// No equipment's full power is this many times the highest load that the meter has had.
@@ -50,9 +53,15 @@ fn has_panels(case: &Case, stretch: &Range<usize>, before: &[usize]) -> bool {
 
 /// Zeros from a meter that does not read zero. Those that are short, or have lasted three days, or come from a
 /// meter that reads zero at other times, are set aside only in `crowded` columns.
-pub fn zeros(case: &Case, crowded: &[bool], marks: &mut Marks) {
-    if case.own.floor > DEAD * case.series.top_floor
-        || !case.past_days().any(|day| case.own.floor <= DEAD * day.floor && day.peak > 0.0)
+#[inline(always)]
+pub fn zeros(case: &Case, crowded: &[bool], in_crowd: bool, marks: &mut Marks) {
+    if case.own.floor > DEAD * case.series.top_floor {
+        return;
+    }
+    let count =
+        |holds: fn(&Day, f32) -> bool| case.past_days().filter(|day| holds(day, case.own.floor)).count();
+    if count(|day, floor| (floor <= DEAD * day.floor) & (day.peak > 0.0)) == 0
+        || !in_crowd && count(|day, _| day.floor == 0.0) > OFTEN_DAYS
     {
         return;
     }
@@ -92,17 +101,31 @@ pub fn zeros(case: &Case, crowded: &[bool], marks: &mut Marks) {
 
 /// A meter that usually moves at these times, and now does not. One that rests at its base load may be an empty
 /// home, and is set aside only in `crowded` columns.
-pub fn stuck(case: &Case, crowded: &[bool], marks: &mut Marks) {
+#[inline(always)]
+pub fn stuck(case: &Case, crowded: &[bool], in_crowd: bool, marks: &mut Marks) {
     let calendar = case.series.calendar;
     let repeats = calendar.intervals(REPEATED_HOURS).max(FEWEST_REPEATS);
     let flat = FLAT.map(|(tolerance, hours)| (tolerance, calendar.intervals(hours)));
-    let in_crowd = crowded[case.columns.clone()].iter().fold(false, |any, &column| any | column);
     // A sum of meters never repeats itself by chance.
     let fewest = if case.series.is_sum() { FEWEST_REPEATS - 1 } else { FEWEST_REPEATS };
-    for (tolerance, shortest) in [(0.0, if in_crowd { fewest } else { repeats }), flat[0], flat[1]] {
-        if tolerance == 0.0 && !may_repeat(case, shortest) {
-            continue;
-        }
+    let kinds = [(0.0, if in_crowd { fewest } else { repeats }), flat[0], flat[1]];
+    // A stretch that touches the day shows in the counts of this day and one of its neighbours.
+    let days = &case.series.days;
+    let (before, after) = (&days[case.day.saturating_sub(1)], &days[(case.day + 1).min(days.len() - 1)]);
+    let reaches = |count: fn(&Day) -> f32, least: usize| {
+        let least = least as i32 as f32 - count(case.own);
+        (count(before) >= least) | (count(after) >= least)
+    };
+    let lag = calendar.intervals(CALM_HOURS);
+    let possible = [
+        reaches(|day| day.repeats, kinds[0].1 + 1 - FEWEST_REPEATS),
+        reaches(|day| day.calm[0], flat[0].1 - lag),
+        reaches(|day| day.calm[1], flat[1].1 - lag),
+    ];
+    if possible == [false; 3] {
+        return;
+    }
+    for ((tolerance, shortest), _) in kinds.into_iter().zip(possible).filter(|&(_, possible)| possible) {
         // A stretch that is long enough and touches the day holds one of these columns.
         let (mut next, last, mut done) = (case.columns.start, case.columns.end - 1, 0);
         while next < last + shortest {
@@ -133,18 +156,6 @@ pub fn stuck(case: &Case, crowded: &[bool], marks: &mut Marks) {
             }
         }
     }
-}
-
-/// Whether any stretch of `length` that touches the day has the same first, second and last reading. Few days
-/// have one, and this finds that out with no branch for each reading.
-fn may_repeat(case: &Case, length: usize) -> bool {
-    let kwh = case.series.kwh;
-    let near =
-        &kwh[case.columns.start.saturating_sub(length - 1)..kwh.len().min(case.columns.end + length - 1)];
-    let (Some(seconds), Some(lasts)) = (near.get(1..), near.get(length - 1..)) else { return false };
-    let stretches = near.iter().zip(seconds).zip(lasts);
-    stretches.fold(0, |any, ((first, second), last)| any | u32::from((first == second) & (first == last)))
-        != 0
 }
 
 #[inline(always)]
