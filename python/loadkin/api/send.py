@@ -48,6 +48,7 @@ def send(
     with _destination(to, given_or_default(kafka, BrokerSettings)) as (clock, deliver):
         guessed = clock is None and sending.timezone is None
         clock = clock or _clock_of(inputs, reading, sending)
+        check_clock(sending, clock)
         source, pacer = Source(inputs, reading, clock), Pacer(sending.pace, clock)
         with in_time_order(source, clock) as ordered, progress("Sending", ordered.slots) as advance:
             if guessed and source.account.assumed_zone:
@@ -70,6 +71,20 @@ def send(
                         sent.messages += len(block.values)
                     advance(len(slots))
     return sent
+
+
+def check_clock(sending: SendSettings, clock: Clock) -> None:
+    """`--timezone` and `--interval` describe the store, and are easily taken to describe the files."""
+    if sending.timezone not in (None, clock.timezone):
+        raise SettingError(
+            f"--timezone is {sending.timezone}, but the store has {clock.timezone}. "
+            "For the clock of the files, give --file-timezone."
+        )
+    if sending.interval and parse_minutes(sending.interval) != clock.minutes:
+        raise SettingError(
+            f"--interval is {sending.interval}, but the store has {clock.minutes}min. "
+            "For the interval of the files, give --file-interval."
+        )
 
 
 def _clock_of(inputs: Inputs, reading: ReadSettings | None, sending: SendSettings) -> Clock:

@@ -38,19 +38,22 @@ def replay(
 
         print(send(files, to, reading=reading, sending=sending, kafka=kafka))
     elif to is None and store is not None:
-        if sending and sending.pace:
-            raise SettingError("--pace goes with --to.")
         from loadkin.api.replay import replay
+        from loadkin.api.send import check_clock
+        from loadkin.meters.store import Store
 
-        print(
-            replay(
-                files,
-                store,
-                reading=reading,
-                streaming=streaming,
-                clustering=clustering,
-                forecasting=forecasting,
-            )
+        opened, sending = Store.open(store), sending or SendSettings()
+        if sending.pace:
+            raise SettingError("--pace goes with --to.")
+        check_clock(sending, opened.clock)
+        replayed = replay(
+            files,
+            opened,
+            reading=reading,
+            streaming=streaming,
+            clustering=clustering,
+            forecasting=forecasting,
         )
+        print(replayed)
     else:
         raise SettingError("Give either --store or --to.")

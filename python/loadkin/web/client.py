@@ -4,6 +4,7 @@ import json
 import logging
 import time
 from collections.abc import Iterable
+from http.client import HTTPException, IncompleteRead
 from typing import Any
 from urllib.error import HTTPError
 from urllib.parse import urlsplit
@@ -17,6 +18,7 @@ log = logging.getLogger(__name__)
 
 _PATIENCE_SECONDS = 120
 _BUSY = (429, 502, 503, 504)
+_FOREIGN = "its answer is not that of a loadkin service"
 
 
 class ServiceError(LoadkinError):
@@ -36,8 +38,10 @@ class Client:
         self._opener, self._reached = build_opener(proxies), False
 
     def clock(self) -> Clock:
-        answer = self._ask("store", None)
-        return Clock(answer["timezone"], answer["minutes"])
+        match self._ask("store", None):
+            case {"timezone": str(timezone), "minutes": int(minutes)}:
+                return Clock(timezone, minutes)
+        raise ServiceError(f"Cannot send to {self._url}: {_FOREIGN}")
 
     def post(self, kind: str, lines: Iterable[bytes]) -> int:
         """Returns once they are durable, with the number that were rejected."""
@@ -59,10 +63,10 @@ class Client:
                     return json.load(response)
             except HTTPError as error:
                 passing, why = error.code in _BUSY, f"{error.code} {error.read(300).decode(errors='replace')}"
-            except OSError as error:
+            except (OSError, IncompleteRead) as error:
                 passing, why = self._reached, str(error)
-            except ValueError:
-                passing, why = False, "its answer is not that of a loadkin service"
+            except (ValueError, HTTPException):
+                passing, why = False, _FOREIGN
             if not passing or time.monotonic() > deadline:
                 raise ServiceError(f"Cannot send to {self._url}: {why}")
             time.sleep(1)
