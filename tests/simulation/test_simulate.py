@@ -43,14 +43,16 @@ def test_an_existing_store_gives_its_clock_and_can_be_filled_again(cli, make_sto
     assert "other settings" in clash.err
 
 
-@pytest.mark.parametrize("real", ["readings", "weather"])
+@pytest.mark.parametrize("real", ["readings", "older readings", "weather"])
 def test_a_store_of_real_data_is_left_alone(cli, make_store, real):
     store, population = make_store(), loadkin.simulate(1, 2)
-    if real == "readings":
-        panel = next(population.panels())
-        store.readings.append([Panel(["SIMPSON"], panel.first, panel.kwh).runs(0)])
-    else:
+    panel = next(population.panels())
+    if real == "weather":
         add_weather(store, population.temperatures())
+    else:
+        store.readings.append([Panel(["SIMPSON"], panel.first, panel.kwh).runs(0)])
+    if real == "older readings":
+        store.readings.append([Panel(panel.meters, panel.stop, panel.kwh).runs(0)])
     before = store.readings.snapshot().version, read_weather(store).height
     assert "not simulated" in cli("simulate", "--meters", 5, "--days", 2, "--store", store.location).err
     assert (store.readings.snapshot().version, read_weather(store).height) == before
@@ -65,9 +67,11 @@ def test_a_store_of_real_data_is_left_alone(cli, make_store, real):
         ({"--timezone": "Mars"}, "time zone"),
         ({"--latitude": 100}, "latitude"),
         ({"--labels": "labels.txt"}, ".csv"),
+        ({"--out": "homes.csv", "--labels": "./homes.csv"}, "two outputs"),
     ],
 )
-def test_mistakes_are_named_before_anything_is_written(cli, tmp_path, options, cause):
+def test_mistakes_are_named_before_anything_is_written(cli, tmp_path, monkeypatch, options, cause):
+    monkeypatch.chdir(tmp_path)
     options = {"--meters": 2, "--days": 2, "--store": tmp_path / "s"} | options
     outcome = cli("simulate", *(f"{name}={value}" for name, value in options.items()))
     assert outcome.code != 0

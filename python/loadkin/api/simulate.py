@@ -68,9 +68,8 @@ def _fill(location: str | os.PathLike[str], population: Population) -> None:
 def _refuse_real_data(store: Store) -> None:
     """Simulated meters would join the real ones' totals, and simulated weather replace theirs."""
     readings = store.readings.snapshot()
-    if span := readings.span:
-        newest = readings.panels(span.stop - store.clock.slots_per_day, span.stop)
-        real = any(not ID_PATTERN.fullmatch(meter) for panel in newest for meter in panel.meters)
+    if readings.span:
+        real = not all(map(ID_PATTERN.fullmatch, readings.latest(readings.span.start).meters))
     else:
         real = not read_weather(store).is_empty()
     if real:

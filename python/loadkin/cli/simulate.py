@@ -6,7 +6,9 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from loadkin.cli.forecast import check_targets
 from loadkin.cli.options import flat
+from loadkin.errors import SettingError
 from loadkin.settings.simulation import SimulationSettings
 
 log = logging.getLogger(__name__)
@@ -28,13 +30,11 @@ def simulate(
 ) -> None:
     """Make a realistic population of households, in a store or a file."""
     from loadkin.api.simulate import simulate
-    from loadkin.errors import SettingError
-    from loadkin.meters.output import check_target, write_table
+    from loadkin.meters.output import write_table
 
     if store is None and out is None:
         raise SettingError("Say where the readings go, with --store or --out.")
-    for target in (out, labels, temperatures, weather):
-        check_target(target)
+    check_targets(out, labels, temperatures, weather)
     population = simulate(meters, days, seed, settings, store=store, out=out)
     if labels:
         write_table(population.labels(), labels)
