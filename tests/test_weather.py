@@ -4,6 +4,7 @@ import io
 from datetime import UTC, datetime, timedelta
 
 import polars as pl
+import pytest
 from polars.testing import assert_frame_equal
 
 import loadkin
@@ -52,3 +53,8 @@ def test_weather_still_to_come_is_a_forecast_issued_now(make_store):
     past, coming = read_weather(store)["issued_at"]
     assert past is None
     assert now <= coming < times[1]
+
+
+def test_an_export_that_ends_before_it_starts_is_refused(make_store):
+    with pytest.raises(loadkin.LoadkinError, match="before the first"):
+        loadkin.export_weather(make_store(), start="2025-01-07", end="2025-01-06")

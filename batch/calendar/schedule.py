@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime, time
 
 from loadkin.errors import SettingError
-from loadkin.meters.clock import Clock, day_date
+from loadkin.meters.clock import Clock, day_date, epoch_micros
 from loadkin.settings.forecasting import ForecastSettings
 
 
@@ -17,7 +17,7 @@ class Schedule:
         """The microsecond since the epoch at which `day` is forecast."""
         if self.settings.issued_at is None:
             return self.clock.micros(self.clock.midnight(day))
-        return self._micros(self._local_issue(day))
+        return epoch_micros(self._local_issue(day))
 
     def origin(self, day: int) -> int:
         """The slot before which readings have arrived by then.
@@ -25,7 +25,7 @@ class Schedule:
         The delay runs on the local clock, so that 10 hours before 10:00 is midnight on every day of the year.
         """
         local = self._local_issue(day) - self.settings.delay
-        return self.clock.slot_at(min(self._micros(local), self.issue(day)))
+        return self.clock.slot_at(min(epoch_micros(local), self.issue(day)))
 
     def due_day(self, reached: int) -> int:
         """The last day whose forecast needs no reading from slot `reached` on."""
@@ -47,7 +47,4 @@ class Schedule:
     def _local_issue(self, day: int) -> datetime:
         at = self.settings.issued_at
         on_the_day = at is None or self.settings.intraday
-        return datetime.combine(day_date(day if on_the_day else day - 1), at or time())
-
-    def _micros(self, local: datetime) -> int:
-        return int(local.replace(tzinfo=self.clock.zone).timestamp()) * 10**6
+        return datetime.combine(day_date(day if on_the_day else day - 1), at or time(), self.clock.zone)

@@ -10,6 +10,7 @@ from loadkin.arrays import Float64s
 from loadkin.batch.forecasting.result import Forecast, quantile_name
 from loadkin.errors import SettingError
 from loadkin.meters.clock import Clock, day_date
+from loadkin.phrases import first_few
 from loadkin.settings.market import MarketSettings
 
 # Columns of kWh besides the quantiles. All but the first are a backtest's.
@@ -44,8 +45,7 @@ def require_series(series: Iterable[str], market: MarketSettings) -> None:
     known = list(dict.fromkeys(series))
     for name, places in _places(known, market.series).items():
         if not places:
-            more = f" and {len(known) - 8:,} more" if len(known) > 8 else ""
-            raise SettingError(f"The forecast has no series {name!r}. It has {', '.join(known[:8])}{more}.")
+            raise SettingError(f"The forecast has no series {name!r}. It has {first_few(known, 8)}.")
 
 
 def _places(series: list[str], wanted: tuple[str, ...]) -> dict[str, set[int]]:
@@ -108,7 +108,7 @@ def _hourly_quantiles(forecast: Forecast, steps: int) -> Float64s:
 
 def _with_local_time(rows: pl.DataFrame, clock: Clock) -> pl.DataFrame:
     def local(time: datetime) -> tuple[object, ...]:
-        slot = clock.slot_at(int(time.timestamp()) * 10**6)
+        slot = clock.slot_of(time)
         day = clock.day_of(slot)
         return time, time.astimezone(clock.zone).isoformat(), day_date(day), slot - clock.midnight(day) + 1
 

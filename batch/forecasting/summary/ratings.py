@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from loadkin.errors import InputError
+from loadkin.phrases import first_few
 from loadkin.settings.reading import ListSettings
 
 if TYPE_CHECKING:
@@ -43,8 +44,8 @@ class Ratings:
         if unsaid := sorted(set(absent) - self._said):
             self._said.update(unsaid)
             log.warning(
-                "Ratings with no series in the forecast, and so no overload chance: %d, such as %s.",
-                *(len(unsaid), ", ".join(map(repr, unsaid[:5]))),
+                "Ratings with no series in the forecast, and so no overload chance: %s.",
+                first_few(unsaid, quoted=True),
             )
         rated = rated.drop_nulls("series").unique()
         if len(twice := rated["series"].filter(rated["series"].is_duplicated())):

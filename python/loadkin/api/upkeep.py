@@ -9,7 +9,7 @@ from pathlib import Path
 import polars as pl
 
 from loadkin.errors import SettingError, StoreError
-from loadkin.meters.meter_ids import normal_id
+from loadkin.meters.meter_ids import given_ids
 from loadkin.meters.spans import When, span_micros
 from loadkin.meters.store import FORMAT, Location, Store, absolute, any_file, forgetting
 from loadkin.meters.store.backup import copy_store
@@ -52,7 +52,7 @@ def undo(
 
 def forget(store: Location, meters: str | Sequence[str]) -> Forgotten:
     """Erase households from every file of the store. This cannot be undone."""
-    ids = {normal_id(str(meter)) for meter in ([meters] if isinstance(meters, str | int) else meters)}
+    ids = given_ids(meters)
     if not ids or "" in ids:
         raise SettingError("Give the ID of each meter to erase.")
     return forgetting.forget(Store.open(store), ids)

@@ -4,13 +4,12 @@ from datetime import UTC, date, datetime
 
 import polars as pl
 
-from loadkin.meters.clock import day_number
 from loadkin.meters.files.account import Account
 from loadkin.meters.files.frames import read_input_files, read_weather_files
 from loadkin.meters.files.inputs import Inputs
+from loadkin.meters.spans import slots_of_days
 from loadkin.meters.store import Location, Store
 from loadkin.meters.weather import VARIABLES, add_inputs, add_weather, read_weather
-from loadkin.settings.forecasting import parse_date
 from loadkin.settings.reading import InputSettings, WeatherSettings
 
 
@@ -48,13 +47,10 @@ def export_weather(
     `timestamp`, `station`, `issued_at` and the variables, with nulls for what was not given. Where a source
     said which period its irradiance averages, `ghi_offset_minutes` follows.
     """
-    opened, time = Store.open(store), pl.col("timestamp")
-    clock, where = opened.clock, time.is_not_null()
-    if start:
-        where &= time >= clock.time(clock.midnight(day_number(parse_date(start))))
-    if end:
-        where &= time < clock.time(clock.midnight(day_number(parse_date(end)) + 1))
-    rows = read_weather(opened, where)
+    opened = Store.open(store)
+    slots = slots_of_days(opened.clock, start, end)
+    first, stop = map(opened.clock.time, (slots.start, slots.stop))
+    rows = read_weather(opened, pl.col("timestamp").is_between(first, stop, "left"))
     offsets = ["ghi_offset_minutes"] if rows["ghi_offset_minutes"].count() else []
     return rows.select("timestamp", pl.col("station").replace("", None), "issued_at", *VARIABLES, *offsets)
 

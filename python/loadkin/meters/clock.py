@@ -24,17 +24,28 @@ if TYPE_CHECKING:
 Count = TypeVar("Count", int, Int64s)
 
 MINUTES = (5, 10, 15, 20, 30, 60)
-_EPOCH = date(1970, 1, 1).toordinal()
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_EPOCH_DAY = _EPOCH.toordinal()
 _SECONDS_OF_DATETIMES = (-62_000_000_000, 253_000_000_000)
 """The years 5 to 9987, inside which Python can convert a time."""
 
 
 def day_number(day: date) -> int:
-    return day.toordinal() - _EPOCH
+    return day.toordinal() - _EPOCH_DAY
 
 
 def day_date(day: int) -> date:
-    return date.fromordinal(int(day) + _EPOCH)
+    return date.fromordinal(int(day) + _EPOCH_DAY)
+
+
+def epoch_micros(instant: datetime) -> int:
+    """Microseconds since 1970 in UTC. `instant` has a time zone."""
+    return (instant - _EPOCH) // timedelta(microseconds=1)
+
+
+def utc_time(micros: int) -> datetime:
+    """The reverse of `epoch_micros`."""
+    return _EPOCH + timedelta(microseconds=micros)
 
 
 def week_of(day: Count) -> Count:
@@ -140,13 +151,17 @@ class Clock:
         """The slot that holds an instant, given in microseconds since the epoch."""
         return (micros - self.phase * 10**6) // (self.step * 10**6)
 
+    def slot_of(self, instant: datetime) -> int:
+        """The slot that holds `instant`, which has a time zone."""
+        return self.slot_at(epoch_micros(instant))
+
     def micros(self, slot: Count) -> Count:
         """A slot's start in microseconds since the epoch."""
         return (slot * self.step + self.phase) * 10**6
 
     def time(self, slot: int) -> datetime:
         """A slot's start in UTC."""
-        return datetime(1970, 1, 1, tzinfo=UTC) + timedelta(microseconds=self.micros(int(slot)))
+        return utc_time(self.micros(int(slot)))
 
     def day_of(self, slot: int) -> int:
         return day_number(self.time(slot).astimezone(self.zone).date())
@@ -178,7 +193,7 @@ class Clock:
 
 @lru_cache(maxsize=1 << 14)
 def _midnight(clock: Clock, day: int) -> int:
-    return clock.slot_at(int(datetime.combine(day_date(day), time(), clock.zone).timestamp()) * 10**6)
+    return clock.slot_of(datetime.combine(day_date(day), time(), clock.zone))
 
 
 @lru_cache(maxsize=1 << 12)

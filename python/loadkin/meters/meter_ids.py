@@ -1,6 +1,7 @@
 """What a meter ID is, whether it comes by file, by message or on the command line."""
 
 import unicodedata
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -12,6 +13,11 @@ MAX_ID_BYTES = 256
 def normal_id(text: str) -> str:
     """Without padding, and in Unicode's composed form (NFC), so that IDs that look alike are one meter."""
     return unicodedata.normalize("NFC", text.strip())
+
+
+def given_ids(meters: str | int | Iterable[str | int]) -> list[str]:
+    """The distinct IDs that a Python caller means by one ID or several, normalised and sorted."""
+    return sorted({normal_id(str(one)) for one in ([meters] if isinstance(meters, str | int) else meters)})
 
 
 def normal_ids(texts: "pl.Expr") -> "pl.Expr":

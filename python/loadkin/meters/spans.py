@@ -1,16 +1,16 @@
 """The two ends of a span of time, as a user gives them with `--from` and `--to`."""
 
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime
 
 from loadkin.errors import SettingError
-from loadkin.meters.clock import Clock, day_number
+from loadkin.meters.clock import Clock, day_number, epoch_micros
+from loadkin.settings.forecasting import parse_date
 
 When = datetime | date | str
 """A local day, or a time. A time without an offset is in UTC."""
 
 # Readings cannot be dated outside these years.
 _YEARS = range(1970, 2200)
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 def span_micros(clock: Clock, start: When, end: When) -> range:
@@ -18,6 +18,16 @@ def span_micros(clock: Clock, start: When, end: When) -> range:
     if not (span := range(_micros(clock, start, ends=False), _micros(clock, end, ends=True))):
         raise SettingError(f"The period must end after it starts, but runs from {start} to {end}.")
     return span
+
+
+def slots_of_days(clock: Clock, start: date | str | None, end: date | str | None) -> range:
+    """The slots of the local days from `start` to `end`, both included. An end that is not given is open."""
+    first, last = parse_date(start or date.min), parse_date(end or date.max)
+    if last < first:
+        raise SettingError(f"The last day, {last}, is before the first, {first}.")
+    # Python cannot convert the midnights of its very first and last days to UTC.
+    first, last = (min(max(day, date(1000, 1, 1)), date(9000, 1, 1)) for day in (first, last))
+    return range(clock.midnight(day_number(first)), clock.midnight(day_number(last) + 1))
 
 
 def _micros(clock: Clock, when: When, *, ends: bool) -> int:
@@ -33,4 +43,4 @@ def _micros(clock: Clock, when: When, *, ends: bool) -> int:
         raise SettingError(f"{when} is not between the years {_YEARS[0]} and {_YEARS[-1]}.")
     if not isinstance(when, datetime):
         return clock.micros(clock.midnight(day_number(when) + ends))
-    return (when.replace(tzinfo=when.tzinfo or UTC) - _EPOCH) // timedelta(microseconds=1)
+    return epoch_micros(when.replace(tzinfo=when.tzinfo or UTC))

@@ -228,7 +228,7 @@ class Store:
 
     def _reoccupied(self, erased: Mapping[str, datetime]) -> list[str]:
         """The erased meters that have readings from after their erasure."""
-        since = {meter: self.clock.slot_at(round(at.timestamp() * 10**6)) + 1 for meter, at in erased.items()}
+        since = {meter: self.clock.slot_of(at) + 1 for meter, at in erased.items()}
         latest = self.readings.snapshot().latest(min(since.values()))
         return [
             m for m, stop in zip(latest.meters, latest.stop, strict=True) if m in since and stop > since[m]

@@ -6,8 +6,9 @@ They are marks of the readings table, so that a commit of readings can check the
 import hashlib
 import secrets
 from collections.abc import Iterable
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 
+from loadkin.meters.clock import utc_time
 from loadkin.meters.runs import now_micros
 from loadkin.meters.store.delta.log import Log
 from loadkin.meters.store.delta.state import REVISION, Change, State
@@ -31,8 +32,7 @@ class Erasures:
 
     def among(self, meters: Iterable[str]) -> dict[str, datetime]:
         """When each of `meters` that was erased was last erased."""
-        epoch = datetime(1970, 1, 1, tzinfo=UTC)
-        return {meter: epoch + timedelta(microseconds=at) for meter, at in self.times(meters).items()}
+        return {meter: utc_time(at) for meter, at in self.times(meters).items()}
 
     def times(self, meters: Iterable[str]) -> dict[str, int]:
         """`among`, in microseconds since the epoch."""

@@ -4,16 +4,17 @@ import math
 from datetime import date, datetime, timedelta
 
 from loadkin.meters.clock import Clock
+from loadkin.phrases import count as count
 
 UNKNOWN = "\N{EN DASH}"
 _MINUS = "\N{MINUS SIGN}"
 
 
-def number(value: float | None, digits: int = 3) -> str:
-    """With at least that many significant digits."""
+def number(value: float | None) -> str:
+    """With at least three significant digits."""
     if value is None or not math.isfinite(value):
         return UNKNOWN
-    return f"{value:z,.{decimals(value, digits)}f}".replace("-", _MINUS)
+    return f"{value:z,.{decimals(value, 3)}f}".replace("-", _MINUS)
 
 
 def hundredths(value: float | None) -> str:
@@ -48,10 +49,6 @@ def amounts_between(low: float, high: float, unit: str) -> str:
     """Both ends have the same prefix: `1.87 to 2.17 MWh`."""
     letter, divisor = prefix(max(abs(low), abs(high)))
     return f"{number(low / divisor)} to {number(high / divisor)} {letter}{unit}"
-
-
-def count(many: int, noun: str) -> str:
-    return f"{many:,} {noun}" if many == 1 or noun == "series" else f"{many:,} {noun}s"
 
 
 def short_date(day: date) -> str:
