@@ -7,6 +7,7 @@ from typing import Literal
 
 from loadkin.errors import SettingError
 from loadkin.settings.checks import check_choices, check_range
+from loadkin.settings.store import parse_location
 
 Model = Literal["auto", "kwf", "simple"]
 
@@ -49,8 +50,7 @@ class ForecastSettings:
         check_range("--horizon-days", self.horizon_days, 1, 7)
         check_range("--training-days", self.training_days, 14, 1500)
         if self.location is not None:
-            check_range("The latitude of --location", self.location[0], -90, 90)
-            check_range("The longitude of --location", self.location[1], -180, 180)
+            object.__setattr__(self, "location", parse_location(self.location))
         if self.delay > timedelta(days=14):
             raise SettingError(f"The data delay is at most 14 days, not {self.data_delay}.")
         _ = self.issued_at

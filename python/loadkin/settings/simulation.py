@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import date
 
 from loadkin.errors import SettingError
+from loadkin.settings.checks import check_range
 from loadkin.settings.forecasting import parse_date
 
 
@@ -36,8 +37,7 @@ class SimulationSettings:
         object.__setattr__(self, "start", parse_date(self.start))
         if not 1980 <= self.start.year <= 2100:
             raise SettingError(f"The start must lie between 1980 and 2100, not {self.start}.")
-        if self.latitude is not None and not -90 <= self.latitude <= 90:
-            raise SettingError(f"A latitude lies between -90 and 90, and {self.latitude} does not.")
+        check_range("--latitude", self.latitude, -90, 90)
         shares = (self.solar, self.cars, self.heat_pumps, self.wind_turbines)
         if not all(0 <= share <= 1 for share in (*shares, self.air_conditioning)) or sum(shares) > 1 + 1e-9:
             raise SettingError(

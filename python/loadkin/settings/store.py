@@ -21,8 +21,7 @@ class StoreSettings:
     def __post_init__(self) -> None:
         check_range("--keep-days", self.keep_days, 1, 100_000)
         if self.location is not None:
-            check_range("The latitude of --location", self.location[0], -90, 90)
-            check_range("The longitude of --location", self.location[1], -180, 180)
+            object.__setattr__(self, "location", parse_location(self.location))
 
 
 def parse_location(location: str | Sequence[float]) -> tuple[float, float]:
@@ -34,6 +33,8 @@ def parse_location(location: str | Sequence[float]) -> tuple[float, float]:
         raise SettingError(
             f"--location takes latitude and longitude in degrees, such as 51.5,-0.13, not {location!r}."
         ) from None
+    check_range("The latitude of --location", latitude, -90, 90)
+    check_range("The longitude of --location", longitude, -180, 180)
     return latitude, longitude
 
 
