@@ -43,7 +43,7 @@ def scores(outcomes: pl.DataFrame, *by: str, **more: pl.Expr) -> pl.DataFrame:
     The first four are ratios, null where undefined. `more` are further measures.
     """
     ratios = {"wape": wape("forecast"), "bias": bias("forecast"), "coverage": COVERAGE}
-    return _scored(outcomes, by, ratios | {"last_week_wape": wape("last_week")} | more)
+    return scored(outcomes, by, ratios | {"last_week_wape": wape("last_week")} | more)
 
 
 def backtest_scores(rows: pl.DataFrame, model: str, levels: Sequence[float]) -> pl.DataFrame:
@@ -56,7 +56,7 @@ def backtest_scores(rows: pl.DataFrame, model: str, levels: Sequence[float]) -> 
                 ratios |= {"pinball": pinball(levels), "coverage": COVERAGE}
             own = rows.drop_nulls(column).with_columns(method=pl.lit(method))
             percents = {name: 100 * ratio for name, ratio in ratios.items()}
-            parts.append(_scored(own, ["series", "method", "days_ahead"], percents))
+            parts.append(scored(own, ["series", "method", "days_ahead"], percents))
     series = pl.col("series")
     # Levels keep the order that they have in the forecast, coarsest first.
     level = series.str.extract("^([^=]+)=")
@@ -66,7 +66,8 @@ def backtest_scores(rows: pl.DataFrame, model: str, levels: Sequence[float]) -> 
     return pl.concat(parts, how="diagonal").sort(order, nulls_last=True, maintain_order=True)
 
 
-def _scored(rows: pl.DataFrame, by: Sequence[str], measures: dict[str, pl.Expr]) -> pl.DataFrame:
+def scored(rows: pl.DataFrame, by: Sequence[str], measures: dict[str, pl.Expr]) -> pl.DataFrame:
+    """The `measures` of each group's rows that have an `actual`, and their count as `intervals`."""
     return (
         rows.drop_nulls("actual")
         .group_by(by, maintain_order=True)

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from loadkin.arrays import Float64s
+from loadkin.batch.evaluation.scores import COVERAGE, bias, scored, wape
 from loadkin.batch.forecasting.result import Forecast
 from loadkin.batch.forecasting.summary.daily import whole_days
 from loadkin.batch.population.groups import TOTAL
@@ -14,6 +15,7 @@ from loadkin.meters.clock import day_date
 
 _CHANCES = (0, 1, 5, 20, 50, 80, 95, 100)
 """The edges, in percent, of the classes in which overload chances are checked."""
+_PERCENTS = {"wape": 100 * wape("forecast"), "bias": 100 * bias("forecast"), "coverage": 100 * COVERAGE}
 
 
 def with_outcomes(summary: pl.DataFrame, forecast: Forecast, actual: Float64s) -> pl.DataFrame:
@@ -77,19 +79,15 @@ def summary_scores(rows: pl.DataFrame) -> SummaryScores:
     )
     bands = []
     for quantity, column in (("energy", "energy"), ("peak", "peak_kw")):
-        actual = pl.col(f"actual_{column}")
-        error, size = pl.col(column) - actual, actual.abs().sum()
-        ratios = {
-            "wape": error.abs().sum() / size,
-            "bias": error.sum() / size,
-            "coverage": actual.is_between(f"{quantity}_q10", f"{quantity}_q90").mean(),
-        }
-        bands.append(
-            rows.group_by(level.alias("level"), pl.lit(quantity).alias("quantity")).agg(
-                **{name: pl.when(ratio.is_finite()).then(100 * ratio) for name, ratio in ratios.items()},
-                days=pl.len(),
-            )
+        own = rows.select(
+            level=level,
+            quantity=pl.lit(quantity),
+            forecast=column,
+            actual=f"actual_{column}",
+            q10=f"{quantity}_q10",
+            q90=f"{quantity}_q90",
         )
+        bands.append(scored(own, ["level", "quantity"], _PERCENTS).rename({"intervals": "days"}))
     return SummaryScores(
         pl.concat(bands).sort(pl.col("level") != TOTAL, "level", "quantity"), _calibration(rows)
     )

@@ -42,11 +42,11 @@ def from_recent_days(
     return np.asarray(weights.astype(np.float32) @ values[:, sources])
 
 
-def with_typical_error(name: str, values: Float32s, days: Int64s, ahead: int, seed: int = 0) -> Float32s:
+def with_typical_error(name: str, values: Float32s, days: Int64s, ahead: int) -> Float32s:
     """Observed weather as a forecast might have had it. A date always gets the same error."""
     variable, slots = WEATHER_VARIABLES[name], values.shape[2]
     # Both heights of wind err together.
-    stream = crc32(name.partition("_")[0].encode()) + seed
+    stream = crc32(name.partition("_")[0].encode())
     noise = np.array([_noise(stream, day, slots) for day in days.tolist()], np.float32).reshape(-1, slots)
     errors = noise * np.float32(variable.forecast_error * (1 + _ERROR_GROWTH * (ahead - 1)))
     erring = values * (1 + errors).clip(0) if variable.relative else values + errors

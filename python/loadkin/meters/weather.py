@@ -3,7 +3,7 @@
 import polars as pl
 
 from loadkin.meters.runs import now_micros
-from loadkin.meters.store import Store, TableSpec
+from loadkin.meters.store import Store
 from loadkin.meters.store.schemas.weather import INPUTS, VARIABLES, WEATHER
 
 __all__ = ["INPUTS", "VARIABLES", "WEATHER", "add_inputs", "add_weather", "read_inputs", "read_weather"]
@@ -11,12 +11,12 @@ __all__ = ["INPUTS", "VARIABLES", "WEATHER", "add_inputs", "add_weather", "read_
 
 def add_weather(store: Store, frame: pl.DataFrame) -> None:
     """Add rows with `timestamp` and any other columns of `WEATHER`."""
-    store.table(WEATHER).append(_completed(frame, WEATHER))
+    store.table(WEATHER).append(_received_now(frame))
 
 
 def add_inputs(store: Store, frame: pl.DataFrame) -> None:
     """Add rows with `timestamp`, `name` and `value`, and perhaps `issued_at`."""
-    store.table(INPUTS).append(_completed(frame, INPUTS))
+    store.table(INPUTS).append(_received_now(frame))
 
 
 def read_weather(store: Store, where: pl.Expr | None = None) -> pl.DataFrame:
@@ -48,9 +48,7 @@ def read_inputs(store: Store) -> pl.DataFrame:
     return rows.unique(keys, keep="last", maintain_order=True)
 
 
-def _completed(frame: pl.DataFrame, spec: TableSpec) -> pl.DataFrame:
-    defaults = dict.fromkeys(spec.schema) | {"received_at": now_micros()}
-    filled = frame.with_columns(
-        pl.lit(value).alias(name) for name, value in defaults.items() if name not in frame.columns
-    )
-    return filled.select(pl.col(name).cast(kind) for name, kind in spec.schema.items()).fill_nan(None)
+def _received_now(frame: pl.DataFrame) -> pl.DataFrame:
+    """With null for NaN, and with the present time as `received_at` unless the rows have one."""
+    rows = frame.fill_nan(None)
+    return rows if "received_at" in rows else rows.with_columns(received_at=now_micros())

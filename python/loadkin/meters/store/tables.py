@@ -93,16 +93,6 @@ class Table:
 
         self.edit(edit)
 
-    def rewrite(self, change: Callable[[pl.DataFrame], pl.DataFrame]) -> None:
-        """In one commit, put what `change` makes of all the rows in their place."""
-
-        def edit(files: list[DataFile]) -> Edit:
-            rows = self.reader.read(files, None, None)
-            changed = self._complete(change(rows))
-            return ([], []) if changed.equals(rows) else (files, [self._admit(changed)])
-
-        self.edit(edit)
-
     def compact(self) -> None:
         """Merge the small files once there are many."""
 
