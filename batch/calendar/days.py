@@ -76,6 +76,21 @@ class Calendar:
         return self.types >= DayType.SATURDAY
 
     @cached_property
+    def sorts(self) -> Int64s:
+        """Coarser `types`: FRIDAY for every working day, SATURDAY, and SUNDAY for holidays too."""
+        return np.clip(self.types, DayType.FRIDAY, DayType.SUNDAY)
+
+    @cached_property
+    def special(self) -> Bools:
+        """Holidays, and all the days at the year's end."""
+        return self.holiday | self.year_end
+
+    @cached_property
+    def feasts(self) -> Bools:
+        """The holidays at the year's end, such as Christmas Day."""
+        return self.holiday & self.year_end
+
+    @cached_property
     def clock_shift(self) -> Float32s:
         """Hours by which the clock has been put back since the first day."""
         noon = self.micros[:, self.micros.shape[1] // 2] / 3.6e9 - 24 * self.days

@@ -77,10 +77,8 @@ def predict(
             for expert in experts:
                 check_expert(expert, total, days)
         hindcast, spread = np.empty((2, count, days, history.slots), np.float32)
-        generation, causes = (
-            np.empty((2, count, history.slots)),
-            np.empty((len(CAUSES), count, history.slots)),
-        )
+        generation = np.empty((2, count, history.slots))
+        causes = np.empty((len(CAUSES), count, history.slots))
         draws, thorough = {}, np.zeros(count, bool)
         for outcome in _outcomes(pattern, run or executor(None)):
             rows = outcome.series

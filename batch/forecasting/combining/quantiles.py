@@ -41,7 +41,7 @@ def expected_spread(
         # Output is least certain between none and full, so its error grows more slowly than itself.
         sources = [spread, np.sqrt(solar * np.maximum(calendar.sun[-days:], 0)), np.sqrt(wind)]
         spread = _best_sum(np.stack(sources, axis=1), errors, _weights(history, days))
-    spread[:, (calendar.holiday | calendar.year_end)[-days:]] *= np.float32(constants["holiday"])
+    spread[:, calendar.special[-days:]] *= np.float32(constants["holiday"])
     if len(experts) > 1:
         discord = (np.std(experts, axis=0) @ smoother(history.slots, hours=1) + _TINY) / spread
         spread *= ((1 + discord / discord.mean(axis=1, keepdims=True)) / 2) ** np.float32(

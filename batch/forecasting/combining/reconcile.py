@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from loadkin.arrays import Bools, Float64s
-from loadkin.batch.forecasting.predict import CAUSES, Prediction
+from loadkin.batch.forecasting.effects.causes import CAUSES
+from loadkin.batch.forecasting.predict import Prediction
 from loadkin.batch.population.groups import Groups
 
 # Levels that nest are settled by the first sweep. Levels that cross come closer with each.

@@ -19,7 +19,7 @@ def alike_days(history: History, working: float, resting: float, lead: int) -> F
 
     The weights fade over `working` or `resting` such days. A day with none before it has no weights.
     """
-    sort = np.clip(history.calendar.types, DayType.FRIDAY, DayType.SUNDAY)
+    sort = history.calendar.sorts
     rows = np.arange(history.days)[:, None]
     before = rows - np.arange(lead, _REACH)
     alike = (before >= 0) & (sort[before.clip(0)] == sort[:, None]) & history.reported[before.clip(0)]
@@ -42,8 +42,7 @@ class Anomalies:
         self._matrix[1:] -= (np.float32(constants["carried"]) * history.reported[:-1, None]) * self._matrix[
             :-1
         ]
-        calendar = history.calendar
-        ordinary = np.where(calendar.holiday | calendar.year_end, constants["holiday_weight"], 1)
+        ordinary = np.where(history.calendar.special, constants["holiday_weight"], 1)
         self.weights: Float32s = (history.known * has_alike * ordinary).astype(np.float32)
         """Series x days: how much each day's anomaly says."""
 

@@ -3,7 +3,6 @@
 import numpy as np
 
 from loadkin.arrays import Float32s, Float64s
-from loadkin.batch.calendar.days import DayType
 from loadkin.batch.forecasting.effects.generation import SOLAR, TURBINES
 from loadkin.batch.forecasting.effects.response import Response, usual_weights
 from loadkin.batch.forecasting.history import History
@@ -19,10 +18,8 @@ def known_causes(history: History, response: Response | None) -> Float32s:
     The usual day is the last weeks' mean consumption. Generation counts in full, and every other effect by
     how far it differs from its mean over those weeks.
     """
-    causes, weights = (
-        np.zeros((len(CAUSES), len(history.load), history.slots), np.float32),
-        usual_weights(history),
-    )
+    causes = np.zeros((len(CAUSES), len(history.load), history.slots), np.float32)
+    weights = usual_weights(history)
     causes[_USUAL], base = (weights @ history.load)[:, 0], history.load
     for cause, effect in response.effects.items() if response else ():
         usual, base = (weights @ effect.observed)[:, 0], base - effect.observed
@@ -31,7 +28,7 @@ def known_causes(history: History, response: Response | None) -> Float32s:
             causes[CAUSES.index(_GENERATION[cause])] += effect.foreseen[:, -1]
         else:
             causes[CAUSES.index(cause)] += effect.foreseen[:, -1] - usual
-    sort = np.clip(history.calendar.types, DayType.FRIDAY, DayType.SUNDAY)
+    sort = history.calendar.sorts
     alike = weights * (sort == sort[-1])
     share = alike.sum(axis=2, keepdims=True)
     alike = np.where(share > 0, alike / np.maximum(share, np.float32(1e-9)), weights)

@@ -127,10 +127,8 @@ def _sum(effects: Sequence[Outlook]) -> Outlook:
 
 def _by_family(history: History, regressors: Sequence[Regressor]) -> list[Regressor]:
     """Each family in its prior's proportions, so that only its strength is left to learn."""
-    priors, spread = (
-        history.priors.coefficients["response"],
-        history.priors.constants["response"]["family_spread"],
-    )
+    priors = history.priors.coefficients["response"]
+    spread = history.priors.constants["response"]["family_spread"]
     families: dict[str, Regressor] = {}
     for each in regressors:
         name, values = each.family or each.cause, np.float32(priors[each.name].mean) * each.values

@@ -32,7 +32,7 @@ class Covariance:
             "daylight": calendar.sun[rows].mean(axis=1),
             "clock_shift": calendar.clock_shift[rows],
         }
-        self._feasts = (calendar.year_end & calendar.holiday)[rows]
+        self._feasts = calendar.feasts[rows]
         self._unknown = ~history.reported[rows] & (rows < history.days - history.lead)
 
     def of(self, spreads: Mapping[str, float]) -> Float64s:

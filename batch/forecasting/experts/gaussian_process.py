@@ -72,7 +72,7 @@ class GaussianProcess:
         outliers = innovations - np.clip(innovations, -limit, limit)
         outliers[:, :_TYPICAL_DAYS] = 0
         innovations = innovations - outliers * np.float32(constants["outlier_trim"])
-        innovations[:, (calendar.year_end & calendar.holiday)[-days:]] /= 2
+        innovations[:, calendar.feasts[-days:]] /= 2
         seen, week = history.last_seen(innovations), history.weeks_before(innovations)
         lately = history.last_seen(fading_mean(days, constants["lately_days"]) @ innovations)
         last, two_hours, six_hours = (history.last_hours(seen, hours) for hours in (0, 2, 6))
@@ -102,11 +102,9 @@ class GaussianProcess:
 
     def _of_generation(self, history: History, plain: Float32s, actual: Float32s) -> list[Regressor]:
         """Output's errors are skewed, so its median is not its mean. And a cloud says little of tomorrow."""
-        days, effect, priors = (
-            self._learning,
-            history.effects["generation"],
-            history.priors.coefficients["set"],
-        )
+        days = self._learning
+        effect = history.effects["generation"]
+        priors = history.priors.coefficients["set"]
         usual = earlier(fading_mean(days, _USUAL_DAYS) @ -effect.observed[:, -days:], history.lead)
         # Wind blows at all hours, so what exceeds the day's least output is solar.
         solar = usual - usual.min(axis=2, keepdims=True)
@@ -121,6 +119,5 @@ class GaussianProcess:
 def _kept_rows(history: History, recent: int) -> Int64s:
     """The cost is cubic in their number."""
     calendar, age = history.calendar, np.arange(history.days)[::-1]
-    special = calendar.holiday | calendar.year_end
-    chosen = special | (np.abs(age - 364) <= _NEAR_A_YEAR) | (calendar.days % _THINNING == 0)
+    chosen = calendar.special | (np.abs(age - 364) <= _NEAR_A_YEAR) | (calendar.days % _THINNING == 0)
     return np.flatnonzero((chosen & history.reported) | (age < recent))

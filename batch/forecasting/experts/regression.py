@@ -21,11 +21,9 @@ class Regression:
 
     def hindcast(self, history: History, days: int) -> Float32s:
         history = history.take(slice(None), days + _LEARNING_DAYS)
-        constants, values, types = (
-            history.priors.constants["profile"],
-            history.transformed,
-            history.calendar.types,
-        )
+        constants = history.priors.constants["profile"]
+        values = history.transformed
+        types = history.calendar.types
 
         def profile(days: float) -> Float32s:
             return history.last_seen(fading_mean(history.days, days) @ values)

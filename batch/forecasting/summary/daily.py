@@ -35,11 +35,9 @@ def _day(
     forecast: Forecast, groups: Groups, limits: pl.DataFrame | None, day: int, part: slice
 ) -> pl.DataFrame:
     assert forecast.scenarios is not None
-    clock, load, exports = (
-        forecast.clock,
-        forecast.load[:, part],
-        exporting(forecast.load, forecast.quantiles),
-    )
+    clock = forecast.clock
+    load = forecast.load[:, part]
+    exports = exporting(forecast.load, forecast.quantiles)
     to_kw, floor = 60 / clock.minutes, np.where(exports, -np.inf, 0)
     elapsed = int(np.clip(forecast.origin - clock.midnight(day), 0, load.shape[1] - 1))
     rest = forecast.scenarios[..., part][..., elapsed:]
