@@ -1,5 +1,6 @@
 """A stored run beside the load of its own meters and groups."""
 
+import json
 from collections.abc import Sequence
 from hashlib import blake2b
 
@@ -22,6 +23,7 @@ from loadkin.meters.clock import day_date
 from loadkin.meters.panel import Readings
 from loadkin.meters.portfolio.register import Register
 from loadkin.meters.store import Store
+from loadkin.meters.store.schemas.clusters import CLUSTERINGS
 from loadkin.meters.store.schemas.runs import RUN_SERIES
 from loadkin.meters.store.spec import TIME
 from loadkin.settings.clustering import ClusterSettings
@@ -108,7 +110,9 @@ class Measurer:
         if run.grouping is None or not (recent := read_recent(readings, run.origin, run.day)).meters:
             return measured
         members = read_grouping(self._store, run.grouping)
-        groups, change = self._on_supply(run, members, recent)
+        # The run's own smallest series shows that its minimum was no higher than that.
+        fewest = min(self._privacy_minimum(run), *listed["meters"])
+        groups, change = self._on_supply(run, members, recent, fewest)
         if not groups.sizes.any():
             return measured
         actual = actual_load(KeptSums().update(readings, recent, groups, first, stop), groups, clock)
@@ -117,9 +121,7 @@ class Measurer:
         today, week_ago = slice(run.start - first, None), wall[clock.time_of_day(run.start, stop)] - first
         row_of = {name: row for row, name in enumerate(groups.series)}
         found = groups.sum_up(groups.sizes)
-        # The run's own smallest series shows that its minimum was no higher than that.
-        fewest = min(run.settings.get("min_size", ClusterSettings.min_cluster_size), *listed["meters"])
-        hidden = _too_revealing(groups, 1 if self._store.settings.aggregates else fewest)
+        hidden = _too_revealing(groups, fewest)
         for position, name, meters in listed.iter_rows():
             if (row := row_of.get(name)) is None or not found[row] or hidden[row]:
                 continue
@@ -129,11 +131,21 @@ class Measurer:
                 measured[:, position] = load[today], actual.estimated_share[row, today], load[week_ago]
         return measured
 
-    def _on_supply(self, run: Run, members: Members, recent: Recent) -> tuple[Groups, Int64s]:
+    def _privacy_minimum(self, run: Run) -> int:
+        """The fewest homes that a series of the run, or a difference of its series, may show."""
+        if self._store.settings.aggregates:
+            return 1
+        if (version := run.versions.clustering) is not None:
+            stored = self._store.table(CLUSTERINGS).read(pl.col("version") == version, ["settings"])
+            if len(stored):
+                return int(json.loads(stored["settings"][0])["min_cluster_size"])
+        return int(run.settings.get("min_size", ClusterSettings.min_cluster_size))
+
+    def _on_supply(self, run: Run, members: Members, recent: Recent, fewest: int) -> tuple[Groups, Int64s]:
         """The run's groups among `recent.meters`, and how the register has since changed their sizes.
 
         Those that turn out to have left are out. Those that turn out to have joined count in the total alone,
-        if there are enough of them for the privacy minimum.
+        if there are at least `fewest` of them.
         """
         names, register = members.groups.names, self._register.on(run.day)
         supplied, left = (set(register.filter(on_supply=state)["meter_id"]) for state in (True, False))
@@ -142,7 +154,7 @@ class Measurer:
         leavers = np.array([meter in left for meter in members.meters], bool)
         change = -np.bincount(members.groups.labels[leavers], minlength=len(names))
         joiners = [row for row in np.flatnonzero(labels < 0).tolist() if recent.meters[row] in supplied]
-        if len(joiners) >= ClusterSettings.min_cluster_size:
+        if len(joiners) >= fewest:
             labels[joiners], change = len(names), np.append(change, len(joiners))
             names = [*names, BETWEEN_LEVELS.join("\0" for _ in members.groups.levels)]
         groups = Groups(names, labels)
