@@ -121,7 +121,7 @@ class Measurer:
         today, week_ago = slice(run.start - first, None), wall[clock.time_of_day(run.start, stop)] - first
         row_of = {name: row for row, name in enumerate(groups.series)}
         found = groups.sum_up(groups.sizes)
-        hidden = _too_revealing(groups, fewest)
+        hidden = _too_revealing(groups, recent, fewest)
         for position, name, meters in listed.iter_rows():
             if (row := row_of.get(name)) is None or not found[row] or hidden[row]:
                 continue
@@ -161,14 +161,17 @@ class Measurer:
         return groups, groups.sum_up(change)
 
 
-def _too_revealing(groups: Groups, fewest: int) -> Bools:
+def _too_revealing(groups: Groups, recent: Recent, fewest: int) -> Bools:
     """The series whose load, or its difference from others, would show too few homes.
 
     A run's series were safe when it was made, but meters may since have left or been erased.
     """
-    labels, hidden = groups.labels[groups.labels >= 0], np.zeros(len(groups.series), bool)
-    if len(labels) < fewest:
+    # A meter that had no readings at the origin may have some on the day, unlike one that reads only zeros.
+    live, grouped = recent.live.copy(), groups.labels >= 0
+    live[recent.unread] = True
+    labels, live, hidden = groups.labels[grouped], live[grouped], np.zeros(len(groups.series), bool)
+    if len(labels) < fewest or 0 < live.sum() < fewest:
         return ~hidden
     codes = np.column_stack([level.rows.start + level.labels[labels] for level in groups.levels])
-    hidden[codes[pool(codes.astype(np.int64), np.ones(len(labels), bool), fewest) == POOLED]] = True
+    hidden[codes[pool(codes.astype(np.int64), live, fewest) == POOLED]] = True
     return hidden

@@ -1,4 +1,4 @@
-"""Meters that turn out to have been on supply on the day of a stored run."""
+"""The privacy minimum in a stored run's actual load, after the register has changed who was on supply."""
 
 import numpy as np
 import polars as pl
@@ -16,7 +16,7 @@ DAY = MONDAY + 15
 
 @pytest.mark.parametrize("own_groups", [False, True])
 @pytest.mark.parametrize(("joiners", "counted"), [(7, 0), (10, 10)])
-def test_they_count_in_the_total_only_if_they_reach_the_runs_minimum(
+def test_joiners_count_in_the_total_only_if_they_reach_the_runs_minimum(
     make_store, own_groups, joiners, counted
 ):
     store, panel = make_store(), homes(40 + joiners, 16)
@@ -35,3 +35,17 @@ def test_they_count_in_the_total_only_if_they_reach_the_runs_minimum(
     assert not rows["actual"].has_nulls()
     expected = panel.kwh[: 40 + counted, today - panel.first :].sum(axis=0)
     np.testing.assert_allclose(rows.filter(series="total")["actual"], expected, rtol=1e-5)
+
+
+@pytest.mark.parametrize(("leavers", "scored"), [(0, {"total", "a", "b", "c"}), (3, {"total", "c"})])
+def test_meters_that_read_zero_do_not_hide_the_homes_that_leavers_leave_behind(make_store, leavers, scored):
+    store, panel = make_store(), homes(40, 16)
+    panel.kwh[5:10] = 0
+    store.readings.append([panel.runs(0)])
+    groups = pl.DataFrame({"meter_id": panel.meters, "group": ["a"] * 10 + ["b"] * 10 + ["c"] * 20})
+    settings = loadkin.ForecastSettings(model="simple")
+    run = loadkin.forecast_run(store, settings, day=day_date(DAY), groups=groups).run
+    if leavers:
+        left = pl.DataFrame({"meter_id": panel.meters[:leavers], "valid_to": day_date(DAY - 1)})
+        loadkin.register_meters(left, store)
+    assert set(outcome(store, [run]).drop_nulls("actual")["series"]) == scored
