@@ -12,7 +12,7 @@ from loadkin.batch.population.sums import MOSTLY_ESTIMATED, Sums
 from loadkin.meters.clock import Clock
 from loadkin.meters.panel import Panel, PanelReadings, Readings
 
-# A backtest holds this many readings, or this many days of them, ahead of the day that it scores.
+# A backtest screens the days ahead in one go, and holds at most this many readings or days of them.
 _HELD_READINGS, _HELD_DAYS = 10_000_000, 56
 
 
@@ -24,7 +24,7 @@ class Actual:
     """In kWh, with gaps estimated. NaN where next to no meter reported, and on mostly estimated days."""
     estimated_share: Float64s
     mostly_estimated: Bools
-    """For each series, whether any day was, or had no sum at all."""
+    """For each series, whether any day was mostly estimated, or had no sum at all."""
     silent_share: float
     """The part of the total that is for meters with no sound reading at all."""
 
@@ -55,7 +55,7 @@ class ActualDays:
         clock = self._clock
         if day not in self._days:
             count = min(_HELD_READINGS // (len(recent.meters) * clock.slots_per_day), _HELD_DAYS)
-            # A horizon of several days comes back to those of the week before.
+            # With a horizon of several days, the next forecast asks again for up to six days before this one.
             self._days = range(day - 6, day + count) if count > 7 else range(day, day + 1)
             self._held = self._in_memory(self._days) if count > 7 else self._readings
         sums = KeptSums().update(self._held, recent, groups, clock.midnight(day), clock.midnight(day + 1))

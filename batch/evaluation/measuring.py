@@ -29,7 +29,7 @@ from loadkin.meters.store.spec import TIME
 from loadkin.settings.clustering import ClusterSettings
 
 # Some of a run's meters may have been erased since. A series that lacks up to this share is scaled up to its
-# count of meters. Beyond it, nothing is claimed.
+# count of meters. One that lacks more is not scored.
 _MOST_LACKING = 0.05
 _MEASURED = ("actual", "estimated_share", "last_week")
 OUTCOME_SCHEMA: dict[str, pl.DataType | type[pl.DataType]] = {

@@ -22,7 +22,8 @@ from loadkin.batch.forecasting.experts.simple import Simple
 from loadkin.batch.forecasting.history import History
 from loadkin.settings.forecasting import Model
 
-# A forecast may pass the load that has been seen by this share of it, as in a first cold snap.
+# A forecast may go beyond the lowest or highest load so far, as in a first cold snap, but only by this share
+# of the largest load.
 _BEYOND = np.float32(0.9)
 
 _pools = cache(ThreadpoolController)
@@ -39,7 +40,7 @@ class Block:
     history: History
     model: Model
     days: int
-    """Of hindcasts, with the target day."""
+    """How many days are hindcast. The last of them is the target day."""
     process: GaussianProcess | None
     """For the model `auto`. It is shared, as making one costs more than using it."""
     experts: Sequence[Expert] = ()

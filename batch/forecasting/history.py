@@ -38,7 +38,7 @@ class History:
     gap: int
     calendar: Calendar
     reported: Bools
-    """The days that the first series, the total, knows. It stays as it is when other series are taken."""
+    """The days on which the total was measured. `take` keeps this, even where it leaves the total out."""
     comparable: Bools
     """The days that have all the weather that the target day has."""
     summed: bool = False

@@ -139,7 +139,7 @@ def quick_hindcast(history: History, days: int) -> Float32s:
 
 
 def _outcomes(pattern: Block, run: Executor) -> Iterator[Outcome]:
-    """Every series' outcome. One that comes twice is better the second time."""
+    """Every series' outcome. A series that the weather drives comes twice, and the second is the better."""
     history = pattern.history
     by_size = 1 + np.argsort(-history.scale[1:], kind="stable")
     driven = [0]

@@ -39,7 +39,7 @@ class Regressor(NamedTuple):
     prior: Prior | None = None
     """By default, the fitted prior of that name."""
     widening: float = 0.0
-    """A spread that is added to that prior's."""
+    """A standard deviation that widens that prior."""
 
 
 @dataclass(frozen=True)
@@ -68,13 +68,13 @@ class Ridge:
     priors: Mapping[str, Prior]
     least_spread: float = 0.0
     relative_spread: float = 0.0
-    """That much, and this share of its mean, widen each prior, as it was fitted on few populations."""
+    """Each prior is widened by `least_spread` and by this share of its mean, as few populations fitted it."""
     parts: int = 1
     """Parts of the day whose coefficients may differ from the whole day's. Neighbours share data."""
     part_spread: float = 0.5
     """How far they may differ, as a share of the prior's spread."""
     part_hours: float = 2.0
-    """The reach of that sharing."""
+    """The hours over which neighbouring parts share their data."""
     family_spread: float = 0.0
     """How far the strength of a whole family may differ from its priors', as a share of them."""
     same_season: float = 0.0
@@ -99,7 +99,8 @@ class Ridge:
     def fit(self, regressors: Sequence[Regressor], target: Float32s, weights: Float32s, days: int) -> Fit:
         """`target` is series x days x times of day, with sample `weights` by series and day."""
         series, known, slots = target.shape
-        # The last week holds only the last day, which is so predicted from all the others.
+        # Days are padded to whole weeks so that the last day has a week to itself. It is then predicted from
+        # all the other days.
         weeks, wanted = (-(-(count - 1) // _WEEK) + 1 for count in (known, days))
         stop = (weeks - 1) * _WEEK + 1
         prior = self._prior(regressors)
@@ -221,7 +222,7 @@ class _Gaussian(NamedTuple):
 def _solve(moments: Float32s, precision: Float64s, centre: Float64s | None = None) -> Float64s:
     """The coefficients, drawn towards `centre` or 0, from the regressors' and the target's cross products."""
     gram, products = moments[..., :-1, :-1] + precision, moments[..., :-1, -1:].astype(np.float64)
-    # This outweighs the rounding of single-precision sums.
+    # A slightly larger diagonal keeps the matrix invertible despite the rounding of single-precision sums.
     np.einsum("...ii->...i", gram)[...] *= 1 + 1e-5
     return np.asarray(np.linalg.solve(gram, products if centre is None else products + precision @ centre))
 

@@ -9,7 +9,7 @@ from loadkin.batch.forecasting.history import History
 from loadkin.batch.forecasting.priors import Prior
 from loadkin.batch.forecasting.ridge import LOAD, Regressor, Ridge
 
-# An expert that has no fitted share starts with none, and can earn any.
+# A user's expert has no fitted share of the blend. It starts at none, and its errors can earn it any share.
 _NEWCOMER = Prior(0, 0.5)
 
 

@@ -19,7 +19,8 @@ _GUESSED_SPREAD, _FEWEST_DAYS = 0.25, 3
 _ENOUGH_COMPARABLE = 10
 # Rounds of sharing the errors out between consumption, sun and wind.
 _ROUNDS = 6
-# The share of a series' mean spread that even its quietest time has, and the most that one day counts for.
+# Even a series' quietest time has this share of its mean spread. One day's errors count as at most this many
+# times their expected size.
 _LEAST_SHARE, _WORST_DAY = 0.05, 5
 _SERIES_AT_ONCE = 64
 _TINY = np.float32(1e-9)
@@ -28,7 +29,10 @@ _TINY = np.float32(1e-9)
 def expected_spread(
     history: History, hindcast: Float32s, experts: Sequence[Float32s], solar: Float32s, wind: Float32s
 ) -> Float32s:
-    """It grows with consumption and generation, on holidays, and where the experts disagree."""
+    """The expected size of each error.
+
+    It grows with consumption and generation, on holidays, and where the experts disagree.
+    """
     days, calendar, constants = hindcast.shape[1], history.calendar, history.priors.constants["bands"]
     size = np.abs(hindcast + solar + wind)
     spread = (size + 2 * _LEAST_SHARE * size.mean(axis=(1, 2), keepdims=True) + _TINY) ** np.float32(
@@ -71,7 +75,7 @@ def error_quantiles(
         lately *= constants["margin"] * (
             1 + constants["few_days"] / np.maximum(counted.sum(axis=1), _FEWEST_DAYS)
         )
-        # So does one whose errors lean to one side all day, as such a day is little more than one error.
+        # The same holds where errors lean to one side all day, as such a day is in effect a single error.
         leaning = _mean(np.abs(ratios.mean(axis=2)), counted) / (_mean(sizes, counted) + _TINY)
         lately *= 1 + constants["leaning"] * np.square(leaning)
         today = lately[:, None] * learnt[:, -1]

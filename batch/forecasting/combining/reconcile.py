@@ -23,7 +23,7 @@ def reconcile(prediction: Prediction, groups: Groups) -> Prediction:
     floor = np.where(exports | (load < 0).any(axis=1), -np.inf, 0)[:, None]
 
     def added_up(kwh: Float64s, signed: bool) -> Float64s:
-        """A difference goes to the parts that have most of it already."""
+        """Make one cause add up across the levels. Parts take up a difference in proportion to their size."""
         return coherent(kwh, np.sqrt(np.abs(kwh)), np.full(len(kwh), signed), groups)
 
     causes = prediction.causes

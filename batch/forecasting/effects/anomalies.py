@@ -44,7 +44,7 @@ class Anomalies:
         ]
         ordinary = np.where(history.calendar.special, constants["holiday_weight"], 1)
         self.weights: Float32s = (history.known * has_alike * ordinary).astype(np.float32)
-        """Series x days: how much each day's anomaly says."""
+        """Series x days: the weight of each day's anomaly in a regression."""
 
     def of(self, values: Float32s, days: int | None = None) -> Float32s:
         """Of the last `days`, or of all. `values` is ... x days x times of day."""

@@ -12,9 +12,10 @@ from loadkin.batch.forecasting.lags import fading_mean
 
 # Sunshine also saves light and heat, so a smaller capacity than this, in mean loads, is not taken as panels.
 _LEAST_SOLAR, _LEAST_WIND = 0.25, 0.05
-# Nor is one within this many standard errors of none.
+# A capacity within this many standard errors of zero is taken as none.
 _SIGNIFICANT = 3.0
-# Capacity is estimated once in this many days, and its change from one to the next has one of these spreads.
+# Capacity is estimated anew every this many days. It follows a random walk, whose steps have one of these
+# standard deviations.
 _PERIOD, _CHANGES = 14, (0.02, 0.06, 0.2, 0.6)
 _MOST_LAG_HOURS = 1.5
 _FELT_HOURS = 6
@@ -77,7 +78,7 @@ class _RoughFit:
         """Series x columns: the sum of the columns that is the fit's error."""
 
         squares = self._products(self._error, self._error).clip(0)
-        # A day's errors hang together, so it counts as a few observations only.
+        # A day's errors are correlated, so it counts as only a few observations.
         noise = (squares @ recency + 1e-9) / (constants["evidence"] * (anomalies.weights @ recency) + 1e-9)
         self._variances = noise[:, None] * np.einsum("sii->si", inverse)
         # Errors are larger in some seasons, as sunshine's are in summer, and capacity must not chase them.

@@ -13,8 +13,8 @@ _TWILIGHT, _DUSK, _DUSK_WIDTH, _DULL_DUSK, _DULL_DUSK_WIDTH = 0.05, 0.15, 0.07, 
 # Hours of the day. Darkness matters only once people are up.
 _RISING, _UP, _NOON, _AFTER_LUNCH = 6, 7, 12, 13
 _DAWN, _AFTERNOON, _NIGHT = (3, 7), (12, 16), (21, 24)
-# A clear sky warms the air by about this many °C an hour, puts it this far ahead of its lagging mean, and
-# takes it this far above the night's under a sun that stands overhead.
+# Under a clear sky the air warms by about this many °C an hour, and runs this many °C ahead of its own lagged
+# mean. With the sun overhead it gets this many °C warmer than at night.
 _CLEAR_WARMING, _CLEAR_LEAD, _CLEAR_GAIN = 0.5, 2, 5
 _WARMING_HOURS = 1.5
 _OF_PANELS = ("swing_in_high_sun", "warming_in_high_sun", "lead_in_high_sun", "warm_afternoon")
@@ -48,7 +48,7 @@ def clearness(history: History, celsius: Float32s, felt: Float32s, cooling: Floa
 
 
 def _signs(sun: Float32s, celsius: Float32s, felt: Float32s) -> dict[str, tuple[str, Float32s]]:
-    """Each sign of a clear sky, after its unit."""
+    """The signs of a clear sky in the temperature, by name: each one's unit and its values."""
     hour, hours = hours_of(sun.shape[1]), 24 / sun.shape[1]
 
     def mean(span: tuple[int, int]) -> Float32s:

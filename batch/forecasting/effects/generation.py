@@ -16,8 +16,8 @@ from loadkin.batch.forecasting.ridge import Regressor
 SOLAR, TURBINES = "solar", "turbines"
 """The causes that are generation."""
 
-# Clearness is irradiance over a clear sky's plus this much twilight, in kW/m2. It has a bound, and the sky
-# turns from dull to clear at about this clearness, over this width.
+# Clearness is the irradiance divided by a clear sky's, to which `_TWILIGHT` kW/m2 are added, and is at most
+# `_CLEAREST`. The sky turns from dull to clear around a clearness of `_CLEAR`, give or take the width.
 _TWILIGHT, _CLEAREST, _CLEAR, _CLEAR_WIDTH = 0.03, 1.1, 0.7, 0.1
 # Below about this sine of the sun's elevation, shade takes what tilted panels would gain.
 _HORIZON = 0.25
@@ -28,7 +28,8 @@ _WARMING_HOURS, _USUAL_SWING = 1, 6
 _NIGHT_DROP, _WEEK_HOURS, _NIGHT_WIDTH = 3, 200, 4
 # Passing cloud is smoothed over these hours.
 _CLOUD_HOURS = 2
-# Power curves that reach half their capacity at these multiples of the mean wind bend the usual curve.
+# Besides the usual power curve, the regression may use curves that reach half their capacity at these
+# multiples of the mean wind.
 _OTHER_CURVES = (0.5, 0.8, 1.5, 1.9)
 _GUST_HOURS = 2
 

@@ -13,7 +13,8 @@ from loadkin.batch.forecasting.ridge import LOAD, Regressor
 
 # Days off are compared with working days over this many of the last days.
 _DAYS = 120
-# Homes use more around noon on a day off. A series counts as homes in full if that is this share of its load.
+# On a day off, homes use more between these hours. A series is taken to be all homes if that rise is at least
+# this share of its mean load.
 _MIDDAY, _OF_HOMES = (10, 16), 0.1
 # The middle and the width, in hours, of the parts of a feast day at home.
 _FEAST_PARTS = {"morning": (8, 2), "midday": (13, 2.5), "evening": (19.5, 2.5)}

@@ -11,13 +11,15 @@ from loadkin.batch.forecasting.ridge import LOAD, Regressor, Ridge
 
 # The regression learns from this many days before the first that is asked for, and the process from more.
 _LEARNING_DAYS, _SETTLING_DAYS = 84, 28
-# Of older days the process keeps holidays, those this near to a year ago, and one in this many.
+# Among older days, the process keeps only holidays, the days within this many of a year ago, and one in this
+# many of the rest.
 _NEAR_A_YEAR, _THINNING = 21, 5
 _PARTS = 4
 # The typical size of an innovation is a mean over about this many days.
 _TYPICAL_DAYS = 10
 _MORNING = 8
-# Usual output is a mean over about this many days. At this many mean loads, it is half of a time's noise.
+# Usual solar output is a mean over about this many days. Where it reaches this many mean loads, half of the
+# load's noise is put down to clouds.
 _USUAL_DAYS, _MUCH_SOLAR = 18, 0.3
 
 
@@ -101,7 +103,11 @@ class GaussianProcess:
         return [Regressor(name, LOAD, values) for name, values in found.items()]
 
     def _of_generation(self, history: History, plain: Float32s, actual: Float32s) -> list[Regressor]:
-        """Output's errors are skewed, so its median is not its mean. And a cloud says little of tomorrow."""
+        """Regressors for a series with solar or wind output.
+
+        The errors of that output are skewed, so its median is not its mean. And today's clouds say little
+        about tomorrow's, so a departure in the sunny hours should not be carried forward.
+        """
         days = self._learning
         effect = history.effects["generation"]
         priors = history.priors.coefficients["set"]
@@ -117,7 +123,7 @@ class GaussianProcess:
 
 
 def _kept_rows(history: History, recent: int) -> Int64s:
-    """The cost is cubic in their number."""
+    """The days that the process is fitted on. Its cost is cubic in their number."""
     calendar, age = history.calendar, np.arange(history.days)[::-1]
     chosen = calendar.special | (np.abs(age - 364) <= _NEAR_A_YEAR) | (calendar.days % _THINNING == 0)
     return np.flatnonzero((chosen & history.reported) | (age < recent))

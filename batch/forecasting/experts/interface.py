@@ -9,7 +9,8 @@ from loadkin.arrays import Float32s
 from loadkin.batch.forecasting.history import History
 from loadkin.errors import ExpertError
 
-# A hindcast may follow this share of a change in its own day, as a scale taken over all days makes it do.
+# An honest hindcast may move by this share of a change in its own day's load, as it does if the expert scales
+# by a mean over all days.
 _TOLERANCE = 0.1
 
 

@@ -15,7 +15,7 @@ from loadkin.batch.forecasting.history import History
 from loadkin.batch.forecasting.lags import earlier, smoother
 from loadkin.batch.forecasting.ridge import LOAD, Regressor, Ridge
 
-# Each series' 1 / (2 h^2) is the prior's times one of these.
+# The kernel's sharpness is 1 / (2 h^2) for a bandwidth h. Each series takes the prior's times one of these.
 _SHARPNESS_FACTORS = (1 / 3, 1, 3)
 # The typical distance is taken from this many of the last days to their analogues.
 _SAMPLED_DAYS = 8
@@ -141,7 +141,7 @@ def _mismatches(history: History, seen: Float32s, weights: Float32s, plain: Floa
 
 
 def _upper_median(values: NDArray[np.generic], usable: NDArray[np.generic]) -> Float32s:
-    """Each row's, over its usable places; 0 where it has none."""
+    """Each row's median over its usable places, or 0 where it has none."""
     ordered = np.sort(np.where(usable, values, np.inf), axis=1)
     middle = ordered[np.arange(len(ordered)), usable.sum(axis=1) // 2]
     return np.where(usable.any(axis=1), middle, 0).astype(np.float32)

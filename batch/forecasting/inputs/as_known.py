@@ -20,7 +20,8 @@ from loadkin.batch.forecasting.inputs.variables import WEATHER_VARIABLES, other_
 
 # The share of a day that a variable must cover, and the number of such days that a model needs.
 _LEAST_COVER, _FEWEST_DAYS = 0.75, 7
-# Forecasts are being supplied if they span this much of a day, or came for this many of the 7 days before.
+# A day counts as having a feed of weather forecasts if they span this much of it, or if they came for this
+# many of the 7 days before.
 _SUPPLIED_SPAN, _SUPPLIED_DAYS = 12 * HOUR, 3
 
 

@@ -15,13 +15,14 @@ _RANGES = 100
 _RISEN = 0.2
 # Even the darkest day reaches this many W/m2. Less is a gap that was filled with zeros, or is in kW/m2.
 _DARKEST = 2
-# Sunshine comes in one hump. Where 0 is even light and 1 is all of it at one time, even a northern summer's
-# exceeds this, and a stuck sensor's or a daily mean's does not. Cloud moves its middle by under these hours.
+# Sunshine comes in one hump a day. On a scale from 0 (even light) to 1 (all of it at one time), even a
+# northern summer's day is above `_LEAST_HUMP`, while a stuck sensor or a daily mean is not. Clouds move the
+# hump's middle by less than `_MOST_SHIFT_HOURS`.
 _LEAST_HUMP, _MOST_SHIFT_HOURS = 0.25, 4
 # A day that stays under this many W/m2 may be mostly a sensor's offset, so its timing is not judged.
 _DIM = 20
-# A day that is exactly 0 for this share of it is such a gap too, unless the last weeks' temperatures came
-# within this many degrees of 0.
+# A day that is exactly 0 for this share of its intervals is a gap that was filled with zeros. Such a
+# temperature is believed only if the last weeks came within this many degrees of 0.
 _ZEROS, _NEAR_FREEZING = 0.9, 2
 
 

@@ -13,7 +13,7 @@ _BANDWIDTH = 1.0
 _BISECTIONS = 24
 # A peak's prominence is its height over the mean of this share of the day's highest intervals.
 _TOP_SHARE = 1 / 6
-# The most by which a past day's errors are scaled up.
+# A past day's errors are scaled up by at most this factor.
 _MOST_RESCALED = 4
 
 

@@ -42,7 +42,7 @@ def _rule(store: Store, start: When, end: When, meters: Sequence[str] | None, *,
 
 
 def _known(store: Store, meters: Sequence[str]) -> list[str]:
-    """A mistyped ID would leave its meter's readings in use, unnoticed."""
+    """Refuse an unknown ID, as a mistyped one would leave its meter's readings in use, unnoticed."""
     if not (ids := given_ids(meters)):
         raise SettingError("The list of meters is empty. Leave it out to mean all meters.")
     readings = store.readings.snapshot()

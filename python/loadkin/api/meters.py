@@ -55,7 +55,7 @@ def register_meters(
 
 
 def _attribute_notes(rows: pl.DataFrame) -> Iterator[str]:
-    """A misspelt `valid_to` would be an attribute, and leave the meter on supply."""
+    """Name the attributes. A misspelt `valid_to` would become one, and leave its meter on supply."""
     examples = {
         name: value for text in rows["attributes"].unique() for name, value in json.loads(text).items()
     }
@@ -79,7 +79,7 @@ def _refuse_lookalikes(listed: pl.Series, read: list[str], store: Store) -> None
 
 
 def _unread_notes(rows: pl.DataFrame, read: list[str], today: int) -> Iterator[str]:
-    """They may be joiners, or IDs that are unlike those in the readings."""
+    """Name the meters with no readings. They may be joiners, or have IDs unlike those in the readings."""
     listed = set(rows.filter(pl.col("stop_day").fill_null(NO_END) > today)["meter_id"])
     if unread := listed.difference(read):
         yield (

@@ -66,7 +66,7 @@ def _fill(location: str | os.PathLike[str], population: Population) -> None:
 
 
 def _refuse_real_data(store: Store) -> None:
-    """Simulated meters would join the real ones' totals, and simulated weather replace theirs."""
+    """Simulated meters would join the real ones' totals, and simulated weather would replace theirs."""
     readings = store.readings.snapshot()
     if readings.span:
         real = not all(map(ID_PATTERN.fullmatch, readings.latest(readings.span.start).meters))

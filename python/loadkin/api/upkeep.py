@@ -72,6 +72,8 @@ class Verified:
 def verify(store: Location, *, repair: bool = False) -> Verified:
     """Read every file and log entry of the store, and with `repair` mend what is damaged."""
     where = store.location if isinstance(store, Store) else absolute(store)
+    # A store that is too damaged to open is checked all the same. What is no store, or one of a newer format,
+    # is refused with the message of `Store.open`.
     with suppress(DamageError), Log(f"{where}/readings").latest() as state:
         if not 1 <= int(state.properties.get("loadkin.format", 0)) <= FORMAT:
             Store.open(where)
@@ -80,6 +82,7 @@ def verify(store: Location, *, repair: bool = False) -> Verified:
     findings = mend_logs(where)
     if Verified(findings).sound:
         findings += mend_files(Store(where, Log(f"{where}/readings"), migrate=False))
+        # The damage may have stopped a migration, which opening the store now finishes.
         Store.open(where)
     return Verified(findings)
 

@@ -45,7 +45,7 @@ def energy_between(registers: Float64s, wraps_at: Float64s, clock: Clock) -> Flo
 
 
 def _excursions(totals: Float64s, reach: int) -> Bools:
-    """The steps into and out of totals that the register then takes back."""
+    """Mark the steps into and out of a false total: a dip or a spike that the register then takes back."""
     highest, width = totals.copy(), 1
     while width < reach:
         shift = min(width, reach - width)

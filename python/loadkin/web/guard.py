@@ -9,7 +9,7 @@ from loadkin.errors import SettingError
 from loadkin.settings.service import WebSettings, is_loopback, secret
 
 _OPEN_PATHS = ("/healthz", "/metrics")
-"""They show no household."""
+"""These need no token, as they show no household."""
 
 
 def refusal(status: int, sentence: str, headers: dict[str, str] | None = None) -> web.Response:

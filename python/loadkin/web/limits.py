@@ -26,7 +26,7 @@ class Connections:
 
     def __init__(self) -> None:
         self._sockets: dict[web.RequestHandler, socket.socket] = {}
-        """The one that was heard from last comes last."""
+        """In the order in which they were last heard from."""
         self._served: set[web.RequestHandler] = set()
         self._handshakes: set[asyncio.Task[None]] = set()
 

@@ -1,13 +1,16 @@
 """The store: a folder or object-store URL of Delta Lake tables. docs/store-format.md gives the format.
 
-readings     the readings table, with snapshot to read it and staging for long writes
-segments     its files; segment_files and segment_rows read and write them
-tables       the small tables, declared in schemas/ with the types of spec
+readings     the readings table, with snapshot and extents to read it, and staging for long writes
+segments     its Parquet files; segment_files and segment_rows read and write them
+tables       the small tables, declared in schemas/ with the types of spec, and kept in row_files
 delta/       the log of either kind of table, on a folder or an object_store
-upkeep       compaction, with lineage for what undoing needs, and retention
-forgetting   erasure: what erasures remembers, admission and scrubbing keep out
-repairing    verify and repair, on top of verification
-migrations/  from older formats
+upkeep       compaction, and retention of old readings
+undoing      takes back one of the imports, from the files that lineage keeps; cuts rewrites them
+forgetting   erases households; erasures remembers them, and admission and scrubbing keep them out
+repairing    verify and repair, on top of verification; detours lets jobs go on meanwhile
+backup       copies a store that is in use
+scratch      arrays that only save work
+migrations/  from older formats; adoption takes in the files that others wrote
 """
 
 import os

@@ -52,7 +52,7 @@ def _rewritten(files: SegmentFiles, rows: pa.Table) -> list[Segment]:
 
 
 def _from_statistics(files: SegmentFiles, file: DataFile) -> Segment:
-    """A damaged file's place, so that it harms only the reads that reach it. Its kind does not matter."""
+    """A damaged file's times and buckets, so that it fails only the reads that reach it."""
     try:
         stats = json.loads(file.stats or "")
         low, high = stats["minValues"], stats["maxValues"]

@@ -34,7 +34,7 @@ class Cut:
     """Where registers wrap, for rows that do not say."""
     written: list[Segment] = field(default_factory=list)
     readings: int = 0
-    """How many were cut, and of which `meters`."""
+    """How many readings were cut. `meters` says whose they were."""
     meters: set[str] = field(default_factory=set)
 
     def of(self, segment: Segment) -> list[Segment]:

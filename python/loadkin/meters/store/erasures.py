@@ -27,7 +27,7 @@ class Erasures:
         return self._log.mark(ERASURES) or 0
 
     def last(self) -> int:
-        """When the last was, in microseconds since the epoch; 0 if there was none."""
+        """The time of the last erasure in microseconds since the epoch, or 0 if there was none."""
         return self._log.mark(_LAST) or 0
 
     def among(self, meters: Iterable[str]) -> dict[str, datetime]:

@@ -17,7 +17,7 @@ _LONGEST_SOURCE = 2000
 
 
 def began_mark(number: int) -> str:
-    """It holds the `received_at` of the import's segments."""
+    """The name of the mark that holds the `received_at` of the import's segments."""
     return f"loadkin/import/{number}"
 
 

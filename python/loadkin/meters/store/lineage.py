@@ -17,7 +17,7 @@ from loadkin.meters.store.delta.state import SETTLED, State
 from loadkin.meters.store.segments import Segment, in_order
 
 UNDO_WINDOW = timedelta(days=8)
-"""A week, and a day for an import that took that long."""
+"""A week, plus a day, since an import counts from its start and may take that long."""
 PAUSED = "loadkin/compaction paused"
 """The mark that holds the time until which compaction leaves the files to an undo, erasure or repair."""
 _DAY_MICROS = 86_400 * 10**6
@@ -42,7 +42,7 @@ class Lineage:
         return in_order([*self.kept, *(s for s in self.live if not is_recent_merger(s, self.settled))])
 
     def worth_folding(self) -> Iterator[list[Segment]]:
-        """Runs of kept files that nobody can undo any more, and that one merged file can stand for."""
+        """Consecutive kept files that nobody can undo any more, and that one merged file can stand for."""
         kept = set(self.kept)
         for old, run in groupby(self.sources, lambda s: s in kept and s.arrival.received_at <= self.settled):
             segments = list(run)
@@ -52,7 +52,7 @@ class Lineage:
                 yield segments
 
     def worth_packing(self) -> Iterator[list[Segment]]:
-        """Runs of small kept files of live messages, whose rows can share a file."""
+        """Consecutive small kept files of live messages, whose rows can share a file."""
         kept = set(self.kept)
         for small, run in groupby(
             self.sources, lambda s: s in kept and s.origin == "live" and s.size < _SMALL_BYTES

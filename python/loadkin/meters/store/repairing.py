@@ -24,14 +24,14 @@ if TYPE_CHECKING:
 
 
 def check_store(location: str) -> list[Finding]:
-    """It only reads, and needs nothing of the store to be sound."""
+    """Find all damage. This only reads, and works on a store that is too damaged to open."""
     tables = {"readings": SCHEMA.names, **{spec.name: list(spec.schema) for spec in all_specs()}}
     logs = [log for name in tables if (log := Log(f"{location}/{name}")).may_be_own(tables[name])]
     return [finding for log in logs for finding in Checker(log).everything()]
 
 
 def mend_logs(location: str) -> list[Finding]:
-    """This comes first, as a store whose log is damaged may not open."""
+    """Repair every table's log. This comes first, as a store whose log is damaged may not open."""
     log, first_entry = Log(f"{location}/readings"), None
     # The first entry holds the store's time zone and interval, which only a checkpoint can give back.
     with suppress(DamageError), log.latest() as state:

@@ -59,7 +59,7 @@ class Segment:
     slots: range
     buckets: range
     arrival: Arrival
-    """That of its latest row."""
+    """The arrival of its latest row."""
     origin: Origin
     registers: bool
     has_limits: bool

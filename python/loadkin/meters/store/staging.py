@@ -84,7 +84,7 @@ class Staging:
         self._buffered_bytes = 0
 
     def _count_losers(self, tally: Tally) -> None:
-        """Survivors of a merge are counted when they meet what was written before them."""
+        """Count the readings that a merge dropped. The others are counted when they are written."""
         self.tally += replace(tally, new=0, kwh=0.0)
 
     def _write(self, key: Period) -> Tally:

@@ -24,7 +24,7 @@ _HOUR_MICROS = 3600 * 10**6
 
 
 def compact_readings(table: ReadingsTable, *, thorough: bool) -> int:
-    """Merge small segments, or all of each period's, and return how many were replaced."""
+    """Merge small segments, or if `thorough` all those of each period. Returns how many were replaced."""
     if (table.mark(PAUSED) or 0) > now_micros():
         return 0
     settle(table)

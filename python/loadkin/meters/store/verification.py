@@ -16,7 +16,7 @@ _HEALTH_BYTES = 16 << 20
 
 
 class Checker:
-    """Of one table. It remembers the files that it has found sound, until they change."""
+    """Checks one table. It remembers the files that it has found sound, until they change."""
 
     def __init__(self, log: Log) -> None:
         self._log = log
@@ -43,7 +43,7 @@ class Checker:
         return findings + [Finding(f"{self._log.uri}/{path}", fault) for path, fault in faults.items()]
 
     def damaged_files(self, budget: float = float("inf"), suspects: Collection[str] = ()) -> dict[str, str]:
-        """The fault of each, by path."""
+        """The fault of each damaged file, by path. About `budget` bytes of unchecked files are read."""
         with self._log.latest() as state:
             files = [*state.files.values(), *state.kept.values()]
         with store_errors(f"read {self._log.uri}"):

@@ -1,1 +1,5 @@
-"""How anything is shown: the blocks of a page, its charts, and their HTML. Nothing here knows the store."""
+"""How anything is shown. Nothing here knows the store.
+
+A page is made of `blocks`, with `links`, `charts` on their `axes`, and numbers put in `wording`. `html`
+renders them with the templates in `assets`.
+"""

@@ -42,12 +42,12 @@ class Operation:
     path: str
     summary: str
     answer: Any
-    """A type."""
+    """The type of its answer."""
     parameters: type[Asked] = Asked
     body: type[BaseModel] | None = None
     """The type of each line of the request."""
     statuses: Mapping[int, str] = field(default_factory=dict)
-    """Besides those that every route has."""
+    """The statuses that it can answer with, besides those that every route has."""
 
 
 Fields = Callable[[], dict[str, Any]]

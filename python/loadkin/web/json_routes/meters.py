@@ -116,7 +116,7 @@ class Meter(Traits):
     cluster: int | None
     """Null before the first clustering, and with under half a day of readings."""
     name: str | None
-    """Its cluster's."""
+    """Its cluster's name."""
     provisional: bool
     """It is not in the newest clustering, so this is its nearest cluster."""
     first_reading: Time

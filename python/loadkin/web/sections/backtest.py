@@ -81,7 +81,7 @@ def _settings_table(result: Backtest) -> Table:
 
 
 def _sizes(meters: list[int]) -> str:
-    """From the count on each day."""
+    """A series' number of meters, or its range if that differs between days."""
     return f"{meters[0]:,}" if len(set(meters)) == 1 else f"{min(meters):,} to {max(meters):,}"
 
 
