@@ -79,6 +79,14 @@ def merge_runs(
     """Resolve runs (meter, start, offsets, values), each with the precedence of its runs and, unless
     empty, of its values. Gives the same arrays for each period, and the tally of `parts[counted_from:]`."""
 
+def decode_runs(
+    columns: list[NDArray[np.uint8]], buckets: Bools, times: tuple[int, int, int], values: Float32s
+) -> tuple[list[str], Int32s, Int64s, Int64s, Int64s] | None:
+    """A row group's IDs, and its runs' meter, start, offsets and precedence. None if Arrow must read it.
+
+    `times` has the first and the stop time and a slot's length, in microseconds. The readings go to `values`.
+    """
+
 def paint_runs(panel: Float32s | Float64s, first: int, runs: _Runs) -> Int32s:
     """Copy runs into a panel that begins at slot `first`, and return the rows with differing readings."""
 

@@ -1,5 +1,6 @@
 """Overlapping runs resolved by precedence, as runs again or as a matrix."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
@@ -79,9 +80,7 @@ def overlay(parts: Sequence[Runs], slots: range) -> Overlay:
     for part, place in zip(parts, union.places, strict=True):
         present[place[part.meter[(part.start < slots.stop) & (part.stop > slots.start)]]] = True
     rows = np.where(present, np.cumsum(present) - 1, -1).astype(np.int32)
-    # Arrow's pool reuses memory, where NumPy would have the system clear fresh pages for every panel.
-    kind, count = parts[0].values.dtype, int(present.sum())
-    values = np.ndarray((count, len(slots)), kind, pa.allocate_buffer(count * len(slots) * kind.itemsize))
+    values = pooled((int(present.sum()), len(slots)), parts[0].values.dtype)
     values.fill(np.nan)
     clashes = [
         len(paint(values, slots.start, part, rows[place]))
@@ -89,6 +88,11 @@ def overlay(parts: Sequence[Runs], slots: range) -> Overlay:
     ]
     meters = list(compress(union.meters, present.tolist()))
     return Overlay(meters, values, any(clashes))
+
+
+def pooled(shape: tuple[int, ...], kind: np.dtype[Any]) -> NDArray[Any]:
+    """As `np.empty`. Arrow's pool reuses memory, where NumPy has the system clear fresh pages."""
+    return np.ndarray(shape, kind, pa.allocate_buffer(math.prod(shape) * kind.itemsize))
 
 
 def paint(values: NDArray[Any], first: int, runs: Runs, place: Int32s) -> Int32s:

@@ -60,13 +60,17 @@ class Panel:
 
 @dataclass(frozen=True)
 class Latest:
-    meters: list[str]
+    meter_ids: "pl.Series"
     stop: Int64s
     """The slot after each meter's last reading."""
     first: Int64s
     """The slot of its first reading, among those that were looked at."""
     count: Int64s
     """About how many readings it has there: short gaps count, and so may a repeated reading."""
+
+    @property
+    def meters(self) -> list[str]:
+        return self.meter_ids.to_list()
 
 
 class Readings(Protocol):
@@ -136,11 +140,13 @@ class PanelReadings:
         return {self.name: range(self.panel.first, self.panel.stop)}
 
     def latest(self, since: int | None = None) -> Latest:
+        import polars as pl
+
         for panel in self.panels(self.span.start, self.span.stop):
             held = ~np.isnan(panel.kwh)
             stop, first = panel.stop - held[:, ::-1].argmax(axis=1), panel.first + held.argmax(axis=1)
-            return Latest(panel.meters, stop, first, held.sum(axis=1))
-        return Latest([], *np.empty((3, 0), np.int64))
+            return Latest(pl.Series(panel.meters), stop, first, held.sum(axis=1))
+        return Latest(pl.Series(dtype=pl.String), *np.empty((3, 0), np.int64))
 
 
 def long_frame(panel: Panel, clock: Clock) -> "pl.DataFrame":

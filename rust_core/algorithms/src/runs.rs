@@ -1,8 +1,11 @@
 //! Runs of consecutive readings: the form in which the store keeps them.
 
 mod merge;
+mod pages;
+mod row_group;
 
 pub use merge::{Merged, Part, Period, Tally, merge};
+pub use row_group::{Wanted, decode};
 
 use crate::{Error, Result, require};
 
@@ -59,21 +62,31 @@ impl<'a, T> Runs<'a, T> {
 /// Returns the meters of the runs in which a reading met a different one, which only precedence can settle.
 pub fn paint<T: Value>(panel: &mut [T], width: usize, first: i64, runs: Runs<T>) -> Result<Vec<i32>> {
     require(SLOTS.contains(&first), Error::Value, "the first slot is out of range")?;
-    let mut clashes = Vec::new();
+    let (arch, mut clashes) = (pulp::Arch::new(), Vec::new());
     for (run, (&meter, &start)) in runs.meter.iter().zip(runs.start).enumerate() {
         let Ok(meter) = usize::try_from(meter) else { continue };
         let row = panel.get_mut(meter * width..(meter + 1) * width);
         let row = row.ok_or_else(|| Error::Value("a run's meter is outside the panel".into()))?;
         let cells = row.get_mut((start - first).max(0) as usize..).unwrap_or_default();
         let values = runs.values[runs.span(run)].get((first - start).max(0) as usize..).unwrap_or_default();
-        let mut clash = false;
-        for (cell, &value) in cells.iter_mut().zip(values) {
-            clash |= !cell.is_gap() & !value.is_gap() & (*cell != value);
-            *cell = if value.is_gap() { *cell } else { value };
-        }
-        if clash {
+        if arch.dispatch(
+            #[inline(always)]
+            || lay(cells, values),
+        ) {
             clashes.push(meter as i32);
         }
     }
     Ok(clashes)
+}
+
+/// Returns whether a reading met a different one.
+#[inline(always)]
+fn lay<T: Value>(cells: &mut [T], values: &[T]) -> bool {
+    let mut clashes = 0u32;
+    for (cell, &value) in cells.iter_mut().zip(values) {
+        let held = *cell;
+        clashes |= u32::from(!held.is_gap() & !value.is_gap() & (held != value));
+        *cell = if value.is_gap() { held } else { value };
+    }
+    clashes != 0
 }

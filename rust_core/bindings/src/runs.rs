@@ -1,6 +1,10 @@
-use loadkin_algorithms::runs::{self, Runs, Value};
-use numpy::{Element, IntoPyArray, PyArray1, PyReadonlyArray1, PyReadwriteArray2, PyUntypedArrayMethods};
+use loadkin_algorithms::runs::{self, Runs, Value, Wanted};
+use numpy::{
+    Element, IntoPyArray, PyArray1, PyReadonlyArray1, PyReadwriteArray1, PyReadwriteArray2,
+    PyUntypedArrayMethods,
+};
 use pyo3::prelude::*;
+use pyo3::types::PyList;
 
 use crate::arrays::{detached, rows_mut, slice};
 
@@ -86,6 +90,29 @@ fn paint<T: Value + Element>(
     detached(py, || runs::paint(panel, width, first, runs))
 }
 
+#[pyfunction]
+fn decode_runs<'py>(
+    py: Python<'py>,
+    columns: [PyReadonlyArray1<'py, u8>; 5],
+    buckets: PyReadonlyArray1<'py, bool>,
+    times: (i64, i64, i64),
+    mut values: PyReadwriteArray1<'py, f32>,
+) -> PyResult<Option<Bound<'py, PyAny>>> {
+    let mut bytes: [&[u8]; 5] = Default::default();
+    for (bytes, column) in bytes.iter_mut().zip(&columns) {
+        *bytes = slice(column)?;
+    }
+    let wanted = Wanted { buckets: slice(&buckets)?, times: times.0..times.1, step: times.2 };
+    let values = values.as_slice_mut()?;
+    let Some(runs) = py.detach(|| runs::decode(bytes, &wanted, values)) else { return Ok(None) };
+    let mut first = 0;
+    let ids = runs.id_ends.iter().map(|&end| &runs.ids[std::mem::replace(&mut first, end)..end]);
+    let [start, offsets, precedence] =
+        [runs.start, runs.offsets, runs.precedence].map(|v| v.into_pyarray(py));
+    let decoded = (PyList::new(py, ids)?, runs.meter.into_pyarray(py), start, offsets, precedence);
+    Ok(Some(decoded.into_pyobject(py)?.into_any()))
+}
+
 fn borrow<'a, T: Value + Element>(py: Python<'_>, columns: &'a Columns<T>) -> PyResult<Runs<'a, T>> {
     let (meter, start, offsets, values) = columns;
     let (meter, start, offsets, values) = (slice(meter)?, slice(start)?, slice(offsets)?, slice(values)?);
@@ -94,5 +121,6 @@ fn borrow<'a, T: Value + Element>(py: Python<'_>, columns: &'a Columns<T>) -> Py
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(merge_runs, module)?)?;
+    module.add_function(wrap_pyfunction!(decode_runs, module)?)?;
     module.add_function(wrap_pyfunction!(paint_runs, module)?)
 }

@@ -32,6 +32,8 @@ class Folder(Protocol):
 
     def read(self, name: str) -> bytes: ...
 
+    def read_range(self, name: str, start: int, stop: int) -> memoryview: ...
+
     def open(self, name: str) -> Any:
         """A file for Arrow to read parts of."""
 
@@ -72,6 +74,11 @@ class DiskFolder:
                 return file.read()
         except NotADirectoryError:
             raise FileNotFoundError(name) from None
+
+    def read_range(self, name: str, start: int, stop: int) -> memoryview:
+        with self.open(name) as file:
+            file.seek(start)
+            return memoryview(file.read_buffer(stop - start))
 
     def open(self, name: str) -> Any:
         return pa.OSFile(f"{self.uri}/{name}")

@@ -15,6 +15,9 @@ from obstore.store import ObjectStore, from_url
 from loadkin.errors import StoreError
 from loadkin.meters.store.folder import FileInfo
 
+# Small columns lie side by side, and a request costs more than these bytes do.
+_READ_AHEAD_BYTES = 32 << 10
+
 
 class BucketFolder:
     local = False
@@ -30,9 +33,9 @@ class BucketFolder:
         with self._errors():
             return bytes(self._bucket.get(self._key(name)).bytes())
 
-    def read_range(self, name: str, start: int, stop: int) -> bytes:
+    def read_range(self, name: str, start: int, stop: int) -> memoryview:
         with self._errors():
-            return bytes(self._bucket.get_range(self._key(name), start=start, end=stop))
+            return memoryview(self._bucket.get_range(self._key(name), start=start, end=stop))
 
     def open(self, name: str) -> Any:
         with self._errors():
@@ -106,6 +109,7 @@ class _Object(io.RawIOBase):
 
     def __init__(self, folder: BucketFolder, name: str, size: int) -> None:
         self._folder, self._name, self._size, self._place = folder, name, size, 0
+        self._fetched, self._fetched_at = memoryview(b""), 0
 
     def readable(self) -> bool:
         return True
@@ -119,4 +123,9 @@ class _Object(io.RawIOBase):
 
     def read(self, size: int = -1) -> bytes:
         start, self._place = self._place, self._size if size < 0 else min(self._place + size, self._size)
-        return self._folder.read_range(self._name, start, self._place) if start < self._place else b""
+        if start >= self._place:
+            return b""
+        if not self._fetched_at <= start <= self._place <= self._fetched_at + len(self._fetched):
+            stop = min(max(self._place, start + _READ_AHEAD_BYTES), self._size)
+            self._fetched, self._fetched_at = self._folder.read_range(self._name, start, stop), start
+        return bytes(self._fetched[start - self._fetched_at : self._place - self._fetched_at])

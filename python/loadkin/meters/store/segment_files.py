@@ -6,6 +6,7 @@ from collections import OrderedDict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
@@ -13,15 +14,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from loadkin.arrays import Bools
 from loadkin.errors import StoreError
-from loadkin.meters.buckets import aligned_shares
+from loadkin.meters.buckets import ALL_BUCKETS, aligned_shares, overlap
 from loadkin.meters.clock import Clock
+from loadkin.meters.panel import Latest
 from loadkin.meters.runs import Runs
 from loadkin.meters.store.delta.log import Log
 from loadkin.meters.store.delta.state import checksum
 from loadkin.meters.store.failures import DamageError, ReplacedError, decoding, store_errors
 from loadkin.meters.store.folder import folder_at
-from loadkin.meters.store.segment_rows import numbers, rows_of, runs_of
+from loadkin.meters.store.segment_rows import column_bytes, decoded, numbers, rows_of, runs_of
 from loadkin.meters.store.segments import SCHEMA, Arrival, Origin, Segment, segment_name
 
 _ROW_GROUP_VALUES = 1 << 20
@@ -31,6 +34,8 @@ CACHE_BYTES = 256 << 20
 FEW_ROWS = 20_000
 """With no more rows than this, opening a file or starting a thread costs more than the work itself."""
 _USUAL_FOOTER_BYTES = 64 << 10
+_SHARED_GROUPS = 32
+_EVERY_BUCKET = np.ones(len(ALL_BUCKETS), bool)
 
 
 @dataclass(frozen=True)
@@ -39,6 +44,8 @@ class RowGroup:
     index: int
     buckets: range
     values: int
+    columns: list[range]
+    """Where in the file the columns lie that the kernel decodes. Empty if only Arrow can read the group."""
 
 
 class SegmentFiles:
@@ -49,12 +56,15 @@ class SegmentFiles:
         self.folder = folder_at(uri)
         self.damage: dict[str, DamageError] = {}
         """What reads have met, by path."""
+        self.last_extents: tuple[object, Latest] | None = None
+        """What `extents` was last asked, and its answer. One job asks the same several times."""
         self._limits: dict[str, dict[str, float]] = {}
         self._edges: dict[str, pa.Table] = {}
         self._footers: dict[str, tuple[pq.FileMetaData, list[RowGroup]]] = {}
         self._decoded: OrderedDict[tuple[str, int], Runs] = OrderedDict()
         self._decoded_bytes, self._in_use = 0, False
         self._lock = threading.Lock()
+        self._read_shared = lru_cache(_SHARED_GROUPS)(self.folder.read_range)
 
     def __reduce__(self) -> tuple[type["SegmentFiles"], tuple[str, Clock]]:
         return SegmentFiles, (self.uri, self.clock)
@@ -112,12 +122,18 @@ class SegmentFiles:
             groups = range(parquet.num_row_groups) if group is None else [group]
             return parquet.read_row_groups(groups, columns, use_threads=False)
 
-    def edges(self, segment: Segment) -> pa.Table:
-        """Each run's meter, bucket, start and stop. A backtest asks daily, so a small file's are kept."""
+    def edges(self, segment: Segment, buckets: range) -> pa.Table:
+        """Each run's meter, bucket, start and stop, for those buckets at least.
+
+        A backtest asks daily, so a small file's are kept.
+        """
+        columns = ["meter_id", "bucket", "start", "stop"]
+        if segment.rows > FEW_ROWS:
+            groups = [group.index for group in self.row_groups(segment) if overlap(group.buckets, buckets)]
+            with self._open(segment) as parquet:
+                return parquet.read_row_groups(groups, columns, use_threads=False)
         if (rows := self._edges.get(segment.path)) is None:
-            rows = self.rows(segment, ["meter_id", "bucket", "start", "stop"])
-            if segment.rows <= FEW_ROWS:
-                self._edges[segment.path] = rows
+            rows = self._edges[segment.path] = self.rows(segment, columns)
         return rows
 
     def read_unlisted(self, path: str, columns: Sequence[str]) -> pa.Table:
@@ -155,26 +171,35 @@ class SegmentFiles:
         values, groups = SCHEMA.get_field_index("register" if segment.registers else "kwh"), []
         with self._open(segment) as parquet:
             metadata = parquet.metadata
+            places = column_bytes(metadata)
             for index in range(metadata.num_row_groups):
                 columns = metadata.row_group(index)
                 bucket = columns.column(SCHEMA.get_field_index("bucket")).statistics
                 buckets = range(bucket.min, bucket.max + 1)
-                groups.append(RowGroup(segment, index, buckets, columns.column(values).num_values))
+                count = columns.column(values).num_values
+                groups.append(
+                    RowGroup(segment, index, buckets, count, [] if segment.registers else places[index])
+                )
         self._footers[segment.path] = footer = metadata, groups
         return footer
 
     @contextmanager
     def _open(self, segment: Segment, dictionaries: Sequence[str] = ()) -> Iterator[pq.ParquetFile]:
         footer = self._footers.get(segment.path)
+        with self._reading(segment), self.folder.open(segment.path) as file:
+            yield pq.ParquetFile(
+                file,
+                metadata=footer[0] if footer else _checked_metadata(file, segment),
+                read_dictionary=dictionaries,
+                page_checksum_verification=True,
+                pre_buffer=False,
+            )
+
+    @contextmanager
+    def _reading(self, segment: Segment) -> Iterator[None]:
         try:
-            with decoding(f"{self.uri}/{segment.path}"), self.folder.open(segment.path) as file:
-                yield pq.ParquetFile(
-                    file,
-                    metadata=footer[0] if footer else _checked_metadata(file, segment),
-                    read_dictionary=dictionaries,
-                    page_checksum_verification=True,
-                    pre_buffer=False,
-                )
+            with decoding(f"{self.uri}/{segment.path}"):
+                yield
         except DamageError as error:
             with Log(self.uri).latest() as state:
                 if not state.needs(segment.path):
@@ -197,7 +222,8 @@ class SegmentFiles:
             if key in self._decoded:
                 self._decoded.move_to_end(key)
                 return self._decoded[key]
-        runs = self._decode(group, [])
+        if (runs := self._select(group, _EVERY_BUCKET, group.segment.slots, shared=False)) is None:
+            runs = self._decode(group, [])
         if not keep:
             return runs
         with self._lock:
@@ -207,11 +233,32 @@ class SegmentFiles:
                 self._decoded_bytes -= _bytes_of(self._decoded.popitem(last=False)[1])
         return runs
 
+    def select(self, group: RowGroup, buckets: Bools, slots: range, *, shared: bool) -> Runs | None:
+        """Only what a group has in some buckets and slots. None if it is better to `read` it, or necessary.
+
+        The bytes of a group that is `shared` are kept for the next few buckets.
+        """
+        if (group.segment.path, group.index) in self._decoded:
+            return None
+        return self._select(group, buckets, slots, shared=shared)
+
+    def _select(self, group: RowGroup, buckets: Bools, slots: range, *, shared: bool) -> Runs | None:
+        if not group.columns:
+            return None
+        first, stop = min(part.start for part in group.columns), max(part.stop for part in group.columns)
+        with self._reading(group.segment):
+            read = self._read_shared if shared else self.folder.read_range
+            data = np.frombuffer(read(group.segment.path, first, stop), np.uint8)
+        columns = [data[part.start - first : part.stop - first] for part in group.columns]
+        return decoded(columns, group.values, buckets, slots, self.clock)
+
     def shed(self) -> None:
         """Let go of all decoded runs, unless any has been asked for since the last call."""
         with self._lock:
             if not self._in_use:
                 self._decoded, self._decoded_bytes, self._edges = OrderedDict(), 0, {}
+                self.last_extents = None
+                self._read_shared.cache_clear()
             self._in_use = False
 
     def _decode(self, group: RowGroup, extra: list[str]) -> Runs:

@@ -4,13 +4,25 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
-from loadkin.arrays import Int64s
+from loadkin import _core
+from loadkin.arrays import Bools, Int64s
 from loadkin.meters.buckets import buckets_of
 from loadkin.meters.clock import Clock
+from loadkin.meters.merge import pooled
 from loadkin.meters.runs import Runs
 from loadkin.meters.store.segments import SCHEMA
+
+# The columns that the kernel decodes, each with its type and its highest definition level in Parquet.
+_DECODED = {
+    "meter_id": ("BYTE_ARRAY", 0),
+    "bucket": ("INT32", 0),
+    "start": ("INT64", 0),
+    "precedence": ("INT64", 0),
+    "kwh.list.element": ("FLOAT", 2),
+}
 
 
 def numbers(rows: pa.Table, name: str) -> Int64s:
@@ -71,6 +83,35 @@ def runs_of(rows: pa.Table, clock: Clock, *, registers: bool) -> Runs:
         wraps_at=wraps_at,
         precedences=precedences,
     )
+
+
+def column_bytes(metadata: pq.FileMetaData) -> list[list[range]]:
+    """For each row group, where the columns lie that `decoded` takes. None do if their types differ."""
+    schema = [metadata.schema.column(index) for index in range(metadata.num_columns)]
+    kinds = {(c.path, (c.physical_type, c.max_definition_level)): index for index, c in enumerate(schema)}
+    indices = [kinds[kind] for kind in _DECODED.items()] if kinds.keys() >= _DECODED.items() else []
+
+    def place(column: pq.ColumnChunkMetaData) -> range:
+        first = column.dictionary_page_offset or column.data_page_offset
+        return range(first, first + column.total_compressed_size)
+
+    groups = map(metadata.row_group, range(metadata.num_row_groups))
+    return [[place(group.column(index)) for index in indices] for group in groups]
+
+
+def decoded(
+    columns: list[NDArray[np.uint8]], count: int, buckets: Bools, slots: range, clock: Clock
+) -> Runs | None:
+    """Some buckets and slots of a row group with `count` readings, several times faster than by Arrow.
+
+    None if the group is damaged or is encoded in another way, which leaves it to Arrow.
+    """
+    values = pooled((count,), np.dtype(np.float32))
+    times = clock.micros(slots.start), clock.micros(slots.stop), clock.step * 10**6
+    if (found := _core.decode_runs(columns, buckets, times, values)) is None:
+        return None
+    meters, meter, start, offsets, precedence = found
+    return Runs(meters, meter, clock.slot_at(start), offsets, values[: offsets[-1]], precedence)
 
 
 def _array(column: pa.ChunkedArray) -> pa.Array:

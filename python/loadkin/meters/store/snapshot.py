@@ -8,7 +8,7 @@ from functools import cache
 
 import numpy as np
 
-from loadkin.arrays import Float64s
+from loadkin.arrays import Bools, Float64s
 from loadkin.meters.buckets import ALL_BUCKETS, aligned_shares, buckets_of, inside, overlap
 from loadkin.meters.clock import Clock
 from loadkin.meters.merge import Overlay, merge, overlay, period_slots
@@ -20,7 +20,7 @@ from loadkin.meters.store.segment_files import CACHE_BYTES, RowGroup, SegmentFil
 from loadkin.meters.store.segments import Segment
 from loadkin.threads import map_ahead
 
-_PANEL_VALUES = 16 << 20
+_PANEL_VALUES, _FINEST_CUT = 16 << 20, 4
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Snapshot:
     stop: int = 1 << 40
     buckets: range = ALL_BUCKETS
     keep: bool = False
-    """Whether whole row groups stay decoded for the next read. Those that another block shares always do."""
+    """Whether whole row groups are decoded and kept for the next read, or only what is wanted is decoded."""
     revision: int = 0
     """Grows whenever readings are taken away."""
 
@@ -69,8 +69,7 @@ class Snapshot:
         from loadkin.meters.store.extents import extents
 
         since = self._last_busy_periods() if since is None else since
-        ends = extents(self.files, [s for s in self._begun if s.slots.stop > since], self.stop, self.buckets)
-        return Latest(ends["meter_id"].to_list(), *(ends[n].to_numpy() for n in ("stop", "first", "count")))
+        return extents(self.files, [s for s in self._begun if s.slots.stop > since], self.stop, self.buckets)
 
     def _last_busy_periods(self) -> int:
         """The first slot of the last two. Meters with wrong clocks fill thin periods beyond the real end."""
@@ -94,19 +93,26 @@ class Snapshot:
         if not groups:
             return
         share = len(self.buckets) / len(ALL_BUCKETS)
-        count, wanted = _meters_in(groups) * share, None
-        if meters is not None:
-            wanted = frozenset(map(normal_id, meters))
+        count, groups = _meters_in(groups) * share, [g for g in groups if overlap(g.buckets, self.buckets)]
+        # A scan of a population that is too large to be kept would only push out what is kept.
+        view = replace(self, keep=4 * sum(map(self._values_in, groups)) <= CACHE_BYTES * share)
+        wanted = None if meters is None else frozenset(map(normal_id, meters))
+        if wanted is not None:
             count, groups = min(count, len(wanted)), holding(groups, list(wanted))
-        # A row group is decoded whole, however few of its slots are wanted.
-        decoded = sum(group.values for group in groups if overlap(group.buckets, self.buckets))
-        blocks = aligned_shares(self.buckets, max(count * len(slots), decoded) / _PANEL_VALUES)
-
-        # A scan too large to be kept would only push out what is kept.
-        view = replace(self, keep=4 * sum(group.values for group in groups) <= CACHE_BYTES)
+        # A row group may have to be decoded whole, however few of its slots are wanted.
+        least = max(count * len(slots), sum(group.values for group in groups)) / _PANEL_VALUES
+        if wanted is None and not view.keep:
+            # Smaller blocks take less memory and time, until they cut through the row groups.
+            width = np.average([len(g.buckets) for g in groups], weights=[g.values for g in groups])
+            least = np.clip(len(self.buckets) >> int(width - 1).bit_length(), least, _FINEST_CUT * least)
+        blocks = aligned_shares(self.buckets, least)
+        chosen = np.full(len(ALL_BUCKETS), meters is None)
+        if meters is not None:
+            chosen[own] = True
 
         def read(block: range) -> Panel:
-            return view._panel([g for g in groups if overlap(g.buckets, block)], slots, block, wanted)
+            inner = [g for g in groups if g.buckets.start < block.stop and block.start < g.buckets.stop]
+            return view._panel(inner, slots, block, wanted, chosen)
 
         panels = map_ahead(read, blocks) if len(blocks) > 1 else map(read, blocks)
         yield from (panel for panel in panels if panel.meters)
@@ -115,16 +121,16 @@ class Snapshot:
         self, groups: Sequence[RowGroup], buckets: range, meters: frozenset[str] | None, *, precedences: bool
     ) -> list[Runs]:
         """The runs in `groups` of the meters that are in `buckets` and, if given, in `meters`."""
-        parts = []
-        for group in groups:
-            shared = overlap(group.buckets, buckets) != group.buckets
-            runs = self.files.read(group, precedences=precedences, keep=self.keep or shared)
-            if meters is not None:
-                runs = runs.take(np.fromiter(map(meters.__contains__, runs.meters), bool)[runs.meter])
-            if shared:
-                runs = runs.take(inside(buckets_of(runs.meters), buckets)[runs.meter])
-            parts.append(runs)
-        return parts
+        return [_of_meters(self._whole(group, buckets, precedences=precedences), meters) for group in groups]
+
+    def _whole(self, group: RowGroup, buckets: range, *, precedences: bool = False) -> Runs:
+        shared = overlap(group.buckets, buckets) != group.buckets
+        runs = self.files.read(group, precedences=precedences, keep=self.keep or shared)
+        return runs.take(inside(buckets_of(runs.meters), buckets)[runs.meter]) if shared else runs
+
+    def _values_in(self, group: RowGroup) -> float:
+        """About how many of a group's values are in this view's buckets."""
+        return group.values * len(overlap(group.buckets, self.buckets)) / len(group.buckets)
 
     def reach(self, segment: Segment) -> range:
         """The slots that a segment bears on."""
@@ -133,7 +139,7 @@ class Snapshot:
     def meters_in(self, segment: Segment) -> list[str]:
         from loadkin.meters.store.extents import extents
 
-        return extents(self.files, [segment], self.stop, self.buckets)["meter_id"].to_list()
+        return extents(self.files, [segment], self.stop, self.buckets).meters
 
     def without_damage(self) -> "Snapshot":
         """Without the segments that cannot be opened, for work that can do without them."""
@@ -169,10 +175,24 @@ class Snapshot:
         return limits
 
     def _panel(
-        self, groups: list[RowGroup], slots: range, buckets: range, meters: frozenset[str] | None
+        self,
+        groups: list[RowGroup],
+        slots: range,
+        buckets: range,
+        meters: frozenset[str] | None,
+        chosen: Bools,
     ) -> Panel:
+        """`chosen` says of each bucket whether it may hold any of `meters`."""
+        chosen = chosen.copy()
+        chosen[: buckets.start] = chosen[buckets.stop :] = False
+
+        def read(group: RowGroup, slots: range) -> Runs:
+            shared = overlap(group.buckets, buckets) != group.buckets
+            runs = None if self.keep else self.files.select(group, chosen, slots, shared=shared)
+            return _of_meters(self._whole(group, buckets) if runs is None else runs, meters)
+
         def resolve(groups: list[RowGroup], slots: range, stop: int) -> Overlay:
-            laid = overlay(self.runs(groups, buckets, meters, precedences=False), slots)
+            laid = overlay([read(group, slots) for group in groups], slots)
             if laid.clash:
                 laid = overlay(
                     merge(self.runs(groups, buckets, meters, precedences=True), self.clock).periods, slots
@@ -202,6 +222,12 @@ def holding(groups: Sequence[RowGroup], meters: Sequence[str]) -> list[RowGroup]
     """The row groups that may hold any of `meters`."""
     buckets = sorted(buckets_of(meters).tolist())
     return [g for g in groups if bisect_left(buckets, g.buckets.start) < bisect_left(buckets, g.buckets.stop)]
+
+
+def _of_meters(runs: Runs, meters: frozenset[str] | None) -> Runs:
+    if meters is None:
+        return runs
+    return runs.take(np.fromiter(map(meters.__contains__, runs.meters), bool)[runs.meter])
 
 
 def _meters_in(groups: Sequence[RowGroup]) -> float:
