@@ -23,7 +23,7 @@ from loadkin.batch.population.completeness import Roll
 from loadkin.batch.population.groups import Groups
 from loadkin.batch.population.kept_sums import KeptSums
 from loadkin.batch.population.recent import Recent, read_recent, unit_shapes
-from loadkin.meters.buckets import ALL_BUCKETS, buckets_of, overlap
+from loadkin.meters.buckets import ALL_BUCKETS, overlap
 from loadkin.meters.panel import Readings
 from loadkin.settings.clustering import ClusterSettings
 
@@ -104,7 +104,7 @@ def plan_chunks(readings: Readings, origin: int, chunk_size: int) -> list[range]
     count = -(-int(active.sum()) // chunk_size)
     if count <= 1:
         return [ALL_BUCKETS]
-    buckets = np.sort(buckets_of(roll.meters)[active])
+    buckets = np.sort(roll.buckets[active])
     cuts = buckets[np.arange(1, count) * len(buckets) // count].tolist()
     return [range(*ends) for ends in pairwise(sorted({0, *cuts, ALL_BUCKETS.stop}))]
 

@@ -11,7 +11,7 @@ import polars as pl
 from loadkin.arrays import Bools, Float32s, Float64s, Int32s
 from loadkin.batch.features.traits import TRAITS
 from loadkin.batch.population.groups import Groups
-from loadkin.batch.population.profiles import places_in
+from loadkin.batch.population.meter_lists import places_in
 from loadkin.batch.population.recent import Recent, require_enough, unit_shapes
 
 NEVER = -(2**31)

@@ -150,8 +150,7 @@ def read_features(
     """The features from stored readings, a block of meters at a time. There is always a block."""
     clock, slots = readings.clock, window.slots(readings.clock)
     nobody = Panel([], slots.start, np.empty((0, len(slots)), np.float32))
-    read = readings.untrimmed if isinstance(readings, Screened) else readings.panels
-    panels = chain([nobody], read(slots.start, slots.stop, meters))
+    panels = chain([nobody], Screened.of(readings).untrimmed(slots.start, slots.stop, meters))
     return (panel_features(panel, clock, window, settings) for panel in panels)
 
 

@@ -97,7 +97,7 @@ class Forecaster:
         basis = self.basis(readings, partition, day, origin)
         for ahead in range(self.settings.horizon_days):
             target = day + ahead
-            if ahead and isinstance(readings, Screened) and readings.supply_changes(target - 1, target):
+            if ahead and Screened.of(readings).supply_changes(target - 1, target):
                 basis = self.basis(readings, partition, target, origin)
             yield self.work_out(basis, day, ahead, explain=explain, scenarios=scenarios)
 

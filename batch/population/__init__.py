@@ -7,4 +7,5 @@ groupings/     ways to put those meters into `groups`
 sums           the groups' load with gaps estimated, and `kept_sums` from one run to the next
 salvage        better estimates for a forecast's gaps, from what faulty readings still tell
 chunks         spreads the reading of profiles and sums over the machines of an `executor`
+meter_lists    look-ups among millions of IDs
 """

@@ -13,9 +13,10 @@ import polars as pl
 
 from loadkin.arrays import Int64s
 from loadkin.batch.population.executor import Executor
+from loadkin.batch.population.meter_lists import buckets_in
 from loadkin.batch.population.screening import Screened
 from loadkin.batch.population.screening.judge import Memory
-from loadkin.meters.buckets import ALL_BUCKETS, aligned_shares, buckets_of
+from loadkin.meters.buckets import ALL_BUCKETS, aligned_shares
 from loadkin.meters.panel import Readings
 
 Done = TypeVar("Done")
@@ -26,7 +27,7 @@ CHUNK_METERS = 100_000
 
 @dataclass(frozen=True)
 class Chunk:
-    readings: Readings
+    readings: Screened
     meters: pl.DataFrame
     """The rows of the given frame whose meters are in this chunk, with each one's place there as `row`."""
 
@@ -35,31 +36,27 @@ def by_chunk(
     work: Callable[[Chunk], Done], readings: Readings, meters: pl.DataFrame, run: Executor | None = None
 ) -> Iterator[Done]:
     """`meters` has a column `meter_id`. What screening finds in the chunks is not sought a second time."""
-    meters = meters.with_row_index("row")
+    readings, meters = Screened.of(readings), meters.with_row_index("row")
     if len(meters) <= CHUNK_METERS:
         yield work(Chunk(readings, meters))
         return
     shares = aligned_shares(ALL_BUCKETS, len(meters) / CHUNK_METERS)
     chunks = (
-        Chunk(
-            readings.chunk(share) if isinstance(readings, Screened) else readings.within(share), meters[rows]
-        )
+        Chunk(readings.chunk(share), meters[rows])
         for share, rows in zip(shares, _rows_in(shares, meters["meter_id"]), strict=True)
     )
     memories = []
     for done, memory in (run or map)(partial(_remembering, work), chunks):
         memories.append(memory)
         yield done
-    if isinstance(readings, Screened):
-        readings.learn(dict(zip(shares, memories, strict=True)))
+    readings.learn(dict(zip(shares, memories, strict=True)))
 
 
 def _rows_in(shares: list[range], meters: pl.Series) -> list[Int64s]:
-    starts = range(0, len(meters), CHUNK_METERS)
-    buckets = np.concatenate([buckets_of(meters.slice(start, CHUNK_METERS).to_list()) for start in starts])
+    buckets = buckets_in(meters)
     order = np.argsort(buckets, kind="stable")
     return np.split(order, np.searchsorted(buckets[order], [share.start for share in shares[1:]]))
 
 
 def _remembering(work: Callable[[Chunk], Done], chunk: Chunk) -> tuple[Done, Memory]:
-    return work(chunk), chunk.readings.memory if isinstance(chunk.readings, Screened) else {}
+    return work(chunk), chunk.readings.memory

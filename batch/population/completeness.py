@@ -1,14 +1,15 @@
 """Which meters are active, and how far their readings have got. A few meters cannot move either answer."""
 
 from dataclasses import dataclass
-from itertools import compress
 
 import numpy as np
+import polars as pl
 
-from loadkin.arrays import Bools, Int64s
+from loadkin.arrays import Bools, Int32s, Int64s
+from loadkin.batch.population.meter_lists import buckets_in
 from loadkin.errors import NotEnoughDataError
 from loadkin.meters.clock import Clock
-from loadkin.meters.panel import Readings
+from loadkin.meters.panel import Latest, Readings
 
 ACTIVE_DAYS = 14
 """A meter that is not in the register has left once it has been silent for this long."""
@@ -34,7 +35,7 @@ class Roll:
     """
 
     clock: Clock
-    meters: list[str]
+    meters: pl.Series
     firsts: Int64s
     """Where each meter's readings begin, as far back as the roll looks."""
     stops: Int64s
@@ -44,18 +45,23 @@ class Roll:
     @classmethod
     def of(cls, readings: Readings, since: int | None = None) -> "Roll":
         """`since` is how far back to look. By default that is some weeks before most readings end."""
-        latest, day = readings.latest(since), readings.clock.slots_per_day
-        if since is None and len(latest.meters) and latest.count.max() < day:
-            # A flood of made-up IDs may be all that there is in the last weeks.
-            latest = readings.latest(readings.span.start)
-        real = have_begun(latest.count, readings.clock)
-        meters = latest.meters if real.all() else list(compress(latest.meters, real))
-        return cls(readings.clock, meters, latest.first[real], latest.stop[real], latest.count[real])
+        return cls.listing(readings.clock, lately(readings) if since is None else readings.latest(since))
+
+    @classmethod
+    def listing(cls, clock: Clock, latest: Latest) -> "Roll":
+        columns = latest.first, latest.stop, latest.count
+        if (real := have_begun(latest.count, clock)).all():
+            return cls(clock, latest.meter_ids, *columns)
+        return cls(clock, latest.meter_ids.filter(real), *(column[real] for column in columns))
 
     @classmethod
     def before(cls, readings: Readings, origin: int) -> "Roll":
         """The roll as it was at an origin."""
         return cls.of(readings.until(origin), origin - HELD_DAYS * readings.clock.slots_per_day)
+
+    @property
+    def buckets(self) -> Int32s:
+        return buckets_in(self.meters)
 
     def reached(self, share: float = ENOUGH) -> int | None:
         """The last slot up to which enough of the active meters have reported to estimate the rest."""
@@ -90,6 +96,15 @@ class Roll:
         return self.reported(origin) / max(int(self.active(origin).sum()), 1)
 
 
+def lately(readings: Readings) -> Latest:
+    """Where the readings end of the meters that a roll looks at."""
+    latest = readings.latest()
+    if len(latest.count) and latest.count.max() < readings.clock.slots_per_day:
+        # A flood of made-up IDs may be all that there is in the last weeks.
+        return readings.latest(readings.span.start)
+    return latest
+
+
 def have_begun(counts: Int64s, clock: Clock) -> Bools:
     """Whether each ID has enough readings to be a meter."""
     day = clock.slots_per_day
@@ -107,9 +122,10 @@ def watermark(stops: Int64s, clock: Clock, share: float = 0.5) -> int | None:
     their own far future, so the answer also needs a quorum of all meters.
     """
     ordered = np.sort(stops)
-    reached = len(ordered) - np.searchsorted(ordered, ordered)
-    active = len(ordered) - np.searchsorted(ordered, ordered - ACTIVE_DAYS * clock.slots_per_day, "right")
-    passed = ordered[((reached > share * active) | (reached == active)) & (reached >= _quorum(len(ordered)))]
+    ends = ordered[np.diff(ordered, prepend=ordered[:1] - 1) > 0]
+    reached = len(ordered) - np.searchsorted(ordered, ends)
+    active = len(ordered) - np.searchsorted(ordered, ends - ACTIVE_DAYS * clock.slots_per_day, "right")
+    passed = ends[((reached > share * active) | (reached == active)) & (reached >= _quorum(len(ordered)))]
     return int(passed[-1]) if len(passed) else None
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import partial
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -49,8 +50,7 @@ class KeptSums:
 
         With `salvaging`, the estimates of gaps use what the readings that were set aside still tell.
         """
-        if stop <= recent.origin:
-            readings = readings.until(recent.origin)
+        readings = Screened.of(readings.until(recent.origin) if stop <= recent.origin else readings)
         rows, add_up = recent.rows_of(self._meters), partial(_add_up, readings, len(groups.names), run)
         before = np.full(len(recent.meters), -1, np.int32)
         before[rows[rows >= 0]] = self._labels[rows >= 0]
@@ -82,7 +82,7 @@ class KeptSums:
         self._first, self._observed, self._gaps = first, observed, _joined(np.concatenate(gaps))
         self._settled = min(stop, _settled(readings))
         salvaged = None
-        if salvaging and isinstance(readings, Screened):
+        if salvaging:
             salvaged = salvage(readings, recent, groups, range(first, min(stop, recent.origin)))
         return estimate_gaps(readings.clock, first, observed, self._gaps, recent, groups, salvaged)
 
@@ -147,9 +147,9 @@ def _add_up_chunk(chunk: Chunk, count: int, slots: range, few: bool) -> tuple[Fl
     totals, unseen, gaps = np.zeros((count, len(slots))), np.ones(len(ids), bool), []
     places = dict(zip(ids.to_list(), range(len(ids)), strict=True))
     for panel in chunk.readings.panels(slots.start, slots.stop, list(places) if few else None):
-        own = np.array([places.get(meter, -1) for meter in panel.meters], np.int32)
+        own = np.fromiter(map(places.get, panel.meters, repeat(-1)), np.int32, len(panel.meters))
         unseen[own[own >= 0]] = False
-        found = _core.add_by_group(totals, panel.kwh, np.append(labels, np.int32(-1))[own])
+        found = _core.add_by_group(totals, panel.kwh, np.where(own < 0, own, labels[own]))
         gaps.append(np.column_stack([rows[own[found[:, 0]]], found[:, 1:] + np.int64(slots.start)]))
     gaps.append(np.column_stack([rows[unseen], np.tile([slots.start, slots.stop], (unseen.sum(), 1))]))
     return totals, np.concatenate(gaps)

@@ -11,7 +11,7 @@ from loadkin.arrays import Bools, Float32s, Int32s, Int64s
 from loadkin.batch.population.chunks import Chunk, by_chunk
 from loadkin.batch.population.completeness import ACTIVE_DAYS
 from loadkin.batch.population.executor import Executor
-from loadkin.batch.population.screening import Screened
+from loadkin.batch.population.meter_lists import places_in
 from loadkin.meters.panel import Readings
 
 # How many meters show how the weeks of a silent meter's last readings ran, beside the present ones.
@@ -56,11 +56,10 @@ def _read_chunk(chunk: Chunk, stop: int, few: bool) -> Profiles:
     clock, ids = chunk.readings.clock, chunk.meters["meter_id"]
     first = stop - ACTIVE_DAYS * clock.slots_per_day
     slots = clock.wall_slots(clock.day_of(first), clock.day_of(stop - 1) + 1)
-    inside, readings = (slots >= first) & (slots < stop), chunk.readings
+    inside = (slots >= first) & (slots < stop)
     found: list[str] = []
     blocks = [_core.daily_means(np.empty((0, stop - first), np.float32), slots - first)]
-    read = readings.untrimmed if isinstance(readings, Screened) else readings.panels
-    for panel in read(first, stop, ids.to_list() if few else None):
+    for panel in chunk.readings.untrimmed(first, stop, ids.to_list() if few else None):
         found += panel.meters
         blocks.append(_core.daily_means(panel.kwh, np.where(inside, slots - panel.first, -1)))
     places = places_in(ids, found)
@@ -72,16 +71,6 @@ def _read_chunk(chunk: Chunk, stop: int, few: bool) -> Profiles:
     return Profiles(
         ids[places], chunk.meters["row"].to_numpy()[places], kwh, counts.sum(axis=1, dtype=np.int32)
     )
-
-
-def places_in(meters: pl.Series, wanted: pl.Series | list[str]) -> Int32s:
-    """Where each of `wanted` is among `meters`, or -1."""
-    asked = pl.Series("meter_id", wanted, pl.String)
-    if asked.equals(meters):
-        return np.arange(len(meters), dtype=np.int32)
-    known = meters.to_frame("meter_id").with_row_index("place")
-    places = asked.to_frame().join(known, "meter_id", "left", maintain_order="left")["place"]
-    return places.cast(pl.Int32).fill_null(-1).to_numpy(writable=True)
 
 
 def recall(readings: Readings, origin: int, profiles: Profiles, firsts: Int64s, stops: Int64s) -> None:

@@ -11,7 +11,8 @@ from loadkin.arrays import Bools, Float32s, Int32s, Int64s
 from loadkin.batch.population.completeness import ACTIVE_DAYS, HELD_DAYS, Roll, has_reported
 from loadkin.batch.population.executor import Executor
 from loadkin.batch.population.joiners import estimate_joiners
-from loadkin.batch.population.profiles import places_in, read_profiles, recall
+from loadkin.batch.population.meter_lists import places_in
+from loadkin.batch.population.profiles import read_profiles, recall
 from loadkin.batch.population.screening import Screened, SetAside
 from loadkin.errors import NotEnoughDataError
 from loadkin.meters.panel import Readings
@@ -117,9 +118,9 @@ def read_recent(
     readings: Readings, origin: int, day: int | None = None, run: Executor | None = None
 ) -> Recent:
     """`day` is the delivery day, by default the origin's. A screened view brings the register with it."""
-    clock, readings = readings.clock, readings.until(origin)
+    clock, readings = readings.clock, Screened.of(readings).until(origin)
     per_day, day = clock.slots_per_day, clock.day_of(origin) if day is None else day
-    register = readings.register if isinstance(readings, Screened) else None
+    register = readings.register
     roll = Roll.before(readings, origin)
     members = _members(readings, origin, roll, register, day)
     reached = roll.reached()
@@ -128,7 +129,7 @@ def read_recent(
     firsts = members["first"].fill_null(origin).to_numpy()[profiles.rows]
     stops = members["stop"].fill_null(0).to_numpy()[profiles.rows]
     since = origin - ACTIVE_DAYS * per_day
-    aside = readings.set_aside(since, origin) if isinstance(readings, Screened) else SetAside()
+    aside = readings.set_aside(since, origin)
     # A register that sends only false zeros has rows in the store, but they give no reading.
     if len(empty := np.flatnonzero((profiles.counts == 0) & (stops > since))):
         faulty = [meter for cause in aside.reasons for meter in cause.meters]
@@ -170,9 +171,7 @@ def _members(
 
 
 def _frame(roll: Roll) -> pl.DataFrame:
-    return pl.DataFrame(
-        {"meter_id": pl.Series(roll.meters, dtype=pl.String), "first": roll.firsts, "stop": roll.stops}
-    )
+    return pl.DataFrame({"meter_id": roll.meters, "first": roll.firsts, "stop": roll.stops})
 
 
 def require_enough(meters: int, live: int, fewest: int) -> None:

@@ -1,7 +1,7 @@
 """Runs the kernel's rules over days of readings."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -51,6 +51,8 @@ class Judge:
 
     readings: Readings
     rulings: Rulings
+    chosen: frozenset[str] | None = None
+    """If given, only these meters are judged. The sample still stands for all."""
     _common: dict[tuple[int, int], tuple[NDArray[np.uint8], Bools]] = field(default_factory=dict)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -62,21 +64,15 @@ class Judge:
             "sample": self.sample,
         }
 
-    def latest(self) -> Latest:
-        """A run asks several times, and with millions of meters that is slow."""
-        ids, ends = self._latest
-        return replace(ends, meters=ids.to_list())
-
     @cached_property
-    def _latest(self) -> tuple[pl.Series, Latest]:
-        latest = self.readings.latest()
-        return pl.Series(latest.meters, dtype=pl.String), replace(latest, meters=[])
+    def latest(self) -> Latest:
+        return self.readings.latest()
 
     @cached_property
     def sample(self) -> range:
         """The hash buckets of the meters that stand for all: from 512 to 1,024 of them, if there are more."""
-        meters = int(have_begun(self._latest[1].count, self.readings.clock).sum())
-        if not (self._latest[1].count >= self.readings.clock.slots_per_day).any():
+        meters = int(have_begun(self.latest.count, self.readings.clock).sum())
+        if not (self.latest.count >= self.readings.clock.slots_per_day).any():
             meters = len(Roll.of(self.readings).meters)
         halvings = (max(meters - 1, 0) // _SAMPLE_METERS).bit_length()
         return range(max(len(ALL_BUCKETS) >> halvings, 1))
@@ -107,6 +103,10 @@ class Judge:
 
         found, energy = [pl.DataFrame(schema=_FINDINGS)], np.zeros(len(days))
         for panel in readings.panels(first, clock.midnight(seen.stop), meters):
+            if self.chosen is not None:
+                panel = panel.take(np.fromiter(map(self.chosen.__contains__, panel.meters), bool))
+                if not panel.meters:
+                    continue
             rulings = np.concatenate([lasting_faults(readings, panel, days), self.rulings.on(panel)])
             places, usual, own_energy = _core.screen(panel.kwh, calendar, judged, common, rulings)
             ids = [panel.meters[row] for row in places[:, 0].tolist()]

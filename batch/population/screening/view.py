@@ -1,18 +1,20 @@
 """Readings with their faults turned into gaps. The store keeps what was sent."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import copy
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
 import polars as pl
 
 from loadkin.arrays import Int32s
+from loadkin.batch.population.meter_lists import buckets_in
 from loadkin.batch.population.screening.judge import UNSETTLED_DAYS, Judge, Memory, Verdict, all_findings
 from loadkin.batch.population.screening.lasting import LONG_LOOK_DAYS
 from loadkin.batch.population.screening.report import REASONS, SetAside
 from loadkin.batch.population.screening.rulings import Rulings
-from loadkin.meters.buckets import ALL_BUCKETS, buckets_of, inside, overlap
+from loadkin.meters.buckets import ALL_BUCKETS, inside, overlap
 from loadkin.meters.clock import Clock
 from loadkin.meters.panel import Latest, Panel, Readings
 from loadkin.meters.portfolio.register import Register
@@ -40,8 +42,10 @@ class Screened:
         register: Register | None = None,
         *,
         version: int = 0,
+        trusted: bool = False,
     ) -> None:
-        self.raw = _without_future(readings)
+        """Nothing is taken out of readings that are `trusted`."""
+        self.raw, self._trusted = readings if trusted else _without_future(readings), trusted
         self.version = version
         self.register = register
         """It says whose load is forecast, and so travels with the readings."""
@@ -51,6 +55,11 @@ class Screened:
         """The verdicts so far. Views of the same meters share it."""
         self._memories: dict[range, Memory] = {}
         """Those of the views of parts of the meters."""
+
+    @classmethod
+    def of(cls, readings: Readings) -> "Screened":
+        """The same readings, for code that takes both those that are screened and those that are not."""
+        return readings if isinstance(readings, Screened) else cls(readings, trusted=True)
 
     @property
     def clock(self) -> Clock:
@@ -88,6 +97,12 @@ class Screened:
             view.memory, view._memories = self._memories.setdefault(buckets, {}), {}
         return view
 
+    def among(self, meters: Iterable[str]) -> "Screened":
+        """A view for one who asks only about these meters. It spares the work of judging the others."""
+        view = copy(self)
+        view._judge, view.memory, view._memories = replace(self._judge, chosen=frozenset(meters)), {}, {}
+        return view
+
     def learn(self, memories: dict[range, Memory]) -> None:
         """Take over the verdicts of chunks that together hold all meters."""
         self._memories.update(memories)
@@ -97,7 +112,7 @@ class Screened:
 
     def latest(self, since: int | None = None) -> Latest:
         whole = since is None and self.raw is self._judge.readings
-        return self._judge.latest() if whole else self.raw.latest(since)
+        return self._judge.latest if whole else self.raw.latest(since)
 
     def supply_changes(self, day: int, other: int) -> bool:
         """Whether a period of the register begins or ends between two days."""
@@ -110,6 +125,8 @@ class Screened:
     @property
     def parts(self) -> Mapping[str, range]:
         """Each part bears on the verdicts around it, and the sample's parts on those of all meters."""
+        if self._trusted:
+            return self.raw.parts
         judge, day = self._judge, self.clock.slots_per_day
         before, after = (UNSETTLED_DAYS + 2) * day, (LONG_LOOK_DAYS + 2) * day
         parts = {**self.raw.parts, **judge.readings.within(judge.sample).parts, **judge.rulings.parts}
@@ -129,13 +146,11 @@ class Screened:
         """
         known, unknown = self._known(first, stop)
         findings = all_findings(known)
-        if unknown:
-            blocks = self._judge.read(
-                range(first, stop), unknown, self._end, self._buckets, meters, self.memory
-            )
-        else:
-            blocks = ((panel, findings.clear()) for panel in self.raw.panels(first, stop, meters))
-        for panel, fresh in blocks:
+        if not unknown:
+            yield from (_without(panel, findings) for panel in self.raw.panels(first, stop, meters))
+            return
+        slots = range(first, stop)
+        for panel, fresh in self._judge.read(slots, unknown, self._end, self._buckets, meters, self.memory):
             yield _without(panel, pl.concat([findings, fresh]))
 
     def findings(self, first: int, stop: int) -> pl.DataFrame:
@@ -155,7 +170,7 @@ class Screened:
 
     def _known(self, first: int, stop: int) -> tuple[list[Verdict], range]:
         """The days that must be judged for these slots, and the verdicts on the days around those."""
-        slots = overlap(range(first, stop), self.span)
+        slots = range(0) if self._trusted else overlap(range(first, stop), self.span)
         days = range(self.clock.day_of(slots[0]), self.clock.day_of(slots[-1]) + 1) if slots else range(0)
         verdicts = {day: self.memory.get(self._judge.key(day, self._end)) for day in days}
         missing = [day for day, verdict in verdicts.items() if verdict is None]
@@ -178,7 +193,7 @@ def _without_future(readings: Readings) -> Readings:
 
 @lru_cache(maxsize=1)
 def _buckets_in(register: Register) -> Int32s:
-    return buckets_of(register.periods["meter_id"].to_list())
+    return buckets_in(register.periods["meter_id"])
 
 
 def _clipped(findings: pl.DataFrame, slots: range) -> pl.DataFrame:
