@@ -3,6 +3,7 @@
 import logging
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
+from itertools import chain
 
 import numpy as np
 import polars as pl
@@ -98,12 +99,13 @@ def forecast_scores(
     Returns `line`, `day`, `run` and `series`, then in percent `wape`, `bias`, `coverage`, `last_week_wape`
     and `estimated` (the part of the actual load that fills gaps), then `intervals`, and a cluster's `name`.
     """
-    from loadkin.batch.evaluation.outcomes import outcome
+    from loadkin.batch.evaluation.measuring import OUTCOME_SCHEMA, Measurer
     from loadkin.batch.evaluation.scores import ESTIMATED_SHARE, scores
 
     store = Store.open(store)
-    runs = scored_runs(_chosen(store, day, line, None))
-    batches = [outcome(store, [])] if not runs else (outcome(store, [run], run.series) for run in runs)
+    runs, measurer = scored_runs(_chosen(store, day, line, None)), Measurer(store)
+    # A run may have thousands of series, so only one run's rows are held at a time.
+    batches = chain([pl.DataFrame(schema=OUTCOME_SCHEMA)], (measurer.rows(run, run.series) for run in runs))
     scored = pl.concat(scores(rows, "run", "series", estimated=ESTIMATED_SHARE) for rows in batches)
     listed = runs_frame(runs).select("line", "day", "run")
     percents = listed.join(scored, "run", maintain_order="left_right").with_columns(pl.col(pl.Float64) * 100)
