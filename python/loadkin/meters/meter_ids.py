@@ -4,6 +4,8 @@ import unicodedata
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from loadkin.settings.checks import as_tuple
+
 if TYPE_CHECKING:
     import polars as pl
 
@@ -17,7 +19,7 @@ def normal_id(text: str) -> str:
 
 def given_ids(meters: str | int | Iterable[str | int]) -> list[str]:
     """The distinct IDs that a Python caller means by one ID or several, normalised and sorted."""
-    return sorted({normal_id(str(one)) for one in ([meters] if isinstance(meters, str | int) else meters)})
+    return sorted({normal_id(str(one)) for one in as_tuple(meters)})
 
 
 def normal_ids(texts: "pl.Expr") -> "pl.Expr":

@@ -1,5 +1,6 @@
 """Checks that settings share."""
 
+from collections.abc import Iterable
 from dataclasses import fields
 from numbers import Real
 from types import NoneType
@@ -16,6 +17,11 @@ def given_or_default(settings: Group | None, kind: type[Group]) -> Group:
             f"Give these settings as loadkin.{kind.__name__}(...), not as {type(settings).__name__}."
         )
     return kind() if settings is None else settings
+
+
+def as_tuple(given: Any) -> tuple[Any, ...]:
+    """Where an option takes several values, a Python caller may give a list, or just one."""
+    return tuple(given) if isinstance(given, Iterable) and not isinstance(given, str) else (given,)
 
 
 def check_range(

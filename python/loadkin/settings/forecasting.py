@@ -6,7 +6,7 @@ from datetime import date, time, timedelta
 from typing import Literal
 
 from loadkin.errors import SettingError
-from loadkin.settings.checks import check_choices, check_range
+from loadkin.settings.checks import as_tuple, check_choices, check_range
 from loadkin.settings.store import parse_location
 
 Model = Literal["auto", "kwf", "simple"]
@@ -43,6 +43,9 @@ class ForecastSettings:
 
     def __post_init__(self) -> None:
         check_choices(self)
+        object.__setattr__(self, "by", as_tuple(self.by))
+        object.__setattr__(self, "quantiles", as_tuple(self.quantiles))
+        object.__setattr__(self, "extra_holidays", tuple(map(parse_date, as_tuple(self.extra_holidays))))
         for level in self.quantiles:
             if not 0 < level < 1:
                 raise SettingError(f"A quantile lies between 0 and 1, such as 0.95, and {level} does not.")
@@ -59,10 +62,6 @@ class ForecastSettings:
             raise SettingError("--days-ahead 0 updates one day, so it does not go with --horizon-days.")
         if self.line is not None:
             _check_line(self.line)
-        object.__setattr__(self, "by", (self.by,) if isinstance(self.by, str) else tuple(self.by))
-        # Python callers give lists, and dates as text.
-        object.__setattr__(self, "quantiles", tuple(self.quantiles))
-        object.__setattr__(self, "extra_holidays", tuple(map(parse_date, self.extra_holidays)))
 
     @property
     def intraday(self) -> bool:

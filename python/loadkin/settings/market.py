@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from loadkin.errors import SettingError
+from loadkin.settings.checks import as_tuple
 
 _UNITS = {"kwh": "kWh", "mwh": "MWh", "kw": "kW", "mw": "MW"}
 
@@ -22,6 +23,5 @@ class MarketSettings:
         if (unit := _UNITS.get(str(self.unit).lower())) is None:
             raise SettingError(f"--unit must be one of {', '.join(_UNITS.values())}, not {self.unit!r}.")
         object.__setattr__(self, "unit", unit)
-        # Python callers give a list, one name, or clusters' numbers.
-        chosen = [self.series] if isinstance(self.series, str | int) else self.series
-        object.__setattr__(self, "series", tuple(map(str, chosen)))
+        # A Python caller may give a cluster as its number.
+        object.__setattr__(self, "series", tuple(map(str, as_tuple(self.series))))
