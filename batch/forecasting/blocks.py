@@ -48,7 +48,7 @@ class Block:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class BlockForecast:
     """In units of each series' scale."""
 
     series: Int64s
@@ -66,12 +66,12 @@ class Outcome:
     """KWF's bootstrap, for the model `kwf`."""
 
 
-def work_on(block: Block) -> Outcome:
+def work_on(block: Block) -> BlockForecast:
     with one_thread():
         return _work_on(block)
 
 
-def _work_on(block: Block) -> Outcome:
+def _work_on(block: Block) -> BlockForecast:
     history, days, response, draws = block.history, block.days, None, None
     solar = wind = np.zeros((len(history.load), days, history.slots), np.float32)
     if block.model == "simple":
@@ -92,7 +92,7 @@ def _work_on(block: Block) -> Outcome:
         solar, wind = (response.generation(cause)[:, -days:] for cause in (SOLAR, TURBINES))
     hindcast = _bounded(history, blend(history, hindcasts))
     own_hindcasts = list(hindcasts.values())[: len(hindcasts) - len(block.experts) or None]
-    return Outcome(
+    return BlockForecast(
         series=history.series,
         thorough=history.thorough,
         hindcast=hindcast,

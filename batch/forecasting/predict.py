@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from loadkin.arrays import Float32s, Float64s, Int64s
-from loadkin.batch.forecasting.blocks import Block, Outcome, one_thread, work_on
+from loadkin.batch.forecasting.blocks import Block, BlockForecast, one_thread, work_on
 from loadkin.batch.forecasting.combining.blend import with_groups
 from loadkin.batch.forecasting.combining.quantiles import error_quantiles, with_bootstrap
 from loadkin.batch.forecasting.effects.causes import CAUSES, completed
@@ -80,15 +80,15 @@ def predict(
         generation = np.empty((2, count, history.slots))
         causes = np.empty((len(CAUSES), count, history.slots))
         draws, thorough = {}, np.zeros(count, bool)
-        for outcome in _outcomes(pattern, run or executor(None)):
-            rows = outcome.series
-            hindcast[rows], spread[rows] = outcome.hindcast, outcome.spread
-            thorough[rows] = outcome.thorough
-            generation[:, rows] = outcome.solar, outcome.wind
-            if outcome.causes is not None:
-                causes[:, rows] = outcome.causes
-            if outcome.draws is not None:
-                draws[tuple(rows)] = outcome.draws
+        for done in _block_forecasts(pattern, run or executor(None)):
+            rows = done.series
+            hindcast[rows], spread[rows] = done.hindcast, done.spread
+            thorough[rows] = done.thorough
+            generation[:, rows] = done.solar, done.wind
+            if done.causes is not None:
+                causes[:, rows] = done.causes
+            if done.draws is not None:
+                draws[tuple(rows)] = done.draws
         alone = hindcast[0, -1].copy()
         summed = history.summed and count > 1
         if summed:
@@ -138,14 +138,14 @@ def quick_hindcast(history: History, days: int) -> Float32s:
     return np.concatenate([work_on(block).hindcast for block in blocks])
 
 
-def _outcomes(pattern: Block, run: Executor) -> Iterator[Outcome]:
-    """Every series' outcome. A series that the weather drives comes twice, and the second is the better."""
+def _block_forecasts(pattern: Block, run: Executor) -> Iterator[BlockForecast]:
+    """Every series' forecast. A series that the weather drives comes twice, and the second is the better."""
     history = pattern.history
     by_size = 1 + np.argsort(-history.scale[1:], kind="stable")
     driven = [0]
-    for outcome in run(work_on, _blocks(pattern, by_size[:_LARGEST], _BLOCK, thorough=False)):
-        driven += outcome.series[outcome.explained > _WEATHER_DRIVEN].tolist()
-        yield outcome
+    for done in run(work_on, _blocks(pattern, by_size[:_LARGEST], _BLOCK, thorough=False)):
+        driven += done.series[done.explained > _WEATHER_DRIVEN].tolist()
+        yield done
     yield from run(work_on, _blocks(pattern, np.array(driven), _THOROUGH_BLOCK, thorough=True))
     if len(by_size) > _LARGEST:
         recent = history.take(slice(None), _QUICK_DAYS)

@@ -1,6 +1,6 @@
 """Each day's energy and peak, with bands of their own, and the chance of passing a rating.
 
-`daily` makes the table. `outcomes` turns past days into a distribution, and `ratings` reads the limits.
+`daily` makes the table. `distributions` come from past days' errors, and `ratings` reads the limits.
 """
 
 from loadkin.batch.forecasting.summary.daily import summarize

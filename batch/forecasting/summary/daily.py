@@ -6,7 +6,7 @@ import polars as pl
 from loadkin.arrays import Float64s
 from loadkin.batch.forecasting.combining.reconcile import coherent, exporting
 from loadkin.batch.forecasting.result import Forecast
-from loadkin.batch.forecasting.summary.outcomes import Outcomes, energies, peaks
+from loadkin.batch.forecasting.summary.distributions import Distribution, energies, peaks
 from loadkin.batch.forecasting.summary.ratings import Ratings
 from loadkin.batch.population.groups import Groups
 from loadkin.meters.clock import day_date
@@ -42,10 +42,10 @@ def _day(
     elapsed = int(np.clip(forecast.origin - clock.midnight(day), 0, load.shape[1] - 1))
     rest = forecast.scenarios[..., part][..., elapsed:]
 
-    def peak_kw(sign: int) -> tuple[Outcomes, Float64s]:
+    def peak_kw(sign: int) -> tuple[Distribution, Float64s]:
         """The peak of the rest of the day, and what the day's peak is known to reach already."""
         reached = (sign * load[:, :elapsed]).max(axis=1, initial=-np.inf) * to_kw
-        return Outcomes(peaks(load[:, elapsed:], rest, sign).values * to_kw), reached
+        return Distribution(peaks(load[:, elapsed:], rest, sign).values * to_kw), reached
 
     energy = energies(load, rest)
     low, high = energy.quantile(0.1), energy.quantile(0.9)

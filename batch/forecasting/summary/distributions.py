@@ -18,7 +18,7 @@ _MOST_RESCALED = 4
 
 
 @dataclass(frozen=True)
-class Outcomes:
+class Distribution:
     values: Float64s
     """Series x past days, NaN on days that are unknown."""
 
@@ -52,18 +52,18 @@ class Outcomes:
         return np.asarray((low + high) / 2)
 
 
-def energies(load: Float64s, scenarios: Scenarios) -> Outcomes:
+def energies(load: Float64s, scenarios: Scenarios) -> Distribution:
     """The sum of `load` (series x slots) and of each past day's errors.
 
     A small group's forecast is nearer the median than the mean, so its errors add up to more than zero. Their
     mean is kept as far as it stands out from chance.
     """
-    errors = Outcomes(scenarios.scaled.sum(axis=2, dtype=np.float64))
+    errors = Distribution(scenarios.scaled.sum(axis=2, dtype=np.float64))
     chance = errors.mean - _beyond_chance(errors.mean, errors.standard_error**2)
-    return Outcomes(errors.values + (load.sum(axis=1) - chance)[:, None])
+    return Distribution(errors.values + (load.sum(axis=1) - chance)[:, None])
 
 
-def peaks(load: Float64s, scenarios: Scenarios, sign: int = 1) -> Outcomes:
+def peaks(load: Float64s, scenarios: Scenarios, sign: int = 1) -> Distribution:
     """The highest of `sign * load`, raised by how far each past day's real peak passed its hindcast's.
 
     The highest of load plus errors would overshoot: it moves errors that were large because the hindcast was
@@ -86,7 +86,7 @@ def peaks(load: Float64s, scenarios: Scenarios, sign: int = 1) -> Outcomes:
 
     rescaled = np.abs(scenarios.scaled).sum(axis=2) / (np.abs(scenarios.errors).sum(axis=2) + 1e-30)
     expected = top[:, None] + usual + slope * (prominence[:, None] - middle)
-    return Outcomes(expected + (excess - slope * past_prominence) * np.minimum(rescaled, _MOST_RESCALED))
+    return Distribution(expected + (excess - slope * past_prominence) * np.minimum(rescaled, _MOST_RESCALED))
 
 
 def _top(days: Float64s | Float32s) -> tuple[Float64s, Float64s]:
