@@ -31,7 +31,7 @@ def default_points(n: int) -> Float32s:
         first_day = population.clock.day_of(panel.first)
         window = Window(first_day, first_day + 35, 28)
         features = panel_features(panel, population.clock, window, loadkin.ClusterSettings())
-        blocks.append(load_points(features, signs_of(features, traits_of(features, window, {}))))
+        blocks.append(load_points(features, signs_of(features, traits_of(features, window, {}), window, {})))
     return np.concatenate(blocks)
 
 
@@ -39,7 +39,7 @@ def london_points() -> Float32s:
     """The same for real homes, which form a continuum and are harder."""
     window = Window(NEW_YEAR, NEW_YEAR + DAYS, 28)
     features = panel_features(london(), CLOCK, window, loadkin.ClusterSettings())
-    points = load_points(features, signs_of(features, traits_of(features, window, {})))
+    points = load_points(features, signs_of(features, traits_of(features, window, {}), window, {}))
     return points[np.isfinite(points).all(axis=1)]
 
 

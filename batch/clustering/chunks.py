@@ -113,7 +113,7 @@ def cluster_chunk(chunk: Chunk) -> Pool:
     readings, settings = chunk.readings, chunk.settings
     recent, features = _features(chunk)
     traits = traits_of(features, chunk.window, chunk.celsius)
-    signs = signs_of(features, traits)
+    signs = signs_of(features, traits, chunk.window, chunk.celsius)
     points = _points(chunk, recent, features, signs)
     del features
 

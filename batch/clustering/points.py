@@ -15,7 +15,7 @@ from loadkin.settings.clustering import ClusterSettings
 
 # The weight and the most parts of the day of each of QUANTILES, then the weight of each of SIGNS.
 _PROFILE_WEIGHTS, _PROFILE_PARTS = (2.5, 3.5, 1.0), (12, 48, 12)
-_SIGN_WEIGHTS = np.array([2.5, 1.3, 1.1, 2.4, 1.8, 1.8, 1.5], np.float32)
+_SIGN_WEIGHTS = np.array([2.5, 1.3, 1.1, 2.4, 1.8, 1.8, 1.5, 3.0], np.float32)
 _SIZE_WEIGHT, _ENERGY_WEIGHT = 0.4, 0.8
 _EQUIPMENT_DAMPING = 0.25
 # Added to each home's size, so that the shape of next to no load counts for little.

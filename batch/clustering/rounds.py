@@ -14,6 +14,7 @@ from loadkin.batch.clustering.warm_start import WarmStart
 from loadkin.batch.features.rolling import Features, Window
 from loadkin.batch.features.temperature import Celsius
 from loadkin.batch.population.executor import executor
+from loadkin.batch.population.meter_lists import buckets_in
 from loadkin.batch.population.recent import require_enough
 from loadkin.meters.buckets import buckets_of, inside
 from loadkin.meters.panel import Readings
@@ -41,7 +42,7 @@ def pool_chunks(
     """The first stage on every chunk, and on their super-consumers until few enough are left."""
     window = Window.before(origin, readings, settings)
     plan = plan_chunks(readings, origin, settings.chunk_size)
-    warm_buckets = buckets_of(warm.meters.to_list())
+    warm_buckets = buckets_in(warm.meters)
     feature_buckets = buckets_of(features.meters if features else [])
     days = range(min(window.first_day, window.recent_days.start), window.stop_day)
     chunks = [

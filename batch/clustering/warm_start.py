@@ -14,7 +14,7 @@ from loadkin.arrays import Bools, Float32s, Int32s
 from loadkin.batch.population.recent import Recent
 
 # That distance in each stage, on the scale of the points.
-FIRST_STAGE_PULL, SECOND_STAGE_PULL = 1.1, 1.1
+FIRST_STAGE_PULL, SECOND_STAGE_PULL = 1.1, 1.2
 
 
 @dataclass(frozen=True)

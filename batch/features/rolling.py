@@ -81,6 +81,8 @@ class Features:
     """Energy a day in each of the window's weeks."""
     recent_kwh: Float32s
     """The energy of each recent day."""
+    night_kwh: Float32s
+    """Energy a night: a column for each of those weeks, and then for each of those days."""
 
     @property
     def medians(self) -> Float32s:
@@ -110,7 +112,6 @@ def features_of(weeks: Weeks, recent: Panel, clock: Clock, window: Window, wavel
     """From the summaries of the window's weeks, and readings that cover its recent days."""
     columns = recent.day_columns(clock, window.recent_days.start, window.stop_day)
     means, sums, counts = _core.daily_means(recent.kwh, columns)
-    whole_days = np.where(counts >= LEAST_PRESENT * clock.slots_per_day, counts, np.nan).astype(np.float32)
     extremes = _core.daily_quantiles(recent.kwh, columns, (*QUANTILES, 0.0, 1.0))
     exports = np.where(np.isnan(means), means, 0)
     exporting = (extremes[:, -2] < 0).any(axis=1)
@@ -118,8 +119,10 @@ def features_of(weeks: Weeks, recent: Panel, clock: Clock, window: Window, wavel
     exported = np.maximum(-recent.kwh[exporting, first:stop], 0)
     exports[exporting] = _core.daily_means(exported, columns - first)[0]
     imports, hour = means + exports, 60 // clock.minutes
+    night = NIGHT_HOURS * hour
+    by_night = _core.daily_means(recent.kwh, columns[:, :night].copy())
     with np.errstate(invalid="ignore", divide="ignore"):
-        night_share = imports[:, : NIGHT_HOURS * hour].sum(axis=1) / imports.sum(axis=1)
+        night_share = imports[:, :night].sum(axis=1) / imports.sum(axis=1)
     peak = hour * extremes[:, -1].max(axis=1).clip(0)
     return Features(
         recent.meters,
@@ -128,8 +131,14 @@ def features_of(weeks: Weeks, recent: Panel, clock: Clock, window: Window, wavel
         usage=np.column_stack([means.sum(axis=1), peak, night_share.clip(0, 1), exports.sum(axis=1)]),
         loads=history_loads(weeks),
         weekly_kwh=weeks.means * clock.slots_per_day,
-        recent_kwh=sums / whole_days * clock.slots_per_day,
+        recent_kwh=_scaled_up(sums, counts, clock.slots_per_day),
+        night_kwh=np.hstack([weeks.night_means * night, _scaled_up(*by_night[1:], night)]),
     )
+
+
+def _scaled_up(sums: Float32s, counts: Int32s, slots: int) -> Float32s:
+    """The sums of `counts` readings as if all `slots` had one, or NaN where too many are missing."""
+    return sums / np.where(counts >= LEAST_PRESENT * slots, counts, np.nan).astype(np.float32) * slots
 
 
 def panel_features(panel: Panel, clock: Clock, window: Window, settings: ClusterSettings) -> Features:

@@ -4,19 +4,21 @@ import numpy as np
 
 from loadkin.arrays import Float32s
 from loadkin.batch.features.rolling import USAGE, Features, Window
-from loadkin.batch.features.temperature import Celsius, kwh_per_degree
+from loadkin.batch.features.temperature import Celsius, kwh_per_degree, night_heating_share
 
 TRAITS = (*USAGE, "kwh_per_degree", "kwh_per_hot_degree")
-SIGNS = ("export", "burst", "night_burst", "nightly", "heating", "cooling", "night_export")
+SIGNS = ("export", "burst", "night_burst", "nightly", "heating", "cooling", "night_export", "timer")
 
-# For each of SIGNS, the measure at which it is one half, and how steeply it rises there. The first four are
+# For the first seven SIGNS, the measure at which each is one half, and how steeply it rises there. Four are
 # the kW of `LOADS`, the next two are kWh a day for each degree, and the last is kW on the lowest nights.
-_HALFWAY = np.array([0.002, 4.4, 2.4, 0.7, 1.8, 1.8, 0.02], np.float32)
-_STEEPNESS = np.array([1, 5, 4, 1.5, 3, 3, 2], np.float32)
+_HALFWAY = np.array([0.001, 4.4, 2.4, 0.7, 1.8, 1.8, 0.02], np.float32)
+_STEEPNESS = np.array([2, 5, 4, 1.5, 3, 3, 2], np.float32)
 # In a building with a mean load well above this, equipment must be larger in proportion to stand out.
 _LARGE_HOME_KW = 3.0
 _DARK_HOURS = 3
 _WEATHER_SHARE = 0.04
+# A nightly load is on a timer, as a water heater is, if less than about this share of it goes with the cold.
+_HEATING_SHARE, _HEATING_STEEPNESS = 0.6, 5
 
 
 def traits_of(features: Features, window: Window, celsius: Celsius) -> Float32s:
@@ -24,7 +26,7 @@ def traits_of(features: Features, window: Window, celsius: Celsius) -> Float32s:
     return np.hstack([features.usage, kwh_per_degree(features, window, celsius)])
 
 
-def signs_of(features: Features, traits: Float32s) -> Float32s:
+def signs_of(features: Features, traits: Float32s, window: Window, celsius: Celsius) -> Float32s:
     """Meters x `SIGNS`, from 0 for no sign to 1 for a plain one.
 
     They level off, so that a large solar roof is as near to a small one as can be, and both far from none.
@@ -46,4 +48,7 @@ def signs_of(features: Features, traits: Float32s) -> Float32s:
     # The sun alone makes a home's import higher at night and in winter.
     for name in ("nightly", "heating"):
         signs[:, SIGNS.index(name)] *= 1 - signs[:, SIGNS.index("export")]
-    return signs
+    heating = night_heating_share(features, window, celsius).clip(0, 10) / _HEATING_SHARE
+    # A car that charges on most nights is not on a timer. Only the plainest bursts tell it from heaters.
+    steady = signs[:, SIGNS.index("nightly")] * (1 - signs[:, SIGNS.index("burst")] ** 6)
+    return np.column_stack([signs, np.nan_to_num(steady / (1 + heating**_HEATING_STEEPNESS))])

@@ -35,24 +35,31 @@ _BURST_WEEKS = 8
 @dataclass(frozen=True)
 class Weeks:
     values: Float32s
-    """Meters x weeks x (the mean, `LOADS`, energies). NaN for a week with under 80% of its readings."""
+    """Meters x weeks x (the mean, the night's mean import, `LOADS`, energies).
+
+    They are NaN for a week with under 80% of its readings.
+    """
 
     @staticmethod
     def width(clock: Clock) -> int:
-        return 1 + len(LOADS) + weekly_levels(clock.slots_per_day)
+        return 2 + len(LOADS) + weekly_levels(clock.slots_per_day)
 
     @property
     def means(self) -> Float32s:
         return self.values[:, :, 0]
 
     @property
+    def night_means(self) -> Float32s:
+        return self.values[:, :, 1]
+
+    @property
     def loads(self) -> Float32s:
-        return self.values[:, :, 1 : 1 + len(LOADS)]
+        return self.values[:, :, 2 : 2 + len(LOADS)]
 
     @property
     def energies(self) -> Float32s:
         """Coarsest first."""
-        return self.values[:, :, 1 + len(LOADS) :]
+        return self.values[:, :, 2 + len(LOADS) :]
 
 
 def weekly_levels(slots_per_day: int) -> int:
@@ -69,7 +76,7 @@ def summarise_weeks(
     loads = _core.weekly_loads(
         panel.kwh, blocks, LEAST_PRESENT, hold, _BURST_WEEKS, NIGHT_HOURS * hour, waking
     )
-    loads[:, :, 1:] *= hour
+    loads[:, :, 2:] *= hour
     transformed = blocks[-(energy_weeks or len(weeks)) :]
     energies = _core.block_energies(panel.kwh, transformed, day, lowpass(wavelet), LEAST_PRESENT)
     summaries = Weeks(np.full((len(loads), len(weeks), Weeks.width(clock)), np.nan, np.float32))

@@ -39,9 +39,9 @@ def weekly_loads(
     morning: int,
     waking: tuple[int, int],
 ) -> Float32s:
-    """Meters x weeks x (the mean, `batch.features.weekly.LOADS`), in kWh an interval. A row of `columns` is a
-    week, which is NaN with less than the share `least_present` of its readings. Only each meter's last
-    `burst_weeks` other weeks have bursts. The remaining arguments count intervals."""
+    """Meters x weeks x (mean, mean import at night, `batch.features.weekly.LOADS`), in kWh an interval.
+    A row of `columns` is a week, which is NaN with less than the share `least_present` of its readings. Only
+    a meter's last `burst_weeks` usable weeks have bursts. The remaining arguments count intervals."""
 
 def daily_means(kwh: Float32s, columns: Int64s) -> tuple[Float32s, Float32s, Int32s]:
     """The mean for each time of day, and each day's sum and count of readings (meters x days)."""

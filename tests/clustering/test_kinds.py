@@ -8,6 +8,7 @@ import pytest
 import loadkin
 from loadkin.api.cluster import describe_clusters
 from loadkin.batch.archive.clusterings import cluster_names, read_clustering
+from loadkin.batch.clustering import first_stage
 from loadkin.batch.clustering.names import kind_of
 from loadkin.batch.clustering.recluster import shortfall
 from loadkin.errors import SettingError
@@ -54,6 +55,22 @@ def test_small_kinds_get_clusters_of_their_own_and_are_named(settings):
     clustering = after(equipped(), 35, **settings)
     assert kinds(clustering) == EQUIPPED + ["evening peak"] * 96
     assert len(set(clustering.names)) == len(clustering.ids) <= 20
+
+
+def test_a_water_heater_on_a_timer_is_kept_apart_from_storage_heaters():
+    def water_heater(rng):
+        return rng.uniform(3, 6) * (HOURS >= 0.5) * (rng.normal(4, 0.7, (DAYS, 1)) > HOURS)
+
+    clustering = after(equip(equipped(), range(24, 32), water_heater), 35, clusters=5)
+    assert kinds(clustering)[:32] == EQUIPPED + ["heavy night use"] * 8
+
+
+def test_medoids_from_a_sample_place_every_meter_and_keep_it_there(monkeypatch):
+    monkeypatch.setattr(first_stage, "_LEAST_SAMPLE", 60)
+    monkeypatch.setattr(first_stage, "_SAMPLED_PER_GROUP", 1)
+    before, later = by_week(equipped(), 5, 6, min_cluster_size=4)
+    assert kinds(before) == kinds(later) == EQUIPPED + ["evening peak"] * 96
+    assert later.moved.sum() <= 3
 
 
 def test_night_load_is_not_called_heating_without_temperatures():

@@ -116,7 +116,7 @@ def test_weekly_loads_agree_with_their_definition(width, hold):
     # Bursts are sought in the last weeks that have enough readings.
     later = np.vstack([columns, columns[1] + 2 * width])
     fewer, without = _core.weekly_loads(kwh.reshape(40, -1), later, 0.8, hold, 1, *times), found.copy()
-    without[:, 0, 2:4] = np.nan
+    without[:, 0, 3:5] = np.nan
     np.testing.assert_array_equal(fewer, np.pad(without, ((0, 0), (0, 1), (0, 0)), constant_values=np.nan))
 
     kwh = kwh[1:]
@@ -127,6 +127,7 @@ def test_weekly_loads_agree_with_their_definition(width, hold):
     at_night = (np.arange(held.shape[2]) // hour + 2) % 24 < 7
     expected = [
         np.nanmean(kwh, axis=2).mean(axis=2),
+        np.nanmean(kwh, axis=2)[:, :, : 7 * hour].clip(0).mean(axis=2),
         np.nanmean((-kwh).clip(0), axis=(2, 3)),
         np.maximum(held.max(axis=2), 1.7 * long.max(axis=2)),
         held[:, :, at_night].max(axis=2),

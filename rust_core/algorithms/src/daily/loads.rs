@@ -12,9 +12,9 @@ use rayon::prelude::*;
 use super::{METERS_PER_TASK, Selection};
 use crate::{Error, Matrix, Result, require};
 
-/// The mean, mean export, the largest burst, the largest that starts at night, and the routine's mean import
-/// in the night less that in the rest of the day. All are in kWh an interval.
-pub const LOADS: usize = 5;
+/// The mean, the night's mean import, mean export, the largest burst, the largest that starts at night, and
+/// the routine's mean import in the night less that in the rest of the day. All are in kWh an interval.
+pub const LOADS: usize = 6;
 
 /// An excess that is held for this many hours counts this many times in the largest burst.
 const LONG_HOURS: usize = 4;
@@ -88,14 +88,15 @@ impl WithSimd for Task<'_> {
                 if f64::from(totals.readings) >= self.least {
                     let (night, day) = work.routine.split_at(self.times.morning);
                     let nightly = work.mean_import(night) - work.mean_import(day);
-                    *out = [totals.mean, totals.export, f32::NAN, f32::NAN, nightly];
+                    let night_mean = work.mean_import(&work.means[..self.times.morning]);
+                    *out = [totals.mean, night_mean, totals.export, f32::NAN, f32::NAN, nightly];
                 }
             }
             let usable = out.iter_mut().enumerate().filter(|(_, out)| !out[0].is_nan());
             for (index, out) in usable.rev().take(self.times.burst_weeks) {
                 let week = self.weeks.get(kwh, index, &mut spare);
                 work.take_in(week);
-                (out[2], out[3]) = work.bursts(week, self.times);
+                (out[3], out[4]) = work.bursts(week, self.times);
             }
         }
     }
@@ -111,6 +112,8 @@ struct Work<S: Simd> {
     simd: S,
     /// Infinite at a time with under two readings.
     routine: Vec<f32>,
+    /// For each time of day. NaN at one with no reading.
+    means: Vec<f32>,
     /// Above the routine, and what is held from each interval on. Both end in a day of zeros.
     excess: Vec<f32>,
     held: Vec<f32>,
@@ -121,10 +124,10 @@ struct Work<S: Simd> {
 impl<S: Simd> Work<S> {
     fn new(simd: S, day: usize) -> Self {
         let zeros = |days: usize| vec![0.0; days * day];
-        Self { simd, routine: zeros(1), excess: zeros(8), held: zeros(8), peaks: zeros(1) }
+        Self { simd, routine: zeros(1), means: zeros(1), excess: zeros(8), held: zeros(8), peaks: zeros(1) }
     }
 
-    /// Finds the routine.
+    /// Finds the routine and the means.
     #[inline(always)]
     fn take_in(&mut self, week: &[f32]) -> Totals {
         let simd = self.simd;
@@ -133,7 +136,8 @@ impl<S: Simd> Work<S> {
         let (week, routine) = (S::as_simd_f32s(week).0, S::as_mut_simd_f32s(&mut self.routine).0);
         let width = routine.len();
         let (mut readings, mut total, mut export, mut means, mut blank) = (zero, zero, zero, zero, zero);
-        for (time, routine) in routine.iter_mut().enumerate() {
+        let by_time = routine.iter_mut().zip(S::as_mut_simd_f32s(&mut self.means).0);
+        for (time, (routine, mean)) in by_time.enumerate() {
             let (mut lowest, mut second, mut count, mut sum) = (infinity, infinity, zero, zero);
             for day in 0..7 {
                 let kwh = week[day * width + time];
@@ -145,9 +149,9 @@ impl<S: Simd> Work<S> {
                 second = simd.min_f32s(simd.max_f32s(kwh, lowest), second);
                 lowest = simd.min_f32s(kwh, lowest);
             }
-            *routine = second;
+            (*routine, *mean) = (second, simd.div_f32s(sum, count));
             (readings, total) = (simd.add_f32s(readings, count), simd.add_f32s(total, sum));
-            means = simd.add_f32s(means, simd.div_f32s(sum, simd.max_f32s(count, one)));
+            means = simd.add_f32s(means, simd.select_f32s(simd.equal_f32s(count, zero), zero, *mean));
             blank = simd.add_f32s(blank, simd.select_f32s(simd.equal_f32s(count, zero), one, zero));
         }
         let readings = simd.reduce_sum_f32s(readings);
@@ -196,13 +200,13 @@ impl<S: Simd> Work<S> {
         )
     }
 
-    /// Over the times of day at which the routine is known.
+    /// Over the times of day at which the profile is known.
     #[inline(always)]
-    fn mean_import(&self, routine: &[f32]) -> f32 {
+    fn mean_import(&self, profile: &[f32]) -> f32 {
         let simd = self.simd;
         let (zero, one, infinity) =
             (simd.splat_f32s(0.0), simd.splat_f32s(1.0), simd.splat_f32s(f32::INFINITY));
-        let ((whole, rest), mut sums, mut counts) = (S::as_simd_f32s(routine), zero, zero);
+        let ((whole, rest), mut sums, mut counts) = (S::as_simd_f32s(profile), zero, zero);
         for &kwh in whole {
             let known = simd.less_than_f32s(kwh, infinity);
             sums = simd.add_f32s(sums, simd.select_f32s(known, simd.max_f32s(kwh, zero), zero));
