@@ -7,6 +7,7 @@ import sys
 from cyclopts import App, Group
 from cyclopts.config import Env
 
+from loadkin.cli.lean import lean
 from loadkin.errors import LoadkinError
 
 # By task, each command's function and summary.
@@ -76,7 +77,8 @@ def main() -> None:
     logging.basicConfig(format="%(message)s", level=logging.WARNING)
     logging.getLogger("loadkin").setLevel(logging.INFO)
     try:
-        app(sys.argv[1:])
+        with lean():
+            app(sys.argv[1:])
     except BrokenPipeError:
         # The reader has gone, as after `| head`; Python would complain again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -4,7 +4,6 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from loadkin.cli.lean import lean
 from loadkin.cli.options import StoreOption, flat
 from loadkin.settings.reading import ReadSettings
 
@@ -29,5 +28,4 @@ def import_(
     """Add readings from files and account for every row. The files are stored whole or not at all."""
     from loadkin.api.importing import import_readings
 
-    with lean():
-        print(import_readings(files, store, reading, dry_run=dry_run, overwrite=overwrite))
+    print(import_readings(files, store, reading, dry_run=dry_run, overwrite=overwrite))

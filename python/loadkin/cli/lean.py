@@ -1,10 +1,12 @@
-"""Two costs of a short-lived process that a command need not pay."""
+"""Costs of a short-lived process that a command need not pay."""
 
 import atexit
 import gc
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 class _NoPandas:
@@ -15,14 +17,17 @@ class _NoPandas:
 
 @contextmanager
 def lean() -> Iterator[None]:
-    """For work on files, once its modules are imported.
+    """Arrow loads pandas wherever it is installed, only to recognise its types, and no command is given any.
 
-    Arrow loads pandas wherever it is installed, only to recognise its types (0.17 s), and Python looks
-    through every module's objects for cycles on its way out (0.1 s).
+    Python looks for cycles among the modules' objects hundreds of times as they load, and again on its way
+    out, and finds next to none.
     """
     atexit.register(gc.freeze)
+    thresholds = gc.get_threshold()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     sys.meta_path.insert(0, finder := _NoPandas())
     try:
         yield
     finally:
         sys.meta_path.remove(finder)
+        gc.set_threshold(*thresholds)
