@@ -9,16 +9,15 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from loadkin.errors import SettingError
-from loadkin.meters.buckets import ALL_BUCKETS, buckets_of
-from loadkin.meters.clock import day_number
-from loadkin.meters.meter_ids import normal_id
+from loadkin.meters.buckets import ALL_BUCKETS, buckets_of, overlap
+from loadkin.meters.meter_ids import given_ids
 from loadkin.meters.output import write_panels
 from loadkin.meters.panel import Panel, long_frame
+from loadkin.meters.spans import slots_of_days
 from loadkin.meters.store import Location, Store
 from loadkin.meters.store.snapshot import Snapshot
+from loadkin.phrases import first_few
 from loadkin.progress import progress
-from loadkin.settings.forecasting import parse_date
 
 if TYPE_CHECKING:
     import polars as pl
@@ -79,15 +78,9 @@ class _Selection:
 
     @classmethod
     def of(cls, store: Location, meters: Meters, start: Day, end: Day) -> "_Selection":
-        if start and end and parse_date(start) > parse_date(end):
-            raise SettingError(f"The last day, {end}, is before the first, {start}.")
         readings = Store.open(store).readings.snapshot()
-        clock, span = readings.clock, readings.span
-        first = max(span.start, clock.midnight(day_number(parse_date(start)))) if start else span.start
-        stop = min(span.stop, clock.midnight(day_number(parse_date(end)) + 1)) if end else span.stop
-        if meters is not None:
-            meters = [normal_id(str(meter)) for meter in ([meters] if isinstance(meters, str) else meters)]
-        return cls(readings, range(first, stop), meters)
+        slots = overlap(slots_of_days(readings.clock, start, end), readings.span)
+        return cls(readings, slots, None if meters is None else given_ids(meters))
 
     def panels(self) -> Iterator[Panel]:
         """Of bounded size, each in order of ID. The first is empty, so that there is always one."""
@@ -103,7 +96,7 @@ class _Selection:
                 advance(reached - done)
                 done = reached
         if unseen:
-            log.warning("There are no such readings of %s.", ", ".join(map(repr, sorted(unseen)[:10])))
+            log.warning("There are no such readings of %s.", first_few(sorted(unseen), 10, quoted=True))
 
     def frames(self) -> Iterator["pl.DataFrame"]:
         return (long_frame(panel, self.readings.clock) for panel in self.panels())

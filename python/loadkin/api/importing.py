@@ -23,11 +23,11 @@ from loadkin.meters.panel import Panel, PanelReadings, long_frame
 from loadkin.meters.registers import energy_between
 from loadkin.meters.runs import Runs, Tally
 from loadkin.meters.store import Location, Store
+from loadkin.phrases import first_few
 from loadkin.settings.reading import ReadSettings
 
 log = logging.getLogger(__name__)
 
-_NAMED = 5
 _SCREENED_READINGS, _RECENT_DAYS = 5_000_000, 14
 
 
@@ -74,7 +74,7 @@ def import_readings(
 def _named(inputs: Inputs) -> str:
     given = inputs if isinstance(inputs, list | tuple) else [inputs]
     names = [os.fspath(one) if isinstance(one, str | os.PathLike) else "a data frame" for one in given]
-    return ", ".join(names[:_NAMED]) + (f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else "")
+    return first_few(names)
 
 
 def _keeping_first(source: Source, kept: list[Runs]) -> Iterator[Runs]:
@@ -92,7 +92,7 @@ def _screening(store: Store, account: Account, unstored: list[Runs] | None) -> s
     if not account.span or unstored == []:
         return ""
     clock, limits = store.clock, []
-    first, stop = (clock.slot_at(int(edge.timestamp()) * 10**6) for edge in account.span)
+    first, stop = map(clock.slot_of, account.span)
     if (
         account.meters * (stop - first) > _SCREENED_READINGS
         and stop - first > _RECENT_DAYS * clock.slots_per_day

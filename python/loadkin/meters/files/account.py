@@ -14,6 +14,7 @@ from loadkin.arrays import Bools
 from loadkin.errors import InputError
 from loadkin.meters.files.rows import Array, Rows
 from loadkin.meters.runs import Tally
+from loadkin.phrases import first_few
 
 _PLACES_KEPT, _SHOWN = 20, 8
 _COLLISIONS_KEPT = 500
@@ -240,8 +241,7 @@ def _printable(text: str) -> str:
 
 
 def _some(names: list[str], most: int) -> str:
-    shown = ", ".join(map(_printable, names[:most]))
-    return f"{shown} and {len(names) - most:,} more" if len(names) > most else shown
+    return first_few([*map(_printable, names)], most)
 
 
 def _aligned(frame: pl.DataFrame) -> list[str]:
