@@ -59,6 +59,7 @@ class NumberReader:
             cells.str.normalize("NFKC")
             .str.strip_chars(' \t\r\n\0"')
             .str.replace("\u2212", "-", literal=True)
+            .str.replace(r"^\((\d[^()]*)\)$|^(\d[\d.,]*)-$", "-${1}${2}")
             .str.replace_all(r"(\d)[ '\u2019](\d{3})", "${1}${2}")
         )
         if self.habit.choice is None:
