@@ -160,9 +160,21 @@ def meter_buckets(meters: list[str]) -> Int32s:
 def meter_union(lists: list[list[str]]) -> tuple[list[str], list[Int32s]]:
     """Every ID once, by bucket and then by ID, and where each list's IDs are in that order."""
 
+_Column = tuple[NDArray[np.number], Int64s, Int32s, NDArray[np.uint8]]
+"""Its values, and the rows that have none. Values of int32 number its distinct texts, whose offsets and bytes
+follow."""
+
+def csv_columns(
+    block: NDArray[np.uint8], types: list[str | None], separator: int, decimal_mark: int, blanks: list[str]
+) -> tuple[list[_Column], int] | None:
+    """The columns that have the name of an Arrow type, and the number of lines. None if any line is not
+    regular, or any cell is not plainly of its type."""
+
 def json_columns(
-    block: NDArray[np.uint8], keys: list[str], wanted: int
-) -> tuple[list[tuple[NDArray[np.int32], Int64s, NDArray[np.uint8]]], Int64s, Int64s, int, list[str]]:
-    """Lines of JSON objects as columns of text, one for each of the first `wanted` keys: its codes, and the
-    offsets and bytes of its distinct texts. Then the rows' line numbers, the malformed lines, the number of
-    lines, and the keys that are not among `keys`."""
+    block: NDArray[np.uint8], keys: list[str], types: list[str]
+) -> tuple[list[_Column], Int64s, Int64s, int, list[str]]:
+    """Lines of JSON objects as columns, one for each of the first keys, of `types` or else of text. Then the
+    rows' line numbers, the malformed lines, the number of lines, and the keys that are not among `keys`."""
+
+def stable_order(keys: Int32s | Int64s) -> Int64s:
+    """`np.argsort(keys, kind="stable")`, in linear time."""

@@ -4,11 +4,12 @@ use pyo3::prelude::*;
 
 mod arrays;
 mod buckets;
+mod columns;
 mod csv;
 mod daily;
 mod energies;
-mod json_lines;
 mod messages;
+mod order;
 mod pam;
 mod runs;
 mod screening;
@@ -18,11 +19,12 @@ mod wer;
 #[pymodule]
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     buckets::register(module)?;
+    columns::register(module)?;
     csv::register(module)?;
     daily::register(module)?;
     energies::register(module)?;
-    json_lines::register(module)?;
     messages::register(module)?;
+    order::register(module)?;
     pam::register(module)?;
     runs::register(module)?;
     screening::register(module)?;

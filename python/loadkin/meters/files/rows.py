@@ -1,11 +1,12 @@
 """Values on their way from a file to the store's grid."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from loadkin import _core
 from loadkin.arrays import Bools, Int64s
 
 Array = NDArray[Any]
@@ -66,17 +67,21 @@ class Rows:
         meter = self["meter"].astype(np.int64)
         return (meter * channels + self["channel"]) << 32
 
-    def by_meter(self) -> "Rows":
-        """Grouped by meter, and otherwise in the same order."""
+    def by_meter(self, room: Callable[[Array], Array] | None = None) -> "Rows":
+        """Grouped by meter, and otherwise in the same order. `room` gives the array to copy a column to."""
         meter = self["meter"]
-        if not (meter[1:] < meter[:-1]).any():
-            return self
-        keys = meter - meter.min()
-        # NumPy sorts keys of up to 16 bits by radix, in linear time.
-        order = np.argsort(keys.astype(np.uint8 if keys.max() < 256 else np.uint16), kind="stable")
-        if keys.max() >> 16:
-            order = order[np.argsort((keys >> 16).astype(np.uint16)[order], kind="stable")]
-        return self.take(order)
+        order = (
+            _core.stable_order(meter.astype(np.int32, copy=False)) if (meter[1:] < meter[:-1]).any() else None
+        )
+        if room is None:
+            return self if order is None else self.take(order)
+        copies = {name: room(column) for name, column in self.columns.items()}
+        for name, column in self.columns.items():
+            if order is None:
+                copies[name][:] = column
+            else:
+                column.take(order, out=copies[name], mode="clip")
+        return Rows(**copies)
 
     @staticmethod
     def join(parts: Sequence["Rows"]) -> "Rows":

@@ -79,7 +79,8 @@ class Distinct:
         if not pa.types.is_dictionary(column.type):
             plain = _is_opaque(column.type) or pa.types.is_null(column.type)
             column = (as_text(column) if plain else column).dictionary_encode()
-        codes, texts = column.indices, pl.Series(as_text(column.dictionary), dtype=pl.String).fill_null("")
+        codes, texts = column.indices, pl.Series(as_text(column.dictionary), dtype=pl.String)
+        texts = texts.fill_null("") if texts.has_nulls() else texts
         if codes.null_count:
             codes, texts = codes.cast(pa.int32()).fill_null(len(texts)), texts.append(pl.Series([""]))
         return Distinct(codes.to_numpy(), texts)

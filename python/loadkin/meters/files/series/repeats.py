@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from loadkin import _core
 from loadkin.meters.files.account import Account
 from loadkin.meters.files.rows import Array, Rows, groups
 
@@ -49,17 +50,20 @@ def in_order(rows: Rows, account: Account, received: int) -> Rows:
 
 
 def _order(rows: Rows) -> Array:
-    """By series, then time, then arrival. Sorting keys that end in their row's number beats a stable sort."""
-    series, at = rows.series() >> 32, rows["at"] - rows["at"].min()
-    keys: Array = (series - series.min()) << int(at.max()).bit_length() | at
-    bits = len(rows).bit_length()
-    if int(keys.max()).bit_length() + bits > 63:
-        return np.argsort(keys, kind="stable")
-    keys <<= bits
-    keys |= np.arange(len(rows))
-    keys.sort()
-    keys &= (1 << bits) - 1
-    return keys
+    """By series, then time, then arrival."""
+    series, at = rows["meter"] - rows["meter"].min(), rows["at"] - rows["at"].min()
+    if "channel" in rows:
+        series = series.astype(np.int64) * (int(rows["channel"].max()) + 1) + rows["channel"]
+    # Keys that lie close together sort in one pass, so times are counted in the longest step that fits all.
+    step = int(np.gcd.reduce(at[:: len(at) // 1000 + 1])) or 1
+    steps = at // step
+    at = steps if (steps * step == at).all() else at
+    length = int(at.max()) + 1
+    kind = np.int32 if (int(series.max()) + 1) * length < 1 << 31 else np.int64
+    keys = series.astype(kind, copy=False)
+    keys *= length
+    keys += at.astype(kind)
+    return _core.stable_order(keys)
 
 
 def _without_drift(rows: Rows) -> Rows:

@@ -2,18 +2,17 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from loadkin import _core
 from loadkin.errors import InputError
-from loadkin.meters.files.rows import Array
 from loadkin.meters.files.sheets.files import Document
 from loadkin.meters.files.sheets.json_document import parsed
+from loadkin.meters.files.sheets.kernel_columns import as_arrow
 from loadkin.meters.files.sheets.sheet import Batch, Wanted
 from loadkin.meters.files.sheets.text import blocks
 from loadkin.threads import map_ahead
@@ -38,15 +37,15 @@ class JsonLinesSheet:
 
     def batches(self, wanted: Wanted) -> Iterator[Batch]:
         keys = list(dict.fromkeys([*(self._names[column] for column in wanted.types), *self._names]))
+        kinds = [kind if wanted.decimal == "." else None for kind in wanted.types.values()]
         spare: list[bytearray] = []
 
         def parse(block: bytearray) -> tuple[Batch, int]:
             columns, lines, malformed, count, new = _core.json_columns(
-                np.frombuffer(block, np.uint8), keys, len(wanted.types)
+                np.frombuffer(block, np.uint8), keys, list(map(str, kinds))
             )
             spare.append(block)
-            kinds = (kind if wanted.decimal == "." else None for kind in wanted.types.values())
-            cells = (_column(*parts, kind) for parts, kind in zip(columns, kinds, strict=True))
+            cells = map(partial(as_arrow, large=True), columns, kinds)
             return Batch(
                 dict(zip(wanted.types, cells, strict=True)), lines, malformed, new_columns=new
             ), count
@@ -55,18 +54,6 @@ class JsonLinesSheet:
         for batch, count in map_ahead(parse, blocks(self._document, self._encoding, spare=spare)):
             yield replace(batch, lines=batch.lines + before, malformed=batch.malformed + before)
             before += count
-
-
-def _column(codes: Array, offsets: Array, text: Array, kind: pa.DataType | None) -> pa.Array:
-    """In the type that is hoped for, if all its texts have that."""
-    if len(offsets) == 1:
-        return pa.nulls(len(codes), pa.string())
-    texts = pa.LargeStringArray.from_buffers(len(offsets) - 1, pa.py_buffer(offsets), pa.py_buffer(text))
-    indices = pa.array(codes, mask=codes < 0 if codes.min(initial=0) < 0 else None)
-    with suppress(pa.ArrowInvalid):
-        if kind is not None:
-            return texts.cast(kind).take(indices)
-    return pa.DictionaryArray.from_arrays(indices, texts, safe=False)
 
 
 def is_record(line: str) -> bool:

@@ -1,4 +1,7 @@
-"""Text files in blocks of whole lines, and CSV parsed by Arrow with its line numbers kept."""
+"""Text files in blocks of whole lines, and CSV with its line numbers kept.
+
+A Rust kernel reads a block whose lines are all regular. Arrow reads any other, to the same columns.
+"""
 
 import csv
 import io
@@ -12,8 +15,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv as arrow_csv
 
+from loadkin import _core
 from loadkin.errors import InputError
 from loadkin.meters.files.sheets.files import Document, reading
+from loadkin.meters.files.sheets.kernel_columns import as_arrow
 from loadkin.meters.files.sheets.sheet import HEAD_ROWS, Batch, Wanted
 from loadkin.threads import map_ahead
 
@@ -137,7 +142,7 @@ class CsvSheet:
         above = len("".join(self._lines[:line]).encode())
 
         def parse(block: bytearray) -> tuple[Batch, int]:
-            parsed = self._parse(block, wanted)
+            parsed = self._parse_regular(block, wanted) or self._parse(block, wanted)
             spare.append(block)
             return parsed
 
@@ -148,6 +153,17 @@ class CsvSheet:
                 raise InputError(f"{self.name} line {line - count} opens a quotation that is not closed.")
             yield replace(batch, lines=batch.lines + line, malformed=batch.malformed + line)
             line += count
+
+    def _parse_regular(self, block: bytearray, wanted: Wanted) -> tuple[Batch, int] | None:
+        types = [str(wanted.types[at]) if at in wanted.types else None for at in range(wanted.width)]
+        marks = ord(self._mark), ord(wanted.decimal)
+        if not (read := _core.csv_columns(np.frombuffer(block, np.uint8), types, *marks, _BLANKS)):
+            return None
+        columns = {
+            at: as_arrow(parts, wanted.types[at])
+            for at, parts in zip(sorted(wanted.types), read[0], strict=True)
+        }
+        return Batch({at: columns[at] for at in wanted.types}, np.arange(1, read[1] + 1)), read[1]
 
     def _parse(self, block: bytearray, wanted: Wanted) -> tuple[Batch, int]:
         """The batch and its number of lines, or minus the line at which it cannot be parsed."""
