@@ -15,7 +15,7 @@ from loadkin.meters.store.schemas.runs import GROUPINGS
 
 @dataclass(frozen=True, eq=False)
 class Members:
-    meters: list[str]
+    meters: pl.Series
     groups: Groups
     """It has a label for each of `meters`."""
     erasures: int = 0
@@ -25,7 +25,7 @@ class Members:
     def key(self) -> str:
         """Runs with the same members share one stored grouping."""
         digest = blake2b(repr((self.erasures, self.groups.names)).encode(), digest_size=8)
-        digest.update("\n".join(self.meters).encode())
+        digest.update(self.meters.str.join("\n").item().encode())
         digest.update(self.groups.labels.tobytes())
         return digest.hexdigest()
 
@@ -59,5 +59,5 @@ def read_grouping(store: Store, key: str) -> Members:
     rows = store.table(GROUPINGS).read(pl.col("grouping") == key).sort("position")
     sizes = rows["meter_ids"].list.len().fill_null(0).to_numpy()
     labels = np.arange(len(rows), dtype=np.int32).repeat(sizes)
-    meters = rows["meter_ids"].filter(sizes > 0).explode().to_list()
+    meters = rows["meter_ids"].filter(sizes > 0).explode()
     return Members(meters, Groups(rows["name"].to_list(), labels))

@@ -54,7 +54,7 @@ class ActualDays:
     def of(self, day: int, recent: Recent, groups: Groups) -> Actual:
         clock = self._clock
         if day not in self._days:
-            count = min(_HELD_READINGS // (len(recent.meters) * clock.slots_per_day), _HELD_DAYS)
+            count = min(_HELD_READINGS // (len(recent) * clock.slots_per_day), _HELD_DAYS)
             # With a horizon of several days, the next forecast asks again for up to six days before this one.
             self._days = range(day - 6, day + count) if count > 7 else range(day, day + 1)
             self._held = self._in_memory(self._days) if count > 7 else self._readings

@@ -107,7 +107,7 @@ class Measurer:
         measured = np.full((len(_MEASURED), run.series, stop - run.start), np.nan)
         # Screening judges the day by the days after it too, as it does in a backtest.
         readings = self._readings.until(self._reached)
-        if run.grouping is None or not (recent := read_recent(readings, run.origin, run.day)).meters:
+        if run.grouping is None or not (recent := read_recent(readings, run.origin, run.day)):
             return measured
         members = read_grouping(self._store, run.grouping)
         # The run's own smallest series shows that its minimum was no higher than that.
@@ -149,7 +149,7 @@ class Measurer:
         """
         names, register = members.groups.names, self._register.on(run.day)
         supplied, left = (set(register.filter(on_supply=state)["meter_id"]) for state in (True, False))
-        labels, rows = np.full(len(recent.meters), -1, np.int32), recent.rows_of(members.meters)
+        labels, rows = np.full(len(recent), -1, np.int32), recent.rows_of(members.meters)
         labels[rows[rows >= 0]] = members.groups.labels[rows >= 0]
         leavers = np.array([meter in left for meter in members.meters], bool)
         change = -np.bincount(members.groups.labels[leavers], minlength=len(names))

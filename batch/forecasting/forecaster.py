@@ -16,6 +16,7 @@ from loadkin.batch.forecasting.intraday import update
 from loadkin.batch.forecasting.predict import CAUSES, FEWEST_DAYS, Prediction, predict
 from loadkin.batch.forecasting.result import Forecast, Trust
 from loadkin.batch.forecasting.scenarios import Scenarios
+from loadkin.batch.population.adding import Errand
 from loadkin.batch.population.executor import executor
 from loadkin.batch.population.groupings.choice import Grouping
 from loadkin.batch.population.groups import Groups
@@ -77,7 +78,7 @@ class Forecaster:
         self.kept, self.register = kept or KeptSums(), Register.of(store)
         self.exogenous = Exogenous(store, self.settings, belated_weather=belated_weather)
         self._store, self._clock, self._experts = store, store.clock, tuple(experts)
-        self._executor = executor(scheduler)
+        self._executor = executor(scheduler) if scheduler else None
 
     def origin(self, day: int) -> int:
         """By the schedule, the forecast of `day` uses the readings before this slot."""
@@ -101,11 +102,13 @@ class Forecaster:
                 basis = self.basis(readings, partition, target, origin)
             yield self.work_out(basis, day, ahead, explain=explain, scenarios=scenarios)
 
-    def active(self, readings: Readings, day: int, origin: int | None = None) -> Recent:
+    def active(
+        self, readings: Readings, day: int, origin: int | None = None, errand: Errand | None = None
+    ) -> Recent:
         """The meters whose load on `day` is forecast."""
         origin = self.origin(day) if origin is None else origin
-        recent = read_recent(readings, origin, day, self._executor)
-        if not recent.meters:
+        recent = read_recent(readings, origin, day, self._executor, errand)
+        if not recent:
             which = " that is on supply" if self.register else ""
             raise NotEnoughDataError(
                 f"No meter{which} reported in the {ACTIVE_DAYS} days before "
@@ -117,7 +120,12 @@ class Forecaster:
     def basis(self, readings: Readings, partition: Clustering | Grouping, day: int, origin: int) -> Basis:
         self.exogenous.refresh()
         self.register = self.register.refreshed(self._store)
-        clock, readings, recent = self._clock, readings.until(origin), self.active(readings, day, origin)
+        errand = self.kept.errand(readings, origin)
+        clock, readings, recent = (
+            self._clock,
+            readings.until(origin),
+            self.active(readings, day, origin, errand),
+        )
         if isinstance(partition, Clustering):
             groups = partition.groups(recent)
             names = {series: partition.name_of(series) for series in groups.names}
@@ -130,7 +138,9 @@ class Forecaster:
         if (earliest := clock.midnight(clock.day_of(origin) - days)) > first:
             first = earliest
             notes.append(f"With {len(groups.series):,} series, the models learn from the last {days} days.")
-        load = self.kept.update(readings, recent, groups, first, origin, self._executor, salvaging=True).load
+        load = self.kept.update(
+            readings, recent, groups, first, origin, self._executor, salvaging=True, errand=errand
+        ).load
         if np.isnan(load[0, : max(clock.midnight(day) - first, 0)]).all():
             # Too few meters ever reported at the same time to make a sum, but each has a profile.
             first = min(origin, clock.midnight(day)) - clock.slots_per_day
@@ -138,7 +148,7 @@ class Forecaster:
             np.add.at(usual, groups.labels, recent.profiles)
             load = usual[:, clock.time_of_day(first, origin)]
 
-        of_groups = self.register.stations(day, recent.meters, groups.labels, len(groups.names))
+        of_groups = self.register.stations(day, recent.meter_ids, groups.labels, len(groups.names))
         stations = [_added(each) for each in groups.series_of(of_groups)]
         return Basis(recent, groups, first, groups.sum_up(load), names, stations, tuple(notes))
 

@@ -42,7 +42,7 @@ def _doubts(basis: Basis) -> Iterator[tuple[Bools, str]]:
     # Comparing all the IDs is slow, so it is done only if the answer can matter.
     if not len(recent.unread) or (unread_shares := _shares(basis, recent.unread)).max() < _DOUBTFUL_SHARE:
         return
-    unread = np.zeros(len(recent.meters), bool)
+    unread = np.zeros(len(recent), bool)
     unread[recent.unread] = True
 
     found = lookalikes(recent.meter_ids.filter(unread), recent.meter_ids.filter(~unread))

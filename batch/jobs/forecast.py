@@ -105,7 +105,7 @@ class ForecastJob:
         require_series(forecast.series, self.order.market)
         draft = Draft(
             forecast=replace(forecast, notes=(*forecast.notes, *notes)),
-            members=Members(first.recent.meters, first.groups, self._store.erasures.version()),
+            members=Members(first.recent.meter_ids, first.groups, self._store.erasures.version()),
             line=self.line,
             recipe=self._recipe,
             intraday=self.order.settings.intraday,
@@ -162,5 +162,5 @@ class _Everyone:
     name: str = "all"
 
     def groups(self, recent: Recent, day: int) -> Groups:
-        require_enough(len(recent.meters), int(recent.live.sum()), self.fewest)
-        return Groups([self.name], np.zeros(len(recent.meters), np.int32))
+        require_enough(len(recent), int(recent.live.sum()), self.fewest)
+        return Groups([self.name], np.zeros(len(recent), np.int32))

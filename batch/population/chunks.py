@@ -6,18 +6,20 @@ Chunks depend only on the meters, and their results are combined in order, so wh
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import repeat
 from typing import TypeVar
 
 import numpy as np
 import polars as pl
 
-from loadkin.arrays import Int64s
+from loadkin.arrays import Int32s
 from loadkin.batch.population.executor import Executor
 from loadkin.batch.population.meter_lists import buckets_in
 from loadkin.batch.population.screening import Screened
 from loadkin.batch.population.screening.judge import Memory
 from loadkin.meters.buckets import ALL_BUCKETS, aligned_shares
-from loadkin.meters.panel import Readings
+from loadkin.meters.panel import Panel, Readings
+from loadkin.threads import map_ahead
 
 Done = TypeVar("Done")
 
@@ -30,6 +32,13 @@ class Chunk:
     readings: Screened
     meters: pl.DataFrame
     """The rows of the given frame whose meters are in this chunk, with each one's place there as `row`."""
+
+    def panels(self, slots: range, *, few: bool) -> Iterator[tuple[Panel, Int32s]]:
+        """Untrimmed, each with its meters' places in `meters`, or -1. With `few`, no others are read."""
+        ids = self.meters["meter_id"].to_list()
+        place = dict(zip(ids, range(len(ids)), strict=True)).get
+        for panel in self.readings.untrimmed(slots.start, slots.stop, ids if few else None):
+            yield panel, np.fromiter(map(place, panel.meters, repeat(-1)), np.int32, len(panel.meters))
 
 
 def by_chunk(
@@ -46,15 +55,19 @@ def by_chunk(
         for share, rows in zip(shares, _rows_in(shares, meters["meter_id"]), strict=True)
     )
     memories = []
-    for done, memory in (run or map)(partial(_remembering, work), chunks):
+    for done, memory in (run or _two_at_a_time)(partial(_remembering, work), chunks):
         memories.append(memory)
         yield done
     readings.learn(dict(zip(shares, memories, strict=True)))
 
 
-def _rows_in(shares: list[range], meters: pl.Series) -> list[Int64s]:
+_two_at_a_time = partial(map_ahead, most=2)
+"""One chunk leaves cores idle while it begins and ends."""
+
+
+def _rows_in(shares: list[range], meters: pl.Series) -> list[Int32s]:
     buckets = buckets_in(meters)
-    order = np.argsort(buckets, kind="stable")
+    order = np.argsort(buckets, kind="stable").astype(np.int32)
     return np.split(order, np.searchsorted(buckets[order], [share.start for share in shares[1:]]))
 
 

@@ -2,19 +2,18 @@
 
 from collections.abc import Mapping
 from functools import partial
-from itertools import repeat
 from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
-from loadkin import _core
 from loadkin.arrays import Bools, Float64s, Int32s, Int64s
-from loadkin.batch.population.chunks import Chunk, by_chunk
+from loadkin.batch.population import chunks
+from loadkin.batch.population.adding import Added, Errand, add_up
 from loadkin.batch.population.executor import Executor
 from loadkin.batch.population.groups import Groups
-from loadkin.batch.population.recent import Recent
+from loadkin.batch.population.recent import ACTIVE_DAYS, Recent
 from loadkin.batch.population.salvage import salvage
 from loadkin.batch.population.screening import UNSETTLED_DAYS, Screened
 from loadkin.batch.population.sums import Sums, estimate_gaps
@@ -35,6 +34,20 @@ class KeptSums:
         self._gaps: Int64s = np.empty((0, 3), np.int64)
         """Rows of (meter, first slot, stop slot)."""
 
+    def errand(self, readings: Readings, origin: int) -> Errand | None:
+        """What `read_recent` can sum on its way, in the kept groups: the last slots, as far as they changed.
+
+        A small population stays decoded in memory, so that a second read costs it little.
+        """
+        first = max(origin - ACTIVE_DAYS * readings.clock.slots_per_day, self._first)
+        if len(self._meters) <= chunks.CHUNK_METERS or first >= origin:
+            return None
+        valid = self._still_valid(readings.until(origin), first, origin)
+        slots = range(first + int(np.append(valid, False).argmin()), origin)
+        return (
+            Errand(self._meters, self._labels, Added.nothing(len(self._observed), slots)) if slots else None
+        )
+
     def update(
         self,
         readings: Readings,
@@ -45,38 +58,47 @@ class KeptSums:
         run: Executor | None = None,
         *,
         salvaging: bool = False,
+        errand: Errand | None = None,
     ) -> Sums:
         """Sum the slots from `first` to `stop`, which may pass `recent.origin`.
 
         With `salvaging`, the estimates of gaps use what the readings that were set aside still tell.
+        `errand` is this object's, and was run when `recent` was read.
         """
         readings = Screened.of(readings.until(recent.origin) if stop <= recent.origin else readings)
-        rows, add_up = recent.rows_of(self._meters), partial(_add_up, readings, len(groups.names), run)
-        before = np.full(len(recent.meters), -1, np.int32)
+        add, count = partial(add_up, readings, len(groups.names), run), len(groups.names)
+        rows, before = recent.rows_of(self._meters), np.full(len(recent), -1, np.int32)
         before[rows[rows >= 0]] = self._labels[rows >= 0]
-        going = (self._labels >= 0) & (np.append(groups.labels, -1)[rows] != self._labels)
+        going = (self._labels >= 0) & (np.append(groups.labels, np.int32(-1))[rows] != self._labels)
         coming = np.where(groups.labels != before, groups.labels, np.int32(-1))
 
-        valid = self._still_valid(readings, first, stop)
-        if len(self._observed) != len(groups.names) or going.sum() + (coming >= 0).sum() > len(before) // 4:
-            valid[:] = False
-        observed = np.zeros((len(groups.names), stop - first))
-        staying = self._gaps[~going[self._gaps[:, 0]]]
-        staying[:, 0] = rows[staying[:, 0]]
-        gaps = [np.empty((0, 3), np.int64)]
+        # Kept sums have the meters that have left in them, and an errand's sums do not.
+        valid, observed = self._still_valid(readings, first, stop), np.zeros((count, stop - first))
+        kept, known_gaps = valid.copy(), [np.empty((0, 3), np.int64)]
+        if len(self._observed) != count or going.sum() + (coming >= 0).sum() > len(before) // 4:
+            valid[:] = kept[:] = False
+        elif errand and first <= (fresh := errand.added.slots).start and fresh.stop == stop:
+            valid[-len(fresh) :], kept[-len(fresh) :] = True, False
+            observed[:, -len(fresh) :] = errand.added.load
+            known_gaps += errand.added.gaps
+        for low, high in _stretches(kept) + first:
+            part = observed[:, low - first : high - first]
+            part += self._observed[:, low - self._first : high - self._first]
+            part -= add(self._meters, np.where(rows < 0, self._labels, -1), range(low, high)).load
+            clipped = np.column_stack([self._gaps[:, 0], self._gaps[:, 1:].clip(low, high)])
+            known_gaps.append(clipped[clipped[:, 1] < clipped[:, 2]])
+        gaps = [staying[~going[staying[:, 0]]] for staying in known_gaps]
+        for staying in gaps:
+            staying[:, 0] = rows[staying[:, 0]]
         for low, high in _stretches(valid) + first:
             slots, part = range(low, high), observed[:, low - first : high - first]
-            part += self._observed[:, low - self._first : high - self._first]
-            part -= add_up(self._meters, np.where(going, self._labels, -1), slots)[0]
-            added, their_gaps = add_up(recent.meter_ids, coming, slots)
-            part += added
-            clipped = np.column_stack([staying[:, 0], staying[:, 1:].clip(low, high)])
-            gaps += [their_gaps, clipped[clipped[:, 1] < clipped[:, 2]]]
+            part -= add(self._meters, np.where(going & (rows >= 0), self._labels, -1), slots).load
+            part += (added := add(recent.meter_ids, coming, slots)).load
+            gaps += added.gaps
         for low, high in _stretches(~valid) + first:
-            observed[:, low - first : high - first], their_gaps = add_up(
-                recent.meter_ids, groups.labels, range(low, high)
-            )
-            gaps.append(their_gaps)
+            added = add(recent.meter_ids, groups.labels, range(low, high))
+            observed[:, low - first : high - first] = added.load
+            gaps += added.gaps
 
         self._meters, self._labels, self._parts = recent.meter_ids, groups.labels, readings.parts
         self._first, self._observed, self._gaps = first, observed, _joined(np.concatenate(gaps))
@@ -125,36 +147,6 @@ def _settled(readings: Readings) -> int:
     return readings.clock.midnight(readings.clock.day_of(readings.span.stop) - UNSETTLED_DAYS)
 
 
-def _add_up(
-    readings: Readings, count: int, run: Executor | None, meters: pl.Series, labels: Int32s, slots: range
-) -> tuple[Float64s, Int64s]:
-    """The sums by group of the meters that have one, and their gaps."""
-    totals, gaps = np.zeros((count, len(slots))), [np.empty((0, 3), np.int64)]
-    if len(rows := np.flatnonzero(labels >= 0)):
-        members = pl.DataFrame({"meter_id": meters[rows], "label": labels[rows].astype(np.int32)})
-        work = partial(_add_up_chunk, count=count, slots=slots, few=len(rows) < len(meters) // 2)
-        for sums, own_gaps in by_chunk(work, readings, members, run):
-            totals += sums
-            gaps.append(np.column_stack([rows[own_gaps[:, 0]], own_gaps[:, 1:]]))
-    return totals, np.concatenate(gaps)
-
-
-def _add_up_chunk(chunk: Chunk, count: int, slots: range, few: bool) -> tuple[Float64s, Int64s]:
-    ids, rows, labels = (
-        chunk.meters["meter_id"],
-        *(chunk.meters[name].to_numpy() for name in ("row", "label")),
-    )
-    totals, unseen, gaps = np.zeros((count, len(slots))), np.ones(len(ids), bool), []
-    places = dict(zip(ids.to_list(), range(len(ids)), strict=True))
-    for panel in chunk.readings.panels(slots.start, slots.stop, list(places) if few else None):
-        own = np.fromiter(map(places.get, panel.meters, repeat(-1)), np.int32, len(panel.meters))
-        unseen[own[own >= 0]] = False
-        found = _core.add_by_group(totals, panel.kwh, np.where(own < 0, own, labels[own]))
-        gaps.append(np.column_stack([rows[own[found[:, 0]]], found[:, 1:] + np.int64(slots.start)]))
-    gaps.append(np.column_stack([rows[unseen], np.tile([slots.start, slots.stop], (unseen.sum(), 1))]))
-    return totals, np.concatenate(gaps)
-
-
 def _stretches(chosen: Bools) -> Int64s:
     """Rows of (first, stop) for each stretch of `True`."""
     return np.flatnonzero(np.diff(chosen, prepend=False, append=False)).reshape(-1, 2)
@@ -162,7 +154,7 @@ def _stretches(chosen: Bools) -> Int64s:
 
 def _joined(gaps: Int64s) -> Int64s:
     """Sorted, with gaps that touch made one."""
-    gaps = gaps[np.lexsort((gaps[:, 1], gaps[:, 0]))]
+    gaps = gaps[np.argsort((gaps[:, 0] << 32) + gaps[:, 1])]
     apart = (gaps[1:, 0] != gaps[:-1, 0]) | (gaps[1:, 1] != gaps[:-1, 2])
     if not len(gaps):
         return gaps

@@ -14,9 +14,19 @@ def places_in(meters: pl.Series, wanted: pl.Series | list[str]) -> Int32s:
     asked = pl.Series("meter_id", wanted, pl.String)
     if asked.equals(meters):
         return np.arange(len(meters), dtype=np.int32)
-    known = meters.to_frame("meter_id").with_row_index("place")
-    places = asked.to_frame().join(known, "meter_id", "left", maintain_order="left")["place"]
-    return places.cast(pl.Int32).fill_null(-1).to_numpy(writable=True)
+    if meters.is_empty():
+        return np.full(len(asked), -1, np.int32)
+    # Sorted hashes take a fraction of a join's memory. Should two IDs share one, another seed parts them.
+    seed = 0
+    while True:
+        known, sought = (ids.hash(seed).to_numpy() for ids in (meters, asked))
+        order, turn = (np.argsort(hashes).astype(np.int32) for hashes in (known, sought))
+        places = np.empty(len(asked), np.int32)
+        places[turn] = order.take(known[order].searchsorted(sought[turn]), mode="clip")
+        found = known[places] == sought
+        if np.array_equal((meters.gather(places) == asked).to_numpy(), found):
+            return np.where(found, places, np.int32(-1))
+        seed += 1
 
 
 def buckets_in(meters: pl.Series) -> Int32s:

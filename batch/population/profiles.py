@@ -8,6 +8,7 @@ import polars as pl
 
 from loadkin import _core
 from loadkin.arrays import Bools, Float32s, Int32s, Int64s
+from loadkin.batch.population.adding import Added, Adder, Errand
 from loadkin.batch.population.chunks import Chunk, by_chunk
 from loadkin.batch.population.completeness import ACTIVE_DAYS
 from loadkin.batch.population.executor import Executor
@@ -30,7 +31,13 @@ class Profiles:
 
 
 def read_profiles(
-    readings: Readings, stop: int, meters: pl.Series, run: Executor | None = None, *, few: bool = False
+    readings: Readings,
+    stop: int,
+    meters: pl.Series,
+    run: Executor | None = None,
+    *,
+    few: bool = False,
+    errand: Errand | None = None,
 ) -> Profiles:
     """Over the 14 days before `stop`, in the order of the readings. Meters with none come last, with zeros.
 
@@ -41,9 +48,14 @@ def read_profiles(
         np.zeros((len(meters), readings.clock.slots_per_day), np.float32),
         np.zeros(len(meters), np.int32),
     )
-    for part in by_chunk(
-        partial(_read_chunk, stop=stop, few=few), readings, meters.to_frame("meter_id"), run
-    ):
+    frame, work = meters.to_frame("meter_id"), partial(_read_chunk, stop=stop, few=few)
+    if errand:
+        numbers = places_in(errand.meters, meters)
+        frame = frame.with_columns(label=np.append(errand.labels, np.int32(-1))[numbers], number=numbers)
+        work = partial(work, sums_of=(len(errand.added.load), errand.added.slots))
+    for part, added in by_chunk(work, readings, frame, run):
+        if errand and added:
+            errand.added.include(added)
         own = slice(done, done := done + len(part.rows))
         rows[own], kwh[own], counts[own] = part.rows, part.kwh, part.counts
     unread = np.ones(len(meters), bool)
@@ -52,25 +64,31 @@ def read_profiles(
     return Profiles(meters.gather(rows), rows, kwh, counts)
 
 
-def _read_chunk(chunk: Chunk, stop: int, few: bool) -> Profiles:
+def _read_chunk(
+    chunk: Chunk, stop: int, few: bool, sums_of: tuple[int, range] | None = None
+) -> tuple[Profiles, Added | None]:
+    """`sums_of` has the number of groups and the slots of an errand."""
     clock, ids = chunk.readings.clock, chunk.meters["meter_id"]
     first = stop - ACTIVE_DAYS * clock.slots_per_day
     slots = clock.wall_slots(clock.day_of(first), clock.day_of(stop - 1) + 1)
-    inside = (slots >= first) & (slots < stop)
-    found: list[str] = []
-    blocks = [_core.daily_means(np.empty((0, stop - first), np.float32), slots - first)]
-    for panel in chunk.readings.untrimmed(first, stop, ids.to_list() if few else None):
-        found += panel.meters
-        blocks.append(_core.daily_means(panel.kwh, np.where(inside, slots - panel.first, -1)))
-    places = places_in(ids, found)
-    places[~np.concatenate([counts.any(axis=1) for _, _, counts in blocks])] = -1
-    kwh, sums, counts = (np.concatenate(block)[places >= 0] for block in zip(*blocks, strict=True))
-    if len(places := places[places >= 0]):
+    inside, adder = (slots >= first) & (slots < stop), Adder(chunk, *sums_of) if sums_of else None
+    kwh = np.empty((len(ids), clock.slots_per_day), np.float32)
+    sums, counts = np.empty((len(ids), len(slots)), np.float32), np.empty((len(ids), len(slots)), np.int32)
+    places, done = np.empty(len(ids), np.int32), 0
+    for panel, own in chunk.panels(range(first, stop), few=few):
+        block = _core.daily_means(panel.kwh, np.where(inside, slots - panel.first, -1))
+        read = np.flatnonzero((own >= 0) & block[2].any(axis=1))
+        rows = slice(done, done := done + len(read))
+        places[rows], kwh[rows], sums[rows], counts[rows] = own[read], *(each[read] for each in block)
+        if adder:
+            adder.add(panel, own)
+    places, kwh, sums, counts = places[:done], kwh[:done], sums[:done], counts[:done]
+    if done:
         _complete(kwh)
         _level(kwh, sums, counts)
-    return Profiles(
-        ids[places], chunk.meters["row"].to_numpy()[places], kwh, counts.sum(axis=1, dtype=np.int32)
-    )
+    reported = counts.sum(axis=1, dtype=np.int32)
+    profiles = Profiles(ids[places], chunk.meters["row"].to_numpy()[places], kwh, reported)
+    return profiles, adder.result() if adder else None
 
 
 def recall(readings: Readings, origin: int, profiles: Profiles, firsts: Int64s, stops: Int64s) -> None:

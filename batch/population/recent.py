@@ -8,6 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from loadkin.arrays import Bools, Float32s, Int32s, Int64s
+from loadkin.batch.population.adding import Errand
 from loadkin.batch.population.completeness import ACTIVE_DAYS, HELD_DAYS, Roll, has_reported
 from loadkin.batch.population.executor import Executor
 from loadkin.batch.population.joiners import estimate_joiners
@@ -18,7 +19,7 @@ from loadkin.errors import NotEnoughDataError
 from loadkin.meters.panel import Readings
 from loadkin.meters.portfolio.register import Register
 
-__all__ = ["ACTIVE_DAYS", "MeterRows", "Recent", "read_recent", "require_enough", "unit_shapes"]
+__all__ = ["ACTIVE_DAYS", "Recent", "read_recent", "require_enough", "unit_shapes"]
 
 _SILENT_DAYS = 2
 # The last readings of a silent meter on supply are sought this far back.
@@ -27,28 +28,10 @@ _NOTABLE_SHARE = 0.01
 _BLOCK_METERS = 50_000
 
 
-class MeterRows:
-    """Look-ups for a result that has a row for each of its meters."""
-
-    meters: list[str]
-
-    @cached_property
-    def rows(self) -> dict[str, int]:
-        return dict(zip(self.meters, range(len(self.meters)), strict=True))
-
-    @cached_property
-    def meter_ids(self) -> pl.Series:
-        return pl.Series("meter_id", self.meters, pl.String)
-
-    def rows_of(self, meters: pl.Series | list[str]) -> Int32s:
-        """Each meter's row here, or -1."""
-        return places_in(self.meter_ids, meters)
-
-
 @dataclass(frozen=True)
-class Recent(MeterRows):
+class Recent:
     origin: int
-    meters: list[str]
+    meter_ids: pl.Series
     """Those on supply by the register, and the others that are active by their readings."""
     profiles: Float32s
     """Meters x times of day: mean kWh over the last 14 days, or the best estimate of that."""
@@ -62,6 +45,22 @@ class Recent(MeterRows):
     """From the end of the readings to the origin."""
     set_aside: SetAside = field(default_factory=SetAside)
     """In the 14 days before the origin."""
+
+    def __len__(self) -> int:
+        return len(self.meter_ids)
+
+    @cached_property
+    def meters(self) -> list[str]:
+        """For small populations: a Python string takes several times the room of an ID in `meter_ids`."""
+        return self.meter_ids.to_list()
+
+    @cached_property
+    def rows(self) -> dict[str, int]:
+        return dict(zip(self.meters, range(len(self)), strict=True))
+
+    def rows_of(self, meters: pl.Series | list[str]) -> Int32s:
+        """Each meter's row here, or -1."""
+        return places_in(self.meter_ids, meters)
 
     @cached_property
     def live(self) -> Bools:
@@ -95,7 +94,7 @@ class Recent(MeterRows):
 
     def blocks(self) -> list[slice]:
         """The rows, a few at a time, so that nothing has to copy all of the profiles."""
-        return [slice(first, first + _BLOCK_METERS) for first in range(0, len(self.meters), _BLOCK_METERS)]
+        return [slice(first, first + _BLOCK_METERS) for first in range(0, len(self), _BLOCK_METERS)]
 
     @property
     def notes(self) -> list[str]:
@@ -115,7 +114,11 @@ class Recent(MeterRows):
 
 
 def read_recent(
-    readings: Readings, origin: int, day: int | None = None, run: Executor | None = None
+    readings: Readings,
+    origin: int,
+    day: int | None = None,
+    run: Executor | None = None,
+    errand: Errand | None = None,
 ) -> Recent:
     """`day` is the delivery day, by default the origin's. A screened view brings the register with it."""
     clock, readings = readings.clock, Screened.of(readings).until(origin)
@@ -125,7 +128,7 @@ def read_recent(
     members = _members(readings, origin, roll, register, day)
     reached = roll.reached()
     del roll
-    profiles = read_profiles(readings, origin, members["meter_id"], run)
+    profiles = read_profiles(readings, origin, members["meter_id"], run, errand=errand)
     firsts = members["first"].fill_null(origin).to_numpy()[profiles.rows]
     stops = members["stop"].fill_null(0).to_numpy()[profiles.rows]
     since = origin - ACTIVE_DAYS * per_day
@@ -136,13 +139,13 @@ def read_recent(
         stops[empty[~profiles.meters[empty].is_in(faulty).to_numpy()]] = since
     recall(readings, origin, profiles, firsts, stops)
     if not profiles.counts.any():
-        return Recent(origin, [], profiles.kwh[:0])
+        return Recent(origin, profiles.meters.clear(), profiles.kwh[:0])
     estimate_joiners(readings, origin, register, day, profiles, firsts > since)
 
     reached, read = reached or int(stops.max()), profiles.counts > 0
     return Recent(
         origin,
-        profiles.meters.to_list(),
+        profiles.meters,
         profiles.kwh,
         silent=np.flatnonzero(read & (stops > 0) & (stops <= reached - _SILENT_DAYS * per_day)),
         unread=np.flatnonzero(~read),

@@ -13,10 +13,12 @@ Done = TypeVar("Done")
 _MOST_THREADS = 8
 
 
-def map_ahead(work: Callable[[Item], Done], items: Iterable[Item]) -> Iterator[Done]:
+def map_ahead(
+    work: Callable[[Item], Done], items: Iterable[Item], most: int = _MOST_THREADS
+) -> Iterator[Done]:
     """`map`, in order, with one item a thread under way and no more."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    threads = min(int(os.environ.get("RAYON_NUM_THREADS") or 0) or cores, _MOST_THREADS)
+    threads = min(int(os.environ.get("RAYON_NUM_THREADS") or 0) or cores, most)
     with ThreadPoolExecutor(threads) as pool:
         pending: deque[Future[Done]] = deque()
         for item in items:

@@ -1,15 +1,23 @@
 import pickle
 
 import numpy as np
+import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 
+import loadkin
 from loadkin.batch.population import chunks
 from loadkin.batch.population.groups import Groups
 from loadkin.batch.population.kept_sums import KeptSums
 from loadkin.batch.population.recent import read_recent
 from loadkin.batch.population.screening import judge, screened
+from loadkin.meters.buckets import ALL_BUCKETS
+from loadkin.meters.clock import day_date
+from loadkin.meters.runs import now_micros
+from loadkin.meters.store.scratch import Scratch
+from loadkin.meters.store.snapshot import Snapshot
 from tests.forecasting.town import town
-from tests.loads import with_churn
+from tests.loads import MONDAY, between, homes, runs_of, with_churn
 
 
 def elsewhere(work, tasks):
@@ -60,3 +68,41 @@ def test_no_day_of_a_meter_is_judged_twice(store, monkeypatch):
     monkeypatch.setattr(judge._core, "screen", counting)
     summed(store, elsewhere)
     assert 150 * 30 < sum(judged) <= 200 * 30
+
+
+def test_a_daily_forecast_reads_all_meters_once_and_equals_one_from_nothing(make_store, monkeypatch):
+    monkeypatch.setattr(chunks, "CHUNK_METERS", 40)
+    store, panel, reads, panels = make_store(), with_churn(homes(70, 45)), [], Snapshot.panels
+    groups = pl.DataFrame({"meter_id": panel.meters, "group": [f"g{n % 2}" for n in range(70)]})
+
+    def counting(readings, first, stop, meters=None):
+        # The sample that stands for all meters is read without a chunk's buckets.
+        if meters is None and readings.buckets != ALL_BUCKETS:
+            reads.append(readings.buckets)
+        return panels(readings, first, stop, meters)
+
+    def late(day, kwh):
+        store.readings.append([runs_of([(panel.meters[5], panel.first + 48 * day, kwh, now_micros())])])
+
+    changes = [
+        lambda: None,
+        lambda: None,
+        lambda: late(3, [9.0, 0.25]),
+        lambda: late(37, [0.0] * 48),
+        lambda: loadkin.undo(store, int(loadkin.imports(store)["import"].max()) - 1),
+        lambda: loadkin.exclude(store, day_date(MONDAY + 36), day_date(MONDAY + 37), panel.meters[:9]),
+        lambda: loadkin.forget(store, [panel.meters[6]]),
+    ]
+    monkeypatch.setattr(Snapshot, "panels", counting)
+    for place, change in enumerate(changes):
+        stop = panel.stop - 48 * (len(changes) - place)
+        store.readings.append([between(panel, stop - 48 if place else panel.first, stop).runs(0)])
+        change()
+        reads.clear()
+        daily = loadkin.forecast(store, groups=groups)
+        if place == 1:
+            assert len(reads) == len(set(reads)) == 2
+        with monkeypatch.context() as patch:
+            patch.setattr(Scratch, "load", lambda *_: None)
+            patch.setattr(Scratch, "save", lambda *_: None)
+            assert_frame_equal(daily, loadkin.forecast(store, groups=groups), rel_tol=1e-6)

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import loadkin
+from loadkin.batch.population import chunks
 from loadkin.batch.population.groups import Groups
 from loadkin.batch.population.kept_sums import KeptSums
 from loadkin.batch.population.recent import read_recent
@@ -53,7 +54,9 @@ def test_an_outage_is_unknown_and_not_zero():
     assert np.flatnonzero(np.isnan(summed(panel, kwh).load).all(axis=0)).tolist() == list(range(100, 110))
 
 
-def test_kept_sums_equal_fresh_ones_through_churn_and_corrections(make_store):
+@pytest.mark.parametrize("chunk", [50, 1000])
+def test_kept_sums_equal_fresh_ones_through_churn_and_corrections(make_store, monkeypatch, chunk):
+    monkeypatch.setattr(chunks, "CHUNK_METERS", chunk)
     store, panel, kept = make_store(), with_churn(homes(90, 70)), KeptSums()
     store.readings.append([between(panel, panel.first, LONDON.midnight(MONDAY + 20)).runs(0)])
     for day in range(MONDAY + 22, MONDAY + 70, 2):
@@ -62,12 +65,14 @@ def test_kept_sums_equal_fresh_ones_through_churn_and_corrections(make_store):
         store.readings.commit([between(panel, LONDON.midnight(day - 2), origin).runs(0), late][: 1 + day % 3])
         loadkin.compact(store)
         readings = screened(store)
-        recent = read_recent(readings, origin)
+        kept = KeptSums.restored({name: np.asarray(array) for name, array in kept.arrays().items()})
+        recent = read_recent(readings, origin, errand=(errand := kept.errand(readings, origin)))
+        assert bool(errand) == (chunk == 50 and day > MONDAY + 22)
         groups = by_kind(recent)
         groups.labels[day % 11] = day % 4 - 1
         given = readings, recent, groups, max(panel.first, origin - 40 * 48), origin
-        kept = KeptSums.restored({name: np.asarray(array) for name, array in kept.arrays().items()})
-        np.testing.assert_allclose(kept.update(*given).load, KeptSums().update(*given).load, rtol=1e-12)
+        sums, fresh = kept.update(*given, errand=errand), KeptSums().update(*given)
+        np.testing.assert_allclose(sums.load, fresh.load, rtol=1e-12)
 
 
 def test_a_new_day_reads_only_the_last_days(make_store, monkeypatch):
@@ -76,10 +81,12 @@ def test_a_new_day_reads_only_the_last_days(make_store, monkeypatch):
     for stop in (panel.stop - 48, panel.stop):
         asked.clear()
         readings = screened(store)
-        recent, panels = read_recent(readings, stop), type(readings).panels
+        recent, panels = read_recent(readings, stop), type(readings).untrimmed
         with monkeypatch.context() as patch:
             patch.setattr(
-                type(readings), "panels", lambda *given, read=panels: asked.append(given[1]) or read(*given)
+                type(readings),
+                "untrimmed",
+                lambda *given, read=panels: asked.append(given[1]) or read(*given),
             )
             kept.update(readings, recent, by_kind(recent), panel.first, stop)
         store.readings.commit([between(panel, panel.stop - 48, panel.stop).runs(0)])

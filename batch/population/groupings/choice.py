@@ -138,5 +138,5 @@ class EachMeter:
 
 
 def _of_active(table: pl.DataFrame, recent: Recent) -> pl.DataFrame:
-    active = pl.DataFrame({"meter_id": recent.meters}, {"meter_id": pl.String})
+    active = recent.meter_ids.to_frame("meter_id")
     return active.join(table, "meter_id", "left", maintain_order="left")

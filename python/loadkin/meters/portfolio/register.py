@@ -65,7 +65,9 @@ class Register:
             "station",
         ).hstack([self._attribute(rows["attributes"], name) for name in attributes])
 
-    def stations(self, day: int, meters: list[str], labels: Int32s, count: int) -> list[dict[str, float]]:
+    def stations(
+        self, day: int, meters: pl.Series | list[str], labels: Int32s, count: int
+    ) -> list[dict[str, float]]:
         """For each of `count` groups, how many of its meters have each weather station."""
         found: list[dict[str, float]] = [{} for _ in range(count)]
         if self.periods["station"].is_not_null().any():
