@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
+from threadpoolctl import threadpool_limits
 
 from loadkin.arrays import Bools, Float32s
 from loadkin.batch.clustering.first_stage import first_stage
@@ -26,6 +27,7 @@ from loadkin.batch.population.recent import Recent, read_recent, unit_shapes
 from loadkin.meters.buckets import ALL_BUCKETS, overlap
 from loadkin.meters.panel import Readings
 from loadkin.settings.clustering import ClusterSettings
+from loadkin.threads import map_ahead
 
 _WER_DAYS = 28
 
@@ -110,12 +112,18 @@ def plan_chunks(readings: Readings, origin: int, chunk_size: int) -> list[range]
 
 
 def cluster_chunk(chunk: Chunk) -> Pool:
+    # The matrices are small, and idle BLAS threads would take time from those that read and screen.
+    with threadpool_limits(1, "blas"):
+        return _pool(chunk)
+
+
+def _pool(chunk: Chunk) -> Pool:
     readings, settings = chunk.readings, chunk.settings
     recent, features = _features(chunk)
-    traits = traits_of(features, chunk.window, chunk.celsius)
-    signs = signs_of(features, traits, chunk.window, chunk.celsius)
-    points = _points(chunk, recent, features, signs)
-    del features
+    blocks = map_ahead(partial(_described, chunk), features.blocks())
+    traits, signs, by_load = map(np.concatenate, zip(*blocks, strict=True))
+    points = _points(chunk, recent, features, by_load)
+    del features, by_load
 
     count, warm = len(recent.meters), chunk.warm.aligned(recent)
     before = memberships(np.arange(count, dtype=np.int32), count, warm.clusters)
@@ -154,12 +162,19 @@ def _features(chunk: Chunk) -> tuple[Recent, Features]:
     return recent, features.placed(recent.rows_of(features.meters), recent.meters)
 
 
-def _points(chunk: Chunk, recent: Recent, features: Features, signs: Float32s) -> Float32s:
+def _described(chunk: Chunk, features: Features) -> tuple[Float32s, Float32s, Float32s]:
+    """Each meter's traits, signs and load point. None depends on the other meters."""
+    traits = traits_of(features, chunk.window, chunk.celsius)
+    signs = signs_of(features, traits, chunk.window, chunk.celsius)
+    return traits, signs, load_points(features, signs)
+
+
+def _points(chunk: Chunk, recent: Recent, features: Features, by_load: Float32s) -> Float32s:
     """NaN for a meter that has no features."""
     if chunk.provisional:
         return standard_points(features.energies, recent.profiles, chunk.settings)
     if chunk.settings.compared == "load":
-        points = load_points(features, signs)
+        points = by_load
     else:
         points = standard_points(features.energies, features.medians, chunk.settings)
     # A meter that reported on under half of the recent days gives no evidence of what it is now.

@@ -32,19 +32,23 @@ def load_points(features: Features, signs: Float32s) -> Float32s:
     kw = features.quantiles * (day / 24)
     size = np.abs(kw).mean(axis=(1, 2))[:, None] + _STANDBY_KW
     # The arcsinh is linear for ordinary load, damps large peaks and keeps the sign of export.
-    relative = np.arcsinh(kw / size[:, None]) / np.float32(np.arcsinh(1))
+    relative = _arcsinh(kw / size[:, None]) / np.float32(np.arcsinh(1))
     # Whether a home has solar panels or a car matters more than their size or the hour of charging.
     export, burst, nightly = (signs[:, SIGNS.index(name)] for name in ("export", "burst", "nightly"))
     relative *= 1 - _EQUIPMENT_DAMPING * np.maximum(export, burst * (1 - nightly))[:, None, None] ** 2
     profiles = []
     for level, (weight, most) in enumerate(zip(_PROFILE_WEIGHTS, _PROFILE_PARTS, strict=True)):
         parts = gcd(most, day)
-        profiles.append(
-            relative[:, level].reshape(count, parts, day // parts).mean(axis=2) * weight / parts**0.5
-        )
+        sums = np.einsum("mpt->mp", relative[:, level].reshape(count, parts, day // parts))
+        profiles.append(sums * (weight * parts**0.5 / day))
     shares = contributions(features.energies[:, -weekly_levels(day) :], "relative")
     blocks = [*profiles, _SIZE_WEIGHT * np.log(size), _SIGN_WEIGHTS * signs, _ENERGY_WEIGHT * np.sqrt(shares)]
     return np.hstack(blocks, dtype=np.float32)
+
+
+def _arcsinh(values: Float32s) -> Float32s:
+    """NumPy vectorises these steps on more processors than it does its own arcsinh."""
+    return np.asarray(np.copysign(np.log(np.abs(values) + np.sqrt(values * values + 1)), values))
 
 
 def standard_points(energies: Float32s, profiles: Float32s, settings: ClusterSettings) -> Float32s:

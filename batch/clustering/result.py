@@ -91,7 +91,7 @@ class Clustering:
 
         A newcomer joins its nearest cluster, and so does a cluster that has too few live meters left.
         """
-        require_enough(len(recent.meters), int(recent.live.sum()), self.min_size)
+        require_enough(len(recent.meter_ids), int(recent.live.sum()), self.min_size)
         ids = self.labels_of(recent.meter_ids)
         ids[ids < 0] = self.nearest(recent.profiles[ids < 0])
         index = np.searchsorted(self.ids, ids)
@@ -107,7 +107,8 @@ class Clustering:
                 f"Cluster {self.ids[cluster]} has fewer than {self.min_size} meters with load left, so they "
                 f"are forecast with cluster {self.ids[nearest]}."
             )
-        used, labels = np.unique(index, return_inverse=True)
+        used = np.flatnonzero(np.bincount(index))
+        labels = np.searchsorted(used, index)
         return Groups([str(cluster) for cluster in self.ids[used]], labels.astype(np.int32), tuple(notes))
 
     @cached_property

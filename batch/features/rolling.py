@@ -28,6 +28,8 @@ USAGE = ("daily_kwh", "peak_kw", "night_share", "export_kwh")
 """Over the recent days: net energy a day, the highest import, the night's share of import, export a day."""
 # The load features need the whole history only for the signs of equipment that is out of season.
 _LOAD_ENERGY_WEEKS = 8
+# The features of this many meters fit in a processor's cache.
+_BLOCK_METERS = 1024
 
 
 @dataclass(frozen=True)
@@ -99,12 +101,21 @@ class Features:
         taken = {name: values[chosen] for name, values in self.arrays().items()}
         return Features(list(compress(self.meters, chosen)), **taken)
 
+    def blocks(self) -> Iterator["Features"]:
+        """A few rows at a time, without a copy. There is always a block."""
+        for first in range(0, max(len(self.meters), 1), _BLOCK_METERS):
+            rows = slice(first, first + _BLOCK_METERS)
+            yield Features(self.meters[rows], **{name: each[rows] for name, each in self.arrays().items()})
+
     def placed(self, rows: Int32s, meters: list[str]) -> "Features":
         """With a row for each of `meters`. `rows` says where each row goes, or is -1 to leave it out."""
+        source = np.full(len(meters), -1)
+        source[rows[rows >= 0]] = np.flatnonzero(rows >= 0)
         arrays = {}
         for name, values in self.arrays().items():
-            arrays[name] = np.full((len(meters), *values.shape[1:]), np.nan, np.float32)
-            arrays[name][rows[rows >= 0]] = values[rows >= 0]
+            shape = len(meters), *values.shape[1:]
+            arrays[name] = values[source] if len(values) else np.empty(shape, np.float32)
+            arrays[name][source < 0] = np.nan
         return Features(meters, **arrays)
 
 

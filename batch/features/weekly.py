@@ -107,13 +107,14 @@ def history_loads(weeks: Weeks) -> Float32s:
 
     With under three weeks it is the highest week's, and with none it is NaN.
     """
-    loads = weeks.loads.copy()
     present = ~np.isnan(weeks.means)
+    # Two more weeks of no load stand in for those that a meter lacks.
+    loads = np.zeros((len(present), len(LOADS), present.shape[1] + 2), np.float32)
+    np.fmax(weeks.loads.transpose(0, 2, 1), 0, out=loads[:, :, 2:])
     # Weeks are counted back among a meter's own, so that a silence forgets nothing.
     old = np.cumsum(present[:, ::-1], axis=1)[:, ::-1] > _BURST_WEEKS
     for name in ("burst_kw", "night_burst_kw"):
-        loads[old, LOADS.index(name)] = np.nan
-    highest = second = np.full((len(loads), len(LOADS)), np.nan, np.float32)
-    for week in np.ascontiguousarray(loads.transpose(1, 0, 2)):
-        highest, second = np.fmax(highest, week), np.fmax(second, np.minimum(highest, week))
-    return np.where(present.sum(axis=1, keepdims=True) < 3, highest, second).clip(0)
+        loads[:, LOADS.index(name), 2:][old] = 0
+    loads.sort(axis=2)
+    count = present.sum(axis=1, keepdims=True)
+    return np.where(count < 3, np.where(count > 0, loads[:, :, -1], np.nan), loads[:, :, -2])
