@@ -37,14 +37,29 @@ def energies(kwh):
     return ((logit - logit.mean(axis=0)) / logit.std(axis=0)).astype(np.float32)
 
 
+def seasons(kwh):
+    """The highest weekly mean, export and night's routine of the history, which stand for loadkin's signs."""
+    blocks = []
+    for first in range(0, len(kwh), 32):
+        weeks = kwh[first : first + 32, -(kwh.shape[1] // 336) * 336 :].reshape(
+            -1, kwh.shape[1] // 336, 7, 48
+        )
+        routine = weeks.min(axis=2)
+        nightly = routine[:, :, :14].mean(axis=2) - routine[:, :, 14:].mean(axis=2)
+        weekly = [weeks.mean(axis=(2, 3)), -np.minimum(weeks, 0).mean(axis=(2, 3)), nightly]
+        blocks.append(np.max(weekly, axis=2).T)
+    return np.concatenate(blocks)
+
+
 def load_points(kwh):
-    """The default features' profiles, size and energies. The signs of equipment are left out."""
+    """The default features, without the search for bursts and the fit to temperatures."""
     days = np.sort(kwh[:, -28 * 48 :].reshape(len(kwh), 28, 48), axis=1)
     low, median, high = days[:, 3], (days[:, 13] + days[:, 14]) / 2, days[:, 24]
     low, high = (profile.reshape(-1, 12, 4).mean(axis=2) for profile in (low, high))
     profiles = np.hstack([low, median, high])
     size = np.abs(profiles).mean(axis=1, keepdims=True) + 0.01
-    return np.hstack([np.arcsinh(profiles / size) / 2, 0.4 * np.log(size), 0.05 * energies(kwh)])
+    recent = 0.05 * energies(kwh[:, -8 * 336 :])
+    return np.hstack([np.arcsinh(profiles / size) / 2, 0.4 * np.log(size), seasons(kwh), recent])
 
 
 def pam(points, k):
@@ -54,7 +69,14 @@ def pam(points, k):
         rows += squares
         rows += squares[first : first + 64, None]
         np.sqrt(np.maximum(rows, 0, out=rows), out=rows)
-    return kmedoids.fasterpam(distances.T, k, random_state=0, n_cpu=1).labels
+    return kmedoids.fasterpam(distances.T, k, random_state=0, n_cpu=1)
+
+
+def pam_of_a_sample(points, k):
+    """As loadkin does with its default features."""
+    sample = points[np.random.default_rng(0).permutation(len(points))[:5000]]
+    medoids = sample[pam(sample, k).medoids]
+    return (points @ medoids.T - (medoids**2).sum(axis=1) / 2).argmax(axis=1)
 
 
 def wer(curves):
@@ -100,9 +122,10 @@ def cluster(kwh, seconds, features="wavelets"):
     """Each meter's cluster. `seconds` gets the time of each step."""
     count = min(200, len(kwh) // 5)
     points = timed(seconds, "features", load_points if features == "load" else energies, kwh)
-    labels = timed(seconds, "PAM", pam, points, count)
     if features == "load":
-        kwh = kwh[:, -28 * 48 :]
+        labels, kwh = timed(seconds, "PAM", pam_of_a_sample, points, count), kwh[:, -28 * 48 :]
+    else:
+        labels = timed(seconds, "PAM", pam, points, count).labels
     members = sparse.csr_array((np.ones(len(kwh), np.float32), (labels, np.arange(len(kwh)))))
     distances = timed(seconds, "WER", wer, timed(seconds, "sums", members.dot, kwh))
     return kmedoids.fasterpam(distances, 15, random_state=0).labels[labels]

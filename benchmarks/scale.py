@@ -33,16 +33,16 @@ def chunk(size: Size) -> Iterator[Result]:
     matrix = kept(
         f"matrix-{meters}x{days}.parquet", lambda path: _write_matrix(simulated(meters, days), path)
     )
-    own = clustering(meters, days)
-    # With the default features WER sees four weeks, which spares the peers most of their time.
+    # With the default features, both sides run PAM on a sample and WER on four weeks.
     for features, words in (("load", "the default features"), ("wavelets", "the authors' features")):
+        own = clustering(meters, days, "--features", features)
         peer = python("-m", "benchmarks.peer_pipeline", matrix, features)
         seconds = json.loads(matrix.with_suffix(".json").read_text())
         steps = ", ".join(f"{step} {s:.2g} s" for step, s in seconds.items())
         yield Result(
-            f"cluster, {meters:,} meters x {days} days",
+            f"cluster, {meters:,} meters x {days} days, on {words}",
             own.seconds,
-            f"best parts on {words}",
+            "best parts",
             peer.seconds,
             own.megabytes,
             f"the peers: {steps}, {peer.megabytes:,.0f} MB",
