@@ -2,15 +2,24 @@
 
 use rayon::prelude::*;
 
-use super::{Assignment, Nearest, Space};
+use super::sketch::Sketch;
+use super::space::{LANES, Lanes, Panel, Space};
 use crate::{Error, Matrix, Result, require};
 
 /// Asymmetry and a diagonal up to this share of the largest distance count as rounding.
 const ROUNDING: f64 = 1e-3;
 /// Rows that are compared with their columns together, to use whole cache lines.
 const STRIP: usize = 16;
+/// The largest distance, once scaled: single precision then holds both its square and far smaller ones.
+const DIAMETER: f32 = (1u64 << 60) as f32;
 
-pub struct Precomputed<'a>(Matrix<'a, f64>);
+pub struct Precomputed<'a> {
+    /// The length of 1 in the scaled distances.
+    pub unit: f64,
+    matrix: Matrix<'a, f64>,
+    /// Each point's row.
+    rows: Vec<u32>,
+}
 
 impl<'a> Precomputed<'a> {
     pub fn new(matrix: Matrix<'a, f64>) -> Result<Self> {
@@ -28,23 +37,34 @@ impl<'a> Precomputed<'a> {
             (first..n).all(|j| strip.clone().all(|i| (matrix.row(i)[j] - matrix.row(j)[i]).abs() <= slack))
         });
         require(symmetric, Error::Value, "the matrix of distances must be symmetric")?;
-        Ok(Self(matrix))
+        let unit = (largest / f64::from(DIAMETER)).max(f64::MIN_POSITIVE);
+        Ok(Self { unit, matrix, rows: (0..n as u32).collect() })
     }
 }
 
 impl Space for Precomputed<'_> {
-    fn distances_from(&self, point: usize, distances: &mut [f64]) {
-        distances.copy_from_slice(self.0.row(point));
+    fn diameter(&self) -> f32 {
+        DIAMETER
     }
 
-    fn nearest(&self, points: &[usize], medoids: &[usize]) -> Vec<Nearest> {
-        let nearest =
-            |&point: &usize| Nearest::among(medoids.iter().map(|&medoid| self.0.row(medoid)[point]));
-        points.iter().map(nearest).collect()
+    fn sketch(&self, _: u32) -> Sketch {
+        Sketch::default()
     }
 
-    fn screen(&self, assignment: &Assignment, candidates: &[usize]) -> Vec<f64> {
-        let candidates = candidates.par_iter().with_min_len(1 + 50_000 / self.0.rows());
-        candidates.map(|&candidate| assignment.best_swap(self.0.row(candidate)).change).collect()
+    fn coordinates(&self, _: &[u32; LANES]) -> Vec<Lanes> {
+        Vec::new()
+    }
+
+    fn distances(&self, panel: &Panel, points: &[u32], distances: &mut [Lanes]) {
+        let (others, scale) = (panel.points.map(|point| self.rows[point as usize] as usize), 1.0 / self.unit);
+        for (distances, &point) in distances.iter_mut().zip(points) {
+            let row = self.rows[point as usize] as usize;
+            // Only one triangle is read, as the other may differ by rounding.
+            *distances = others.map(|other| (self.matrix.row(row.min(other))[row.max(other)] * scale) as f32);
+        }
+    }
+
+    fn subset(&self, points: &[u32]) -> Self {
+        Self { rows: points.iter().map(|&point| self.rows[point as usize]).collect(), ..*self }
     }
 }

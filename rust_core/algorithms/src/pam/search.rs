@@ -1,106 +1,78 @@
-//! The order in which swaps are tried.
+//! Which points are tried as medoids.
 //!
-//! Candidates are screened a batch at a time, in parallel, and the hopeful ones are then confirmed
-//! one by one. Few points make good medoids, so the search settles among the most hopeful before it
-//! pays for another sweep over all. No step depends on the number of threads.
+//! With many small clusters all are, since their lists of near pairs are short. Otherwise all are screened, and
+//! only a shortlist gets lists. The first screenings judge by a sample of the points. The last judges by all,
+//! and finds no swap that pays. No step depends on the number of threads.
 
-use super::{Assignment, Space};
+use super::nearest::{Nearest, loss, nearest, tolerance};
+use super::screening::screen;
+use super::seeding::thin;
+use super::space::Space;
+use super::swaps::settle;
 
-/// The shortlists hold one point in this many.
-const CLOSE: usize = 24;
-const NARROW: usize = 32;
-const WIDE: usize = 3;
-/// Sweeps over the points next to the medoids, before anything is known of the others.
-const OPENING_SWEEPS: usize = 3;
-/// Each batch has a fixed cost, but a larger one is screened against older medoids.
-const BATCHES: usize = 4;
-const LEAST_BATCH: usize = 512;
+/// The most pairs that are stored, for each point.
+const PAIRS_PER_POINT: usize = 512;
+/// The most points per cluster at which all get lists.
+const SMALL_CLUSTER: usize = 192;
+const SHORTLIST_PER_CLUSTER: usize = 16;
+/// A rough screening judges by one point in this many, but by at least this many for each cluster.
+const ROUGH_SHARE: usize = 16;
+const ROUGH_PER_CLUSTER: usize = 24;
+/// A rough screening that leads to a saving below this share of the loss is the last.
+const SETTLED: f64 = 1e-3;
 
-/// Swaps until no single swap lowers the loss.
-pub fn descend<'a>(space: &impl Space, assignment: Assignment<'a>) -> Assignment<'a> {
-    let n = assignment.weights.len();
-    let (changes, screened_at, distances) = (vec![0.0; n], vec![None; n], vec![0.0; n]);
-    let mut search = Search { space, assignment, swaps: 0, changes, screened_at, distances };
-    for _ in 0..OPENING_SWEEPS {
-        search.sweep(search.close());
-    }
-    while search.sweep(search.hopeful(1)) {
-        loop {
-            // A shortlist that is shorter than the list of medoids does not repay a batch.
-            while n / NARROW >= search.assignment.medoids.len() && search.sweep(search.hopeful(NARROW)) {}
-            if !search.sweep(search.hopeful(WIDE)) {
-                break;
-            }
+/// Swaps until no single swap lowers the loss. Returns the points' nearest medoids.
+pub fn descend(space: &impl Space, weights: &[f32], medoids: &mut [u32]) -> Vec<Nearest> {
+    let (n, k) = (weights.len(), medoids.len());
+    let points: Vec<u32> = (0..n as u32).collect();
+    let mut near = nearest(space, &points, medoids);
+    let mut length = SHORTLIST_PER_CLUSTER * k;
+    if n <= length || n <= k * k.min(SMALL_CLUSTER) {
+        let finished = settle(space, weights, &near, medoids, &points, PAIRS_PER_POINT * n);
+        near = nearest(space, &points, medoids);
+        if finished.is_some() {
+            return near;
         }
     }
-    search.assignment
-}
-
-struct Search<'a, 'w, S> {
-    space: &'a S,
-    assignment: Assignment<'w>,
-    swaps: usize,
-    /// Each point's change in loss when it was last screened, and the count of swaps at that time.
-    changes: Vec<f64>,
-    screened_at: Vec<Option<usize>>,
-    distances: Vec<f64>,
-}
-
-impl<S: Space> Search<'_, '_, S> {
-    /// Tries each candidate once. Says whether anything moved.
-    fn sweep(&mut self, mut candidates: Vec<usize>) -> bool {
-        let before = self.swaps;
-        candidates.retain(|&candidate| self.screened_at[candidate] != Some(before));
-        for batch in candidates.chunks((self.changes.len() / BATCHES).max(LEAST_BATCH)) {
-            let batch: Vec<usize> =
-                batch.iter().copied().filter(|&c| !self.assignment.is_medoid[c]).collect();
-            if batch.is_empty() {
-                continue;
-            }
-            for (&candidate, change) in batch.iter().zip(self.space.screen(&self.assignment, &batch)) {
-                (self.changes[candidate], self.screened_at[candidate]) = (change, Some(self.swaps));
-            }
-            self.confirm(batch);
-        }
-        self.swaps > before
-    }
-
-    fn confirm(&mut self, mut candidates: Vec<usize>) {
-        let (before, tolerance) = (self.swaps, self.assignment.tolerance());
-        candidates.retain(|&candidate| self.changes[candidate] < -tolerance);
-        candidates.sort_by(|&a, &b| self.changes[a].total_cmp(&self.changes[b]));
-        let homes: Vec<u32> = candidates.iter().map(|&c| self.assignment.nearest[c].label).collect();
-        let mut tried = vec![false; self.assignment.medoids.len()];
-        for (candidate, home) in candidates.into_iter().zip(homes) {
-            // After a swap the screening is stale, and only the best of each cluster is worth a try.
-            if std::mem::replace(&mut tried[home as usize], true) && self.swaps > before {
-                continue;
-            }
-            self.space.distances_from(candidate, &mut self.distances);
-            let swap = self.assignment.best_swap(&self.distances);
-            if swap.change < -tolerance {
-                self.assignment.swap(self.space, swap.label, candidate, &self.distances);
-                self.swaps += 1;
-            }
-        }
-    }
-
-    /// The one point in `share` that did best when last screened. A cluster's points stay together, so
-    /// that neighbours in a batch can skip the same far clusters.
-    fn hopeful(&self, share: usize) -> Vec<usize> {
-        let mut changes = self.changes.clone();
-        let bar = *changes.select_nth_unstable_by((self.changes.len() - 1) / share, f64::total_cmp).1;
-        self.assignment.members().into_iter().flatten().filter(|&point| self.changes[point] <= bar).collect()
-    }
-
-    /// The points next to each medoid.
-    fn close(&self) -> Vec<usize> {
-        let closest = |mut members: Vec<usize>| {
-            // Floats that are not negative sort as their bits do.
-            members.sort_unstable_by_key(|&point| self.assignment.nearest[point].distance.to_bits());
-            members.truncate(2 + members.len() / CLOSE);
-            members
+    let mut rough = true;
+    for round in 0.. {
+        let sample = (n / ROUGH_SHARE).max(ROUGH_PER_CLUSTER * k);
+        rough &= 2 * sample < n;
+        let changes = match rough {
+            true => screen(space, &thin(weights, sample, round), &near, k),
+            false => screen(space, weights, &near, k),
         };
-        self.assignment.members().into_iter().flat_map(closest).collect()
+        let bar = if rough { f32::INFINITY } else { -tolerance(&near, weights) as f32 };
+        let (ranked, hopeful) =
+            (ranked(&changes, bar, &near, k), changes.iter().filter(|&&change| change < bar).count());
+        let (before, mut tried) = (medoids.to_vec(), 0);
+        while medoids == before && tried < if rough { 1 } else { hopeful } {
+            let most = if length > 1 { PAIRS_PER_POINT * n } else { usize::MAX };
+            match settle(space, weights, &near, medoids, &ranked[tried..n.min(tried + length)], most) {
+                Some(()) => tried += length,
+                None => length /= 2,
+            }
+        }
+        if medoids == before && !rough {
+            break;
+        }
+        let before = loss(&std::mem::replace(&mut near, nearest(space, &points, medoids)), weights);
+        rough &= loss(&near, weights) < before * (1.0 - SETTLED);
     }
+    near
+}
+
+/// The points with a change below `bar`, then the others. In both parts the clusters take turns, best first.
+fn ranked(changes: &[f32], bar: f32, nearest: &[Nearest], k: usize) -> Vec<u32> {
+    let mut points: Vec<(f32, u32)> = changes.iter().copied().zip(0..).collect();
+    points.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+    let mut turns = vec![0u32; k];
+    let key = |(change, point): (f32, u32)| {
+        let turn = &mut turns[nearest[point as usize].label as usize];
+        *turn += 1;
+        u64::from(change >= bar) << 63 | u64::from(*turn) << 32 | u64::from(point)
+    };
+    let mut keys: Vec<u64> = points.into_iter().map(key).collect();
+    keys.sort_unstable();
+    keys.into_iter().map(|key| key as u32).collect()
 }
