@@ -6,6 +6,7 @@ and searched on one thread, which is quicker than two.
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import product
 
 import numpy as np
 
@@ -79,14 +80,16 @@ def _case(name: str, make: Callable[[int], Float32s], size: Size) -> Iterator[Re
 
 def default(size: Size) -> Iterator[Result]:
     points = default_points(2000 if size == "small" else 25_000)
-    for n in (2000, 5000, 10_000, 25_000):
+    for k, n in product((200, 15), (2000, 5000, 10_000, 25_000)):
         if n <= len(points):
-            yield _compare("default features", points[:n], 200)
+            yield _compare("default features", points[:n], k)
 
 
 def real_homes(size: Size) -> Iterator[Result]:
     if size != "small":
-        yield _compare("default features of London", london_points(), 200)
+        points = london_points()
+        for k in (200, 15):
+            yield _compare("default features of London", points, k)
 
 
 CASES = {

@@ -19,7 +19,7 @@ _VALUES_AT_ONCE = 32_000
 class KMedoids(ClusterMixin, BaseEstimator):  # type: ignore[misc]
     """Picks the rows that minimise the weighted sum of distances from each row to the nearest of them.
 
-    With `metric="euclidean"` no matrix of distances is formed, and the search compares rows to about
+    With `metric="euclidean"` no full matrix of distances is formed, and the search compares rows to about
     seven digits of their distance from the data's median. With `"precomputed"`, `fit` takes a symmetric
     matrix, and `predict` the distances from new rows to the fitted ones.
 
@@ -47,7 +47,8 @@ class KMedoids(ClusterMixin, BaseEstimator):  # type: ignore[misc]
             raise SettingError(f"metric must be 'euclidean' or 'precomputed', not {self.metric!r}")
         if not isinstance(self.n_clusters, Integral) or self.n_clusters < 1:
             raise SettingError(f"n_clusters must be a whole number from 1 up, not {self.n_clusters!r}")
-        rows = validate_data(self, X, dtype=np.float64, order="C")
+        dtypes = [np.float64, np.float32] if self.metric == "euclidean" else np.float64
+        rows = validate_data(self, X, dtype=dtypes, order="C")
         if len(rows) < self.n_clusters:
             raise ArrayError(f"n_samples={len(rows)} is fewer than n_clusters={self.n_clusters}")
         weights = _checked_weights(sample_weight, len(rows))
@@ -56,7 +57,7 @@ class KMedoids(ClusterMixin, BaseEstimator):  # type: ignore[misc]
             self.medoid_indices_ = _precomputed_medoids(rows, weights, self.n_clusters, seed)
         else:
             self.medoid_indices_ = _euclidean_medoids(rows, weights, self.n_clusters, seed)
-            self.cluster_centers_ = rows[self.medoid_indices_]
+            self.cluster_centers_ = rows[self.medoid_indices_].astype(np.float64)
         self.labels_, distances = self._nearest(rows)
         self.labels_[self.medoid_indices_] = np.arange(self.n_clusters)
         self.inertia_ = float((weights * distances).sum())
@@ -115,20 +116,25 @@ def _euclidean_medoids(rows: Float64s, weights: Float64s, k: int, seed: int) -> 
     kept, totals = _distinct(rows, weights)
     if len(kept) < k:
         kept, totals = np.arange(len(rows)), weights
-    # Single precision would lose the differences under a large offset, or at an extreme scale.
     points = rows[kept]
-    points /= _unit(points) or 1.0
-    points -= np.median(points[:: 1 + len(points) // 256], axis=0)
-    points /= _unit(points) or 1.0
-    return kept[_core.pam(points.astype(np.float32), totals, k, seed)[0]]
+    if points.dtype == np.float64:
+        # Single precision would lose the differences under a large offset, or at an extreme scale.
+        points /= _unit(points) or 1.0
+        points -= np.median(points[:: 1 + len(points) // 256], axis=0)
+        points /= _unit(points) or 1.0
+    return kept[_core.pam(points.astype(np.float32, copy=False), totals, k, seed)[0]]
 
 
 def _distinct(rows: Float64s, weights: Float64s) -> tuple[Int64s, Float64s]:
     """The positions of the distinct rows that have weight, and the total weight of each."""
-    kept = np.flatnonzero(weights)
-    keys = rows[kept].view(f"V{rows[0].nbytes}").ravel()
-    _, firsts, copies = np.unique(keys, return_index=True, return_inverse=True)
-    return kept[firsts], np.asarray(np.bincount(copies, weights[kept]), np.float64)
+    keys = rows.view(f"V{rows[0].nbytes}").ravel()
+    order = keys.argsort(kind="stable")
+    order = order[weights[order] > 0]
+    # Copying whole rows is slow, so only neighbours with the same first value are compared in full.
+    is_new = np.append(True, rows[order[1:], 0] != rows[order[:-1], 0])
+    alike = np.flatnonzero(~is_new)
+    is_new[alike] = keys[order[alike]] != keys[order[alike - 1]]
+    return order[is_new], np.add.reduceat(weights[order], np.flatnonzero(is_new))
 
 
 def _unit(values: Float64s) -> float:

@@ -61,6 +61,22 @@ def test_no_swap_improves_the_result_where_lists_of_near_pairs_fall_short(seed):
     assert_local_optimum(cdist(points, points), weights, 64, _core.pam(points, weights, 64, seed))
 
 
+@pytest.mark.parametrize("k", [3, 50])
+def test_more_near_pairs_than_are_stored(k):
+    """Most points are light near copies of one, so that all of them lie within each other's radius."""
+    points, weights = blobs(2200, 12), np.ones(2200)
+    points[:1900] = points[-1] + 1e-3 * points[:1900]
+    weights[:1900] = 1e-2
+    assert_local_optimum(cdist(points, points), weights, k, _core.pam(points, weights, k, 0))
+
+
+@pytest.mark.parametrize("k", [1, 2, 20])
+def test_a_far_point_without_weight_costs_no_precision(k):
+    points, weights = blobs(400, 12), np.append(0.0, np.ones(399))
+    points[0] = 1e12
+    assert_local_optimum(cdist(points, points), weights, k, _core.pam(points, weights, k, 0))
+
+
 def test_far_groups_and_outliers_cost_no_precision():
     points = blobs(400)
     points[:200] += 1e4

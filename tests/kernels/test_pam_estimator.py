@@ -25,6 +25,15 @@ def test_attributes_agree_with_each_other(metric):
     assert weights[model.medoid_indices_].all()
 
 
+def test_single_precision_rows_far_from_zero():
+    rows = (ROWS + 1e4).astype(np.float32)
+    model, distances = KMedoids(5, random_state=0).fit(rows), cdist(rows, rows)
+    assert model.inertia_ == pytest.approx(distances[model.medoid_indices_].min(axis=0).sum(), rel=1e-12)
+    for label in range(5):
+        others = distances[np.delete(model.medoid_indices_, label)].min(axis=0)
+        assert np.minimum(distances, others).sum(axis=1).min() >= model.inertia_ * (1 - 1e-6)
+
+
 @pytest.mark.parametrize(("scale", "offset"), [(1, 1e10), (1e-200, 0), (1e200, 0), (1e-9, 1)])
 def test_offset_and_scale_cost_no_accuracy(scale, offset):
     model = KMedoids(5, random_state=0).fit(ROWS * scale + offset)
@@ -35,6 +44,16 @@ def test_offset_and_scale_cost_no_accuracy(scale, offset):
     for label in range(5):
         others = distances[np.delete(medoids, label)].min(axis=0)
         assert np.minimum(distances, others).sum(axis=1).min() >= loss * (1 - 1e-6)
+
+
+def test_copies_count_as_weight_in_any_order():
+    rows, counts = np.c_[np.arange(300) % 2, ROWS], np.arange(300) % 4
+    copies = np.random.default_rng(0).permutation(np.repeat(rows, counts, axis=0))
+    weighted = KMedoids(9, random_state=0).fit(rows, sample_weight=counts)
+    assert (
+        KMedoids(9, random_state=0).fit(copies).cluster_centers_.tolist()
+        == weighted.cluster_centers_.tolist()
+    )
 
 
 def test_every_cluster_has_a_member_among_duplicates():
