@@ -15,16 +15,31 @@ pub struct Union {
 }
 
 /// `expected` is about how many of `ids` are distinct.
+///
+/// Most IDs come in stretches that are in the store's order already, and repeat each other. Those need no
+/// look-up: an ID is either the one that followed its predecessor before, or is past all others and so new.
 pub fn union(ids: &[&str], expected: usize) -> Union {
-    let mut seen = HashMap::with_capacity(expected);
-    let mut distinct = Vec::with_capacity(expected);
+    let mut seen = HashMap::new();
+    let mut distinct: Vec<(i32, i32, usize)> = Vec::with_capacity(expected);
     let mut places = Vec::with_capacity(ids.len());
+    let (mut next, mut highest) = (0, (-1, ""));
     for (at, &id) in ids.iter().enumerate() {
-        places.push(*seen.entry(id).or_insert_with(|| {
-            let number = distinct.len() as i32;
-            distinct.push((bucket(id), number, at));
-            number
-        }));
+        if distinct.get(next).is_none_or(|&(.., first)| ids[first] != id) {
+            let key = (bucket(id), id);
+            next = distinct.len();
+            if key > highest {
+                highest = key;
+            } else {
+                seen.reserve(expected.saturating_sub(seen.len()));
+                seen.extend(distinct[seen.len()..].iter().map(|&(_, number, first)| (ids[first], number)));
+                next = *seen.entry(id).or_insert(next as i32) as usize;
+            }
+            if next == distinct.len() {
+                distinct.push((key.0, next as i32, at));
+            }
+        }
+        places.push(next as i32);
+        next = if next + 1 == distinct.len() { 0 } else { next + 1 };
     }
     distinct.sort_unstable_by(|one, other| one.0.cmp(&other.0).then_with(|| ids[one.2].cmp(ids[other.2])));
     let mut ranks = vec![0; distinct.len()];
