@@ -231,3 +231,19 @@ def test_readings_sent_as_messages_come_back_the_same(make_store, length):
         ("b", "2024-03-04T00:00:00.000123Z"),
         ("b", "2024-03-04T00:00:00.000124Z"),
     }
+
+
+@given(st.lists(st.lists(st.tuples(st.sampled_from("ABCDEFGé"), st.booleans()), min_size=1), max_size=4))
+def test_a_batch_does_not_depend_on_the_meters_of_those_before(batches):
+    def described(batch):
+        return [(r.meters, r.meter.tolist(), str(r.wraps_at), r.values.tolist()) for r in batch.runs]
+
+    decoder, time = Decoder(LONDON), GOOD["timestamp"]
+    for sent in batches:
+        messages = [
+            {"meter_id": meter, "timestamp": time}
+            | ({"register": n, "wraps_at": n + 9} if register else {"kwh": n})
+            for n, (meter, register) in enumerate(sent)
+        ]
+        decoder.add(Messages.of_lines("readings", b"\n".join(map(encoded, messages))))
+        assert described(decoder.take()) == described(decoded(messages))

@@ -5,7 +5,7 @@ mod reading;
 mod records;
 mod time;
 
-use meters::Meters;
+pub use meters::Meters;
 pub use reading::Reason;
 use reading::{Reading, read};
 pub use records::find_records;
@@ -26,57 +26,66 @@ pub struct Rules {
 /// One run for each accepted message, in order of arrival.
 #[derive(Default)]
 pub struct Columns<T> {
-    meters: Meters,
     pub meter: Vec<i32>,
     pub start: Vec<i64>,
     /// Where each run's values end.
     pub ends: Vec<i64>,
     pub values: Vec<T>,
     pub precedence: Vec<i64>,
-    /// For each meter, the last limit given, or NaN.
-    pub wraps_at: Vec<f64>,
-    /// Each run's message, counted over all that the decoder was given.
+    /// Each run that says where its register wraps, and that limit.
+    limits: Vec<(usize, f64)>,
+    /// Each run's message, counted over all of the batch.
     pub message: Vec<i64>,
 }
 
-impl<T> Columns<T> {
-    /// Renumbers the meters in the store's order, and gives their IDs. Call it once, after the last message.
-    ///
-    /// Every later step goes through the IDs in that order, which is far quicker if they lie so in memory.
-    pub fn sort_meters(&mut self) -> Vec<&str> {
-        let order = self.meters.in_store_order();
-        let mut ranks = vec![0; order.len()];
-        for (rank, &number) in order.iter().enumerate() {
-            ranks[number] = rank as i32;
-        }
-        self.meter.iter_mut().for_each(|number| *number = ranks[*number as usize]);
-        self.wraps_at = order.iter().map(|&number| self.wraps_at[number]).collect();
-        order.iter().map(|&number| self.meters.id(number)).collect()
-    }
+/// The runs of one kind that are committed together.
+pub struct Batch<T> {
+    /// The decoder's numbers for the meters, in the store's order. `columns.meter` gives places in this list.
+    pub meters: Vec<i32>,
+    /// For each meter, the last limit given, or NaN.
+    pub wraps_at: Vec<f64>,
+    pub columns: Columns<T>,
+}
 
+impl<T: Default> Columns<T> {
     /// About the bytes that the columns take.
     pub fn size(&self) -> usize {
         36 * self.meter.len() + size_of_val(self.values.as_slice())
     }
 
-    fn push(&mut self, reading: &Reading, values: impl Iterator<Item = T>, received: i64, message: i64) {
-        let place = self.meters.number(&reading.meter);
-        self.wraps_at.resize(self.meters.count(), f64::NAN);
-        if let Some(limit) = reading.wraps_at {
-            self.wraps_at[place as usize] = limit;
-        }
-        self.meter.push(place);
+    fn push(
+        &mut self,
+        meter: i32,
+        reading: &Reading,
+        values: impl Iterator<Item = T>,
+        received: i64,
+        message: i64,
+    ) {
+        self.limits.extend(reading.wraps_at.map(|limit| (self.meter.len(), limit)));
+        self.meter.push(meter);
         self.start.push(reading.slot);
         self.values.extend(values);
         self.ends.push(self.values.len() as i64);
         self.precedence.push(reading.updated_at.unwrap_or(received));
         self.message.push(message);
     }
+
+    fn take(&mut self, known: &mut Meters) -> Batch<T> {
+        let mut columns = std::mem::take(self);
+        let meters = known.rank(&mut columns.meter);
+        let mut wraps_at = vec![f64::NAN; meters.len()];
+        for &(run, limit) in &columns.limits {
+            wraps_at[columns.meter[run] as usize] = limit;
+        }
+        Batch { meters, wraps_at, columns }
+    }
 }
 
 /// Gathers messages until they are committed together.
 #[derive(Default)]
 pub struct Decoder {
+    /// They outlast a batch, since the same meters report again.
+    pub meters: Meters,
     pub kwh: Columns<f32>,
     pub registers: Columns<f64>,
     seen: i64,
@@ -85,11 +94,10 @@ pub struct Decoder {
 }
 
 impl Decoder {
-    /// All that was gathered, leaving the decoder empty.
-    pub fn take(&mut self) -> Self {
-        let mut next = Self::default();
-        next.kwh.meters = Meters::sized_like(&self.kwh.meters);
-        std::mem::replace(self, next)
+    /// The energies and the registers that were gathered since the last call.
+    pub fn take(&mut self) -> (Batch<f32>, Batch<f64>) {
+        self.seen = 0;
+        (self.kwh.take(&mut self.meters), self.registers.take(&mut self.meters))
     }
 
     /// Takes a message, or gives the reason for rejecting it.
@@ -111,11 +119,13 @@ impl Decoder {
                 None => rejection = Some(Reason::BadMeter),
             }
         }
-        let values = reading.values.iter().copied();
-        match rejection {
-            None if reading.registers => self.registers.push(reading, values, received, self.seen),
-            None => self.kwh.push(reading, values.map(|value| value as f32), received, self.seen),
-            Some(_) => {}
+        if rejection.is_none() {
+            let (meter, values) = (self.meters.number(&reading.meter), reading.values.iter().copied());
+            if reading.registers {
+                self.registers.push(meter, reading, values, received, self.seen);
+            } else {
+                self.kwh.push(meter, reading, values.map(|value| value as f32), received, self.seen);
+            }
         }
         self.seen += 1;
         Ok(rejection)

@@ -1,14 +1,19 @@
-use loadkin_algorithms::messages::{self, Columns, Rules};
+use loadkin_algorithms::messages::{self, Batch, Rules};
 use loadkin_algorithms::{Error, require};
 use numpy::{Element, IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
-use pyo3::types::PyList;
+use pyo3::types::{PyList, PyString};
 
 use crate::arrays::{detached, slice};
+
+/// Past this the known IDs are forgotten, so that made-up ones cannot pile up. It holds some 400,000.
+const MOST_ID_BYTES: usize = 32 << 20;
 
 #[pyclass]
 struct MessageDecoder {
     decoder: messages::Decoder,
+    /// By the decoder's numbers. A meter has the same string in every batch, so Python hashes it only once.
+    ids: Vec<Option<Py<PyString>>>,
     rules: Rules,
 }
 
@@ -18,7 +23,7 @@ impl MessageDecoder {
     fn new(py: Python<'_>, phase: i64, minutes: u16, most_kwh: f64, most_bytes: usize) -> PyResult<Self> {
         detached(py, || require(minutes > 0, Error::Value, "an interval has at least a minute"))?;
         let rules = Rules { phase, minutes, earliest: 0, latest: 0, most_kwh, most_bytes };
-        Ok(Self { decoder: messages::Decoder::default(), rules })
+        Ok(Self { decoder: messages::Decoder::default(), ids: Vec::new(), rules })
     }
 
     fn add(
@@ -60,19 +65,32 @@ impl MessageDecoder {
     }
 
     fn take<'py>(&mut self, py: Python<'py>) -> PyResult<(Bound<'py, PyAny>, Bound<'py, PyAny>)> {
-        let decoder = self.decoder.take();
-        Ok((arrays(py, decoder.kwh)?, arrays(py, decoder.registers)?))
+        let (kwh, registers) = py.detach(|| self.decoder.take());
+        let taken = (self.arrays(py, kwh)?, self.arrays(py, registers)?);
+        if self.decoder.meters.size() > MOST_ID_BYTES {
+            (self.decoder, self.ids) = Default::default();
+        }
+        Ok(taken)
     }
 }
 
-fn arrays<T: Element>(py: Python<'_>, mut columns: Columns<T>) -> PyResult<Bound<'_, PyAny>> {
-    let meters = PyList::new(py, columns.sort_meters())?;
-    let [start, ends, precedence, message] =
-        [columns.start, columns.ends, columns.precedence, columns.message]
-            .map(|longs| longs.into_pyarray(py));
-    let (meter, values) = (columns.meter.into_pyarray(py), columns.values.into_pyarray(py));
-    let wraps_at = columns.wraps_at.into_pyarray(py);
-    Ok((meters, meter, start, ends, values, precedence, wraps_at, message).into_pyobject(py)?.into_any())
+impl MessageDecoder {
+    fn arrays<'py, T: Element>(&mut self, py: Python<'py>, batch: Batch<T>) -> PyResult<Bound<'py, PyAny>> {
+        let (known, columns) = (&self.decoder.meters, batch.columns);
+        self.ids.resize_with(known.count(), || None);
+        // Every later step goes through the IDs in this order, which is far quicker if they lie so in memory.
+        let ids = batch.meters.iter().map(|&number| {
+            let id = &mut self.ids[number as usize];
+            id.get_or_insert_with(|| PyString::new(py, known.id(number)).unbind()).clone_ref(py)
+        });
+        let meters = PyList::new(py, ids)?;
+        let [start, ends, precedence, message] =
+            [columns.start, columns.ends, columns.precedence, columns.message]
+                .map(|longs| longs.into_pyarray(py));
+        let (meter, values) = (columns.meter.into_pyarray(py), columns.values.into_pyarray(py));
+        let wraps_at = batch.wraps_at.into_pyarray(py);
+        Ok((meters, meter, start, ends, values, precedence, wraps_at, message).into_pyobject(py)?.into_any())
+    }
 }
 
 #[pyfunction]

@@ -1,4 +1,4 @@
-//! Numbers for the meter IDs of a batch of messages.
+//! Numbers for the meter IDs in messages.
 
 use foldhash::HashMap;
 
@@ -30,18 +30,18 @@ pub struct Meters {
     /// All the IDs, one after the other, and where each ends.
     text: String,
     ends: Vec<usize>,
+    /// Each ID's bucket and number, in the store's order. The newest IDs may be missing.
+    order: Vec<(i32, i32)>,
 }
 
 impl Meters {
-    /// With room for as many IDs as `other` has, since the same meters tend to report again.
-    pub fn sized_like(other: &Self) -> Self {
-        let mut meters = Self::default();
-        meters.numbers.reserve(other.count());
-        meters
-    }
-
     pub fn count(&self) -> usize {
         self.ends.len()
+    }
+
+    /// About the bytes that the IDs take.
+    pub fn size(&self) -> usize {
+        64 * self.count() + self.text.len()
     }
 
     /// IDs are numbered from 0 as they are first seen.
@@ -53,18 +53,37 @@ impl Meters {
         })
     }
 
-    pub fn id(&self, number: usize) -> &str {
+    pub fn id(&self, number: i32) -> &str {
+        let number = number as usize;
         &self.text[number.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[number]]
     }
 
-    /// The numbers, by bucket and then by ID.
-    pub fn in_store_order(&self) -> Vec<usize> {
-        let mut keys: Vec<_> =
-            (0..self.count()).map(|number| (bucket(self.id(number)) as u64) << 32 | number as u64).collect();
-        keys.sort_unstable();
-        for same in keys.chunk_by_mut(|one, other| one >> 32 == other >> 32) {
-            same.sort_unstable_by_key(|&key| self.id(key as u32 as usize));
+    /// The distinct ones among `numbers`, by bucket and then by ID. Each of `numbers` becomes its place there.
+    pub fn rank(&mut self, numbers: &mut [i32]) -> Vec<i32> {
+        if numbers.is_empty() {
+            return Vec::new();
         }
-        keys.into_iter().map(|key| key as u32 as usize).collect()
+        self.sort();
+        let mut places = vec![-1; self.count()];
+        numbers.iter().for_each(|&number| places[number as usize] = 0);
+        let known = self.order.iter().map(|&(_, number)| number);
+        let distinct: Vec<_> = known.filter(|&number| places[number as usize] == 0).collect();
+        for (place, &number) in distinct.iter().enumerate() {
+            places[number as usize] = place as i32;
+        }
+        numbers.iter_mut().for_each(|number| *number = places[*number as usize]);
+        distinct
+    }
+
+    fn sort(&mut self) {
+        let new = self.order.len() as i32..self.count() as i32;
+        if new.is_empty() {
+            return;
+        }
+        let mut order = std::mem::take(&mut self.order);
+        order.extend(new.map(|number| (bucket(self.id(number)), number)));
+        // A stable sort makes use of the part that is in order already.
+        order.sort_by(|one, other| one.0.cmp(&other.0).then_with(|| self.id(one.1).cmp(self.id(other.1))));
+        self.order = order;
     }
 }
