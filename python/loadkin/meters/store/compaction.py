@@ -6,9 +6,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from itertools import groupby
 
+import pyarrow as pa
+
 from loadkin.meters.buckets import ALL_BUCKETS, aligned_shares, overlap
 from loadkin.meters.clock import Clock
 from loadkin.meters.merge import merge, period_slots
+from loadkin.meters.store.segment_rows import rows_of
 from loadkin.meters.store.segments import Arrival, Origin, Segment
 from loadkin.meters.store.snapshot import Snapshot
 from loadkin.threads import Item, map_ahead
@@ -61,10 +64,16 @@ def rewrite(snapshot: Snapshot, segments: Sequence[Segment], origin: Origin = "m
     groups = [group for segment in segments for group in files.row_groups(segment)]
     arrival = Arrival(segments[-1].arrival.order, max(segment.arrival.received_at for segment in segments))
 
-    def rewrite_share(buckets: range) -> None:
+    def rows_in(buckets: range) -> list[pa.Table]:
         chosen = [group for group in groups if overlap(group.buckets, buckets)]
-        for runs in merge(snapshot.runs(chosen, buckets, None, precedences=True), snapshot.clock).periods:
-            written.append(files.write(runs, arrival, origin))
+        merged = merge(snapshot.runs(chosen, buckets, None, precedences=True), snapshot.clock)
+        return [rows_of(runs, snapshot.clock, arrival.order, arrival.received_at) for runs in merged.periods]
+
+    def rewrite_share(buckets: range) -> None:
+        # Short runs take far more memory than their merger, so they are read a row group or two at a time.
+        pieces = sum(bool(overlap(group.buckets, buckets)) for group in groups) / len(segments) / 2
+        if rows := [each for piece in aligned_shares(buckets, pieces) for each in rows_in(piece)]:
+            written.append(files.write_rows(pa.concat_tables(rows), origin))
 
     shares = aligned_shares(ALL_BUCKETS, sum(group.values for group in groups) / _MERGE_VALUES)
     try:
