@@ -6,6 +6,8 @@ import pytest
 
 from loadkin.errors import StoreError
 from loadkin.web.views import cached
+from loadkin.web.views.live import Views
+from tests.service.broker import wait_for
 
 
 class Source:
@@ -98,3 +100,18 @@ def test_a_partial_view_is_finished_without_a_request(threads):
         warming.cancel()
 
     asyncio.run(run(Source(threads, partial=lambda value: value < 3)))
+
+
+def test_a_worker_makes_no_pass_over_all_meters_until_somebody_asks(make_store, monkeypatch):
+    passes = []
+    monkeypatch.setattr("loadkin.web.views.live.read_feed", passes.append)
+
+    async def run(views):
+        views.wanted.clear()
+        async with views.kept_warm():
+            await asyncio.sleep(0.2)
+            assert not passes
+            await views.run(int)
+            await asyncio.to_thread(wait_for, lambda: passes, "the feed's pass")
+
+    asyncio.run(run(Views(make_store())))

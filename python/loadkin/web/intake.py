@@ -12,6 +12,7 @@ from loadkin.streams.intake.decoding import Batch, Decoder
 from loadkin.streams.intake.messages import KINDS, Kind, Messages
 from loadkin.streams.intake.rejects import REASONS
 from loadkin.streams.worker import Worker
+from loadkin.web.asking import VIEWS
 from loadkin.web.guard import refusal
 from loadkin.web.limits import IDLE_SECONDS, UPLOAD_SECONDS, Uploads
 
@@ -30,6 +31,8 @@ def add_worker_routes(app: web.Application, worker: Worker) -> None:
             return web.json_response({"status": "failing", "problems": problems}, status=503)
         return web.json_response({"status": "ok"})
 
+    # Of several workers, most never show a page.
+    app[VIEWS].wanted.clear()
     receiver = _Receiver(worker)
     for kind in KINDS:
         app.router.add_post(f"/v1/{kind}", partial(receiver.take, kind))

@@ -1,7 +1,7 @@
 """The views that a server keeps of one store."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Hashable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Hashable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
 from typing import Any, ParamSpec, TypeVar
@@ -44,6 +44,9 @@ class Views:
         quick = self._quick = ThreadPoolExecutor(3, "loadkin-pages")
         self._on_demand: dict[Hashable, Cached[Any]] = {}
         """Views of a line, a run or a day. The one that was used last comes last."""
+        self.wanted = asyncio.Event()
+        """Clear it to put off the passes over all meters until somebody first asks for a page or a query."""
+        self.wanted.set()
 
         def versions(*tables: TableSpec) -> Callable[[], object]:
             return lambda: self._versions(*tables)
@@ -58,6 +61,7 @@ class Views:
 
     async def run(self, work: Callable[Given, Result], *given: Given.args, **named: Given.kwargs) -> Result:
         """Do a request's own work off the event loop."""
+        self.wanted.set()
         return await asyncio.wrap_future(self._quick.submit(work, *given, **named))
 
     def past(self, line: str | None, series: Sequence[str] | None = None) -> Cached[Past]:
@@ -110,11 +114,11 @@ class Views:
     async def kept_warm(self) -> AsyncIterator[None]:
         """Reads what is quick to read before it yields. Passes over all meters then go on behind."""
         # Arrow imports pandas when it makes its first array, which would hold up whichever page came first.
-        await self.run(pa.array, [])
+        await asyncio.wrap_future(self._quick.submit(pa.array, []))
         await asyncio.gather(self.archive.warm(), self.members.warm())
         views: list[Cached[Any]] = [self.archive, self.members, self.intake, self.feed, self.clusters]
-        tasks = [asyncio.create_task(view.keep_warm()) for view in views]
-        tasks.append(asyncio.create_task(self._keep_default_line_warm()))
+        warmers = [*(view.keep_warm for view in views), self._keep_default_line_warm]
+        tasks = [asyncio.create_task(self._once_wanted(warmer)) for warmer in warmers]
         try:
             yield
         finally:
@@ -125,6 +129,10 @@ class Views:
             await asyncio.gather(*tasks, return_exceptions=True)
             for threads in (self._slow, self._quick):
                 await asyncio.to_thread(threads.shutdown, cancel_futures=True)
+
+    async def _once_wanted(self, work: Callable[[], Awaitable[None]]) -> None:
+        await self.wanted.wait()
+        await work()
 
     async def _keep_default_line_warm(self) -> None:
         while True:
