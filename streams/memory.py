@@ -7,7 +7,7 @@ import platform
 import pyarrow as pa
 
 _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
 
 def tune_memory() -> None:
@@ -15,8 +15,9 @@ def tune_memory() -> None:
     # Arrow's own allocator gives back only what the calling thread has freed.
     pa.set_memory_pool(pa.system_memory_pool())
     if _GLIBC:
-        # By itself it lets these rise to 64 and 32 MB, and each thread's heap then keeps that much.
-        _GLIBC.mallopt(_M_TRIM_THRESHOLD, 8 << 20)
+        # With one heap for all threads, a commit reuses the last one's pages, and `give_back` reaches all.
+        _GLIBC.mallopt(_M_ARENA_MAX, 1)
+        _GLIBC.mallopt(_M_TRIM_THRESHOLD, 128 << 20)
         _GLIBC.mallopt(_M_MMAP_THRESHOLD, 16 << 20)
     # A fetch makes some 100,000 short-lived records, which would set off collections that free nothing.
     gc.freeze()

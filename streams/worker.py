@@ -32,6 +32,8 @@ from loadkin.streams.upkeep import Upkeep
 Task = Coroutine[None, None, None]
 
 _LONGEST_PAUSE_SECONDS = 120
+_GIVE_BACK_SECONDS = 60
+"""While intake never pauses."""
 
 
 class Worker:
@@ -65,7 +67,7 @@ class Worker:
 
             self._connection = Connection(service.broker, kafka)
             self._publisher = Publisher(store, self._connection, self._duties.forecasting)
-            self._app = app = BrokerApp(self._connection, service.session_seconds)
+            self._app = app = BrokerApp(self._connection, service)
             agents = Agents(app, self._writer, self._run_jobs)
             self._committer = Committer(store, agents, self.metrics)
             self.source = KafkaSource(app, store, self._committer, self.metrics, service)
@@ -76,6 +78,8 @@ class Worker:
         self._answered: Request | None = None
         self._rolled: int | None = None
         self._held: frozenset[int] = frozenset()
+        self._committed: int | None = None
+        self._gave_back = time.monotonic()
         self.metrics.leader.set_function(lambda: self.leads)
         self.metrics.households.set_function(lambda: len(self._writer))
 
@@ -111,7 +115,7 @@ class Worker:
             return partial(asyncio.to_thread, work)
 
         return [
-            self._repeat("watch", 1, threaded(self._duties.follow)),
+            self._repeat("watch", 1, threaded(lambda: self._duties.follow(self._writer.last))),
             self._repeat("health", 1, self._check_forecasts),
             self._repeat("features", 0.5, threaded(self._tend_households)),
             self._repeat("memory", 5, threaded(self._tend_memory)),
@@ -181,8 +185,13 @@ class Worker:
             self._rolled = day
 
     def _tend_memory(self) -> None:
+        """Memory that is given back between two commits has to be cleared again for the second."""
         self.store.readings.snapshot().files.shed()
-        give_back()
+        version = self._writer.last.version if self._writer.last else None
+        paused, self._committed = version in (None, self._committed), version
+        if paused or time.monotonic() - self._gave_back >= _GIVE_BACK_SECONDS:
+            self._writer.last, self._gave_back = None, time.monotonic()
+            give_back()
 
     def _publish(self) -> None:
         if self._publisher and self._publisher.behind():

@@ -10,6 +10,7 @@ from loadkin.batch.archive.lines import choose_default_line
 from loadkin.batch.calendar.schedule import Schedule
 from loadkin.errors import SettingError
 from loadkin.meters.store import Store
+from loadkin.meters.store.readings import Commit
 from loadkin.settings.clustering import ClusterSettings
 from loadkin.settings.forecasting import ForecastSettings
 from loadkin.settings.service import ServiceSettings
@@ -54,9 +55,9 @@ class Duties:
         self._follower = StoreFollower(store, self._completion, metrics.status, self.line)
         self._claims_default = streaming.triggers and streaming.forecast_every > 0
 
-    def follow(self) -> None:
+    def follow(self, own: Commit | None) -> None:
         """Look at the store, and bring the metrics up to date. Every worker calls this each second."""
-        self._follower.look()
+        self._follower.look(own)
         self._metrics.status.overdue_days = self._agenda.overdue(time.time())
         if self._claims_default:
             choose_default_line(self._store, self.line)

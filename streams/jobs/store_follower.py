@@ -7,11 +7,12 @@ import numpy as np
 from loadkin.batch.archive.clusterings import CLUSTERINGS, clustering_versions, read_clustering
 from loadkin.batch.archive.runs import current_run
 from loadkin.batch.population.completeness import Roll
-from loadkin.batch.population.screening import Screened
 from loadkin.meters.store import Store, TableSpec
+from loadkin.meters.store.readings import Commit
 from loadkin.meters.store.schemas.runs import RUNS
 from loadkin.streams.jobs.completion import Completion
 from loadkin.streams.jobs.live import SCORES
+from loadkin.streams.jobs.roll_keeper import RollKeeper
 from loadkin.streams.metrics import Status
 
 # Finding where each meter's readings end may take at most this share of the time.
@@ -23,10 +24,11 @@ class StoreFollower:
         self._store, self._completion, self._status, self._line = store, completion, status, line
         self._versions: dict[str, int] = {}
         self._roll: Roll | None = None
-        self._rested = 0.0
+        self._keeper, self._rested = RollKeeper(store.readings), 0.0
 
-    def look(self) -> None:
-        self._look_at_readings()
+    def look(self, own: Commit | None = None) -> None:
+        """`own` is this worker's last commit, which then need not be read back."""
+        self._look_at_readings(own)
         if self._changed(CLUSTERINGS) and (clustering := read_clustering(self._store)):
             sizes = np.unique(clustering.labels, return_counts=True)
             self._status.cluster_meters = dict(zip(*(each.tolist() for each in sizes), strict=True))
@@ -36,20 +38,20 @@ class StoreFollower:
             self._status.run, self._status.forecast_at = run, run.made_at.timestamp()
         self._status.scores = {name: float(x) for name, x in (self._store.scratch.load(SCORES) or {}).items()}
 
-    def _look_at_readings(self) -> None:
+    def _look_at_readings(self, own: Commit | None) -> None:
         clock, readings, now = self._store.clock, self._store.readings.snapshot(), time.time()
-        if readings.version != self._versions.get("readings"):
+        if fresh := readings.version != self._versions.get("readings"):
             # Until the new readings have been seen, no day may count as settled.
             if (began := time.monotonic()) < self._rested:
                 return
             first = self._roll is None
-            self._roll, self._versions["readings"] = Roll.of(Screened(readings)), readings.version
+            self._roll, self._versions["readings"] = self._keeper.roll(readings, own), readings.version
             # The first look is slowed by the worker's start, and its claim of partitions calls for a second.
             if not first:
                 self._rested = began + min((time.monotonic() - began) / _DUTY, 60)
         assert self._roll is not None
         self._completion.observe(self._roll, self._versions["readings"], now)
-        if (reached := self._completion.reached) is not None:
+        if fresh and (reached := self._completion.reached) is not None:
             self._status.reported_until = clock.micros(reached) / 1e6
             self._status.active_meters = int(self._roll.active(reached).sum())
 

@@ -19,12 +19,12 @@ from faust.transport.drivers import aiokafka as driver
 from kafka import TopicPartition
 from mode.threads import WorkerThread
 
+from loadkin.settings.service import ServiceSettings
 from loadkin.streams.app import App
 from loadkin.streams.kafka.bundles import Fetched, Unpacker
 from loadkin.streams.kafka.connection import PATIENCE_SECONDS, BrokerError, Connection
 from loadkin.streams.kafka.ownership import Position
 
-_POLL_SECONDS = 0.25
 _FAUSTS_LOG = logging.getLogger("faust.transport")
 
 
@@ -98,7 +98,7 @@ class Member(driver.AIOKafkaConsumerThread):
             request_timeout_ms=session_ms + 1000 * PATIENCE_SECONDS,
             metadata_max_age_ms=30_000,
             fetch_min_bytes=256 << 10,
-            fetch_max_wait_ms=int(1000 * _POLL_SECONDS),
+            fetch_max_wait_ms=int(1000 * self._app.poll_seconds),
             max_partition_fetch_bytes=2 << 20,
             fetch_max_bytes=8 << 20,
         )
@@ -122,8 +122,8 @@ class Member(driver.AIOKafkaConsumerThread):
         consumer = self._ensure_consumer()
         try:
             # During a rebalance `getmany` waits for the next assignment, whatever its own time-out.
-            async with asyncio.timeout(4 * _POLL_SECONDS):
-                fetched = await consumer.getmany(timeout_ms=1000 * _POLL_SECONDS)
+            async with asyncio.timeout(4 * self._app.poll_seconds):
+                fetched = await consumer.getmany(timeout_ms=1000 * self._app.poll_seconds)
         except TimeoutError:
             return Fetched()
         return self._unpacker.unpack(fetched) if held is not None and held is self.held else Fetched()
@@ -161,8 +161,10 @@ class _OnlyTheConsumer(BootStrategy):
 class BrokerApp(App):
     BootStrategy = _OnlyTheConsumer
 
-    def __init__(self, connection: Connection, session_seconds: float) -> None:
-        self.connection, self.session_seconds = connection, session_seconds
+    def __init__(self, connection: Connection, settings: ServiceSettings) -> None:
+        self.connection, self.session_seconds = connection, settings.session_seconds
+        self.poll_seconds = 0.5 if settings.commit_seconds >= 1 else 0.25
+        """How long a fetch waits. Empty fetches are most of what an idle worker costs."""
         group, loop = connection.settings.topic_prefix, asyncio.get_running_loop()
         super().__init__(group, loop=loop, web_enabled=False, store="memory://", stream_wait_empty=False)
 

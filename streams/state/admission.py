@@ -5,12 +5,12 @@ take all the memory.
 """
 
 from collections.abc import Mapping, Sequence
-from itertools import repeat
+from itertools import compress, repeat
 from typing import NamedTuple
 
 import numpy as np
 
-from loadkin.arrays import Int32s, Int64s
+from loadkin.arrays import Bools, Int32s
 from loadkin.meters.clock import Clock
 from loadkin.meters.runs import Runs, register_reach
 
@@ -43,7 +43,7 @@ class Admission:
         ]
         joining: set[str] = set()
         for runs, own in zip(periods, rows, strict=True):
-            self._count(runs, np.flatnonzero(own < 0), joining, MAX_HOUSEHOLDS - len(held))
+            self._count(runs, own < 0, joining, MAX_HOUSEHOLDS - len(held))
         split = Split([], [], [])
         for runs, own in zip(periods, rows, strict=True):
             admitted = own >= 0
@@ -60,16 +60,19 @@ class Admission:
                 )
         return split
 
-    def _count(self, runs: Runs, newcomers: Int64s, joining: set[str], room: int) -> None:
-        if not len(newcomers) or room <= 0:
+    def _count(self, runs: Runs, new: Bools, joining: set[str], room: int) -> None:
+        if not new.any() or room <= 0:
             return
-        sent = np.bincount(runs.meter, np.diff(runs.offsets), len(runs.meters)).astype(int)
-        for place, count in zip(newcomers.tolist(), sent[newcomers].tolist(), strict=True):
-            meter = runs.meters[place]
-            if (count := count + self._waiting.pop(meter, 0)) >= self._needed and len(joining) < room:
-                joining.add(meter)
-            elif len(self._waiting) < MAX_HOUSEHOLDS:
-                self._waiting[meter] = count
+        meters, waiting = list(compress(runs.meters, new.tolist())), self._waiting
+        before = np.fromiter(map(waiting.get, meters, repeat(0)), np.int64, len(meters))
+        counts = before + np.bincount(runs.meter, np.diff(runs.offsets), len(new))[new].astype(np.int64)
+        joins = counts >= self._needed
+        joins &= np.cumsum(joins) <= room - len(joining)
+        for meter in compress(meters, joins.tolist()):
+            joining.add(meter)
+            waiting.pop(meter, None)
+        waits = ~joins & ((before > 0) | (np.cumsum(~joins & (before == 0)) <= MAX_HOUSEHOLDS - len(waiting)))
+        waiting.update(zip(compress(meters, waits.tolist()), counts[waits].tolist(), strict=True))
 
     def reset(self) -> None:
         """Call it daily, so that IDs which never report again do not fill the waiting list."""

@@ -34,6 +34,8 @@ class StateWriter:
     def __init__(self, store: Store, settings: ClusterSettings) -> None:
         self._store, self._settings = store, settings
         self._lock = threading.Lock()
+        self.last: Commit | None = None
+        """The last commit, until the worker finds that intake has paused and lets go of it."""
         self._start_afresh()
 
     def __len__(self) -> int:
@@ -43,7 +45,7 @@ class StateWriter:
     def commit(self, batches: Sequence[Runs], positions: Marks | None = None) -> Commit:
         """The readings are on disk when this returns. If it raises, the state has not taken them."""
         with self._lock:
-            commit = self._store.readings.commit(batches, positions)
+            commit = self.last = self._store.readings.commit(batches, positions)
             self._own_files.update(segment.path for segment in commit.segments)
             try:
                 self._take(commit.periods)
@@ -74,7 +76,7 @@ class StateWriter:
                 if self._settings.blocks != "weekly":
                     return Kept(readings, None)
                 if view is None or view.version != readings.version:
-                    view = screened(self._store, readings).until(origin)
+                    view = screened(self._store, readings).among(self._households.rows).until(origin)
                 window = Window.before(origin, readings, self._settings)
                 if not (parts and self._households.warm(view, window)):
                     return Kept(readings, self._households.features(view, window))

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from loadkin import _core
 from loadkin.batch.features.rolling import Window, joined, read_features
 from loadkin.batch.population.screening import screened
 from loadkin.meters.store import Store
@@ -82,7 +83,7 @@ def test_kept_features_leave_out_what_is_set_aside_and_take_back_what_is_restore
         writer.commit([day_of(panel, day).runs(0)])
         assert_equal_to_batch(writer, day + 1)
         writer.roll(day + 1)
-        touched[day - MONDAY] = set(screened(store).touched(panel.first, panel.stop))
+        touched[day - MONDAY] = set(screened(store).findings(panel.first, panel.stop)["meter_id"])
     assert (len(touched[27]), touched[35]) == (24, set(panel.meters[:3]))
 
 
@@ -105,3 +106,19 @@ def test_a_commit_while_the_history_is_read_back_gets_its_turn_and_counts(make_s
     monkeypatch.setattr("time.sleep", lambda _: corrections and writer.commit([corrections.pop()]))
     assert_equal_to_batch(writer, MONDAY + 70)
     assert not corrections
+
+
+def test_a_worker_screens_only_its_own_meters_and_finds_the_same_faults(make_store, monkeypatch):
+    store, panel = make_store(), homes(24, 28)
+    panel.kwh[[0, 20], 21 * 48 : 22 * 48] *= 1000
+    panel.kwh[:, 25 * 48 : 26 * 48] = 0
+    writer, own = StateWriter(store, SETTINGS), np.arange(24) < 3
+    store.readings.commit([panel.take(~own).runs(0)])
+    writer.commit([panel.take(own).runs(0)])
+    assert_equal_to_batch(writer, MONDAY + 28)
+
+    writer, judged, screen = StateWriter(store, SETTINGS), set(), _core.screen
+    writer.commit([day_of(panel.take(own), MONDAY + 27).runs(0)])
+    monkeypatch.setattr(_core, "screen", lambda kwh, *rest: judged.add(len(kwh)) or screen(kwh, *rest))
+    writer.kept(panel.stop)
+    assert judged == {3}
