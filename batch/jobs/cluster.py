@@ -43,8 +43,10 @@ def cluster_store(
                 view, at, settings, features, previous, celsius=daily_celsius(store), scratch=store.scratch
             )
             after = previous.version if previous else 0
+            # With millions of meters, saving needs the room.
+            del previous
             if saved := save_clustering(store, fresh, settings, view.version, after=after):
-                if origin is None or previous is None:
+                if origin is None or not after:
                     notes.append(shortfall(saved, settings))
                 for note in filter(None, [*notes, saved.note]):
                     log.warning("%s", note)
