@@ -5,7 +5,6 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from loadkin.cli.lean import lean
 from loadkin.cli.options import OutOption, StoreOption, flat
 from loadkin.settings.clustering import ClusterSettings
 
@@ -29,5 +28,4 @@ def cluster(
     check_target(out)
     if out and describe and out.resolve() == describe.resolve():
         raise SettingError(f"--out and --describe both name {out}: give each a file of its own.")
-    with lean():
-        write_table(cluster(store, clustering, describe=describe), out)
+    write_table(cluster(store, clustering, describe=describe), out)
