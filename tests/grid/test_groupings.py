@@ -18,7 +18,7 @@ from loadkin.meters.store import Store
 
 
 def active(ids):
-    return Recent(0, pl.Series(ids), np.ones((len(ids), 24), np.float32))
+    return Recent(0, pl.Series(list(ids)), np.ones((len(ids), 24), np.float32))
 
 
 def grouped(*levels, fewest=5, live=None):

@@ -20,7 +20,7 @@ def named_groups(levels: pl.DataFrame, prefixes: Sequence[str], recent: Recent, 
 
     Those meters, and the series that would show fewer than `fewest` homes, make up the level's `other`.
     """
-    require_enough(len(recent), int(recent.live.sum()), fewest)
+    require_enough(len(levels), int(recent.live.sum()), fewest)
     columns = [column.replace(OTHER, None) for column in levels]
     names = [
         [prefix + name for name in [OTHER, *column.drop_nulls().unique().sort()]]
