@@ -19,6 +19,7 @@ from loadkin.meters.clock import Clock
 _FEW_METERS, _FEW_SHARE = 100, 0.05
 # How a group ran is pulled towards how everybody ran, with the weight of this many average meters.
 _PRIOR_METERS = 3
+_SUMS_AT_ONCE = 1 << 15
 MOSTLY_ESTIMATED = 0.5
 """A day with a greater share of estimates is not scored."""
 
@@ -83,9 +84,9 @@ def estimate_gaps(
         for rows in recent.blocks():
             _core.add_by_group(usual_size, np.abs(recent.profiles[rows]), groups.labels[rows])
         everybody = usual_size.sum(axis=0) + 1e-12
-        # A week at a time, which bounds the memory with thousands of groups.
-        for start in range(0, length, week := 7 * clock.slots_per_day):
-            part = slice(start, start + week)
+        # A part of the slots at a time, which bounds the memory with thousands of groups.
+        for start in range(0, length, width := max(_SUMS_AT_ONCE // len(observed), 7 * clock.slots_per_day)):
+            part = slice(start, start + width)
             times, missing = time_of_day[part], missing_size[:, part]
             # Differences are taken relative to the size of the profiles, since net load can be zero or below.
             excess = observed[:, part] + estimated[:, part] - usual[:, times]

@@ -85,9 +85,10 @@ class Judge:
         buckets: range,
         meters: Sequence[str] | None,
         memory: Memory,
-    ) -> Iterator[tuple[Panel, pl.DataFrame]]:
+    ) -> Iterator[tuple[Panel, Int32s]]:
         """Raw panels that cover `slots` and more, each with its findings in `days`. One read serves both.
 
+        The findings are rows of (meter's row, first column, stop column).
         Once all meters have been read, `memory` has the verdicts on those days.
         """
         clock, readings = self.readings.clock, self.readings.until(end).within(buckets)
@@ -101,7 +102,8 @@ class Judge:
         common = np.zeros(calendar[0][-1], np.uint8), np.zeros(calendar[0][-1], np.bool_)
         common[0][edges[0] : edges[-1]], common[1][edges[0] : edges[-1]] = self._common_faults(days, end)
 
-        found, energy = [pl.DataFrame(schema=_FINDINGS)], np.zeros(len(days))
+        ids: list[str] = []
+        found, energy = [(np.empty((0, 4), np.int32), np.empty(0, np.float32))], np.zeros(len(days))
         for panel in readings.panels(first, clock.midnight(seen.stop), meters):
             if self.chosen is not None:
                 panel = panel.take(np.fromiter(map(self.chosen.__contains__, panel.meters), bool))
@@ -109,16 +111,14 @@ class Judge:
                     continue
             rulings = np.concatenate([lasting_faults(readings, panel, days), self.rulings.on(panel)])
             places, usual, own_energy = _core.screen(panel.kwh, calendar, judged, common, rulings)
-            ids = [panel.meters[row] for row in places[:, 0].tolist()]
-            found.append(
-                pl.DataFrame(
-                    [ids, *(places[:, 1:3].T + np.int64(first)), places[:, 3], usual], _FINDINGS, orient="col"
-                )
-            )
+            ids += [panel.meters[row] for row in places[:, 0].tolist()]
+            found.append((places, usual))
             energy += own_energy
-            yield panel, found[-1]
+            yield panel, places[:, :3]
         if meters is None:
-            memory.update(self._by_day(pl.concat(found), energy, days, end))
+            places, usual = map(np.concatenate, zip(*found, strict=True))
+            columns = [ids, *(places[:, 1:3].T + np.int64(first)), places[:, 3], usual]
+            memory.update(self._by_day(pl.DataFrame(columns, _FINDINGS, orient="col"), energy, days, end))
 
     def _by_day(self, findings: pl.DataFrame, energy: Float64s, days: range, end: int) -> Memory:
         findings = findings.sort("first", maintain_order=True)

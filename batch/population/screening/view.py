@@ -8,7 +8,7 @@ from functools import lru_cache
 import numpy as np
 import polars as pl
 
-from loadkin.arrays import Int32s
+from loadkin.arrays import Int32s, Int64s
 from loadkin.batch.population.meter_lists import buckets_in
 from loadkin.batch.population.screening.judge import UNSETTLED_DAYS, Judge, Memory, Verdict, all_findings
 from loadkin.batch.population.screening.lasting import LONG_LOOK_DAYS
@@ -146,12 +146,14 @@ class Screened:
         """
         known, unknown = self._known(first, stop)
         findings = all_findings(known)
-        if not unknown:
-            yield from (_without(panel, findings) for panel in self.raw.panels(first, stop, meters))
-            return
-        slots = range(first, stop)
-        for panel, fresh in self._judge.read(slots, unknown, self._end, self._buckets, meters, self.memory):
-            yield _without(panel, pl.concat([findings, fresh]))
+        if unknown:
+            blocks = self._judge.read(
+                range(first, stop), unknown, self._end, self._buckets, meters, self.memory
+            )
+        else:
+            blocks = ((panel, np.empty((0, 3), np.int32)) for panel in self.raw.panels(first, stop, meters))
+        for panel, fresh in blocks:
+            yield _without(panel, np.concatenate([_placed(findings, panel), fresh]))
 
     def findings(self, first: int, stop: int) -> pl.DataFrame:
         """`meter_id`, `first`, `stop` and `reason` of each stretch that is set aside, cut at midnights."""
@@ -201,13 +203,19 @@ def _clipped(findings: pl.DataFrame, slots: range) -> pl.DataFrame:
     return clipped.filter(pl.col("first") < pl.col("stop"))
 
 
-def _without(panel: Panel, findings: pl.DataFrame) -> Panel:
-    """A panel that was just read, with a gap for each finding. It may write to the panel."""
+def _placed(findings: pl.DataFrame, panel: Panel) -> Int64s:
+    """Those of the panel's meters, as rows of (meter's row, first column, stop column)."""
+    if findings.is_empty():
+        return np.empty((0, 3), np.int64)
+    meters = pl.Series("meter_id", panel.meters, pl.String).to_frame().with_row_index("row")
+    own = findings.join(meters, "meter_id")
+    ends = (np.maximum(own[name].to_numpy() - panel.first, 0) for name in ("first", "stop"))
+    return np.column_stack([own["row"].to_numpy(), *ends])
+
+
+def _without(panel: Panel, stretches: Int64s) -> Panel:
+    """A panel that was just read, with a gap for each stretch. It may write to the panel."""
     kwh = np.require(panel.kwh, requirements="W")
-    if not findings.is_empty():
-        meters = pl.DataFrame({"meter_id": panel.meters}, {"meter_id": pl.String}).with_row_index("row")
-        own = findings.join(meters, "meter_id")
-        ends = (np.maximum(own[name].to_numpy() - panel.first, 0).tolist() for name in ("first", "stop"))
-        for row, first, stop in zip(own["row"].to_list(), *ends, strict=True):
-            kwh[row, first:stop] = np.nan
+    for row, first, stop in stretches.tolist():
+        kwh[row, first:stop] = np.nan
     return Panel(panel.meters, panel.first, kwh)
