@@ -87,6 +87,7 @@ def peak_megabytes(pid: int) -> float:
 def despite_a_kill(client: Any, command: Callable[[], Usage]) -> tuple[Usage, str]:
     """Run a command, and kill the first worker that has been busy with it for half a second."""
     client.wait_for_workers(2)
+    peak_megabytes(os.getpid())
     pids, over, killed = client.run(os.getpid), threading.Event(), list[float]()
 
     def kill() -> None:
