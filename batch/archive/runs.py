@@ -174,7 +174,7 @@ def _runs(store: Store, where: pl.Expr) -> list[Run]:
 
 def _run(clock: Clock, row: dict[str, Any]) -> Run:
     def slot(column: str) -> int:
-        return clock.slot_at(int(row[column].timestamp()) * 10**6)
+        return clock.slot_of(row[column])
 
     return Run(
         **{name: row[name] for name in _AS_STORED},

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
-from loadkin.cli.lean import lean
 from loadkin.cli.options import OutOption, StoreOption, flat
 from loadkin.errors import SettingError
 from loadkin.settings.clustering import ClusterSettings
@@ -87,20 +86,19 @@ def forecast(
     files = files or MoreFiles()
     files.check(out)
     check_ratings(ratings, files.summary)
-    with lean():
-        result = forecast_run(
-            store,
-            forecasting,
-            day=day,
-            groups=groups,
-            min_group_size=min_cluster_size,
-            limits=limits,
-            market=market,
-            ratings=ratings,
-            encoding=encoding,
-            scheduler=scheduler,
-        )
-        files.write(result, out)
+    result = forecast_run(
+        store,
+        forecasting,
+        day=day,
+        groups=groups,
+        min_group_size=min_cluster_size,
+        limits=limits,
+        market=market,
+        ratings=ratings,
+        encoding=encoding,
+        scheduler=scheduler,
+    )
+    files.write(result, out)
 
 
 def check_ratings(ratings: Path | None, summary: Path | None) -> None:
