@@ -189,6 +189,7 @@ def test_a_question_and_its_answer(file, load, case):
         (table("A kWh,flag,B kWh,flag", lambda n: f"1,{'OK' if n else 'Invalid'},2,OK"), {"A": 3, "B": 8}),
         (table("meter,kwh,quality", lambda n: f"A,{n + 1},{['Actual', 'Estimated'][n]}", 2, 0), {"A": 1}),
         (table("meter,kwh,ratio,outages", lambda n: f"A,1,0.{n + 1},{n}"), {"A": 4}),
+        (table("m1,m2,m3", lambda n: "1 kWh,2 kWh,3 kWh"), {"m1": 4, "m2": 8, "m3": 12}),
         (table("meter,kwh,scale", lambda n: "A,1,large"), {"A": 4}),
         (table("north kWh,south kWh", lambda n: f"1,{n // 24}", 48), {"north": 48, "south": 24}),
         (table("Gas Street kWh,Water Works kWh", lambda n: "1,2"), {"Gas Street": 4, "Water Works": 8}),
@@ -306,3 +307,8 @@ def test_the_layout_saved_from_a_refused_file_does_not_assume_starts(file, load,
     for options in {"save_layout": tmp_path / "a.toml"}, {"layout": str(tmp_path / "a.toml")}:
         with pytest.raises(InputError, match="--stamps end"):
             load(path, **options)
+
+
+def test_one_text_for_a_list_option_is_not_taken_letter_by_letter(file, load):
+    path = file(table("meter,kwh,flag", lambda n: f"A,1,{'NA' if n else 'A'}"))
+    assert total(load(path, missing_flags="NA")) == {"A": 1}

@@ -31,6 +31,7 @@ def test_spellings_of_kwh(file, load, unit):
         rows("meter,time,watt hours", "A,@ 23:00,1000", "A,@ 23:30,2000"),
         rows("meter,time,kW half hourly", "A,@ 23:00,2", "A,@ 23:30,4"),
         rows("meter,Time (UTC-1),kwh", "A,@ 22:00,1", "A,@ 22:30,2"),
+        rows("meter,timeutc,kwh", "A,@ 23:00,1", "A,@ 23:30,2"),
         rows("meter,Time (UTC\u22121),kwh", "A,@ 22:00,1", "A,@ 22:30,2"),
         rows("meter,Time GMT-05:30,kwh", "A,@ 17:30,1", "A,@ 18:00,2"),
         rows("meter,Time (America/New_York),kwh", "A,@ 18:00,1", "A,@ 18:30,2"),
@@ -165,6 +166,7 @@ def test_numeric_ids_in_a_repeated_header(file, load):
     ("text", "cause"),
     [
         (rows("meter,time,kW/h", "A,@ 23:00,1"), "--unit"),
+        (rows("meter,time,K Wh", "A,@ 23:00,1"), "--unit"),
         (rows("meter,Time (CET),kwh", "A,@ 23:00,1"), "--file-timezone"),
         (rows("meter,time_utc_plus_1,kwh", "A,@ 23:00,1"), "--file-timezone"),
         (rows("Meter: A\ntime,E1 kWh,B1 kWh", "@ 23:00,3,1"), "--import-channels"),

@@ -1,11 +1,12 @@
 """What a file does not say about itself. Each option overrides the same statement in a layout."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Literal, get_origin
 
 from loadkin.errors import SettingError
+from loadkin.settings.checks import as_tuple, check_choices
 
 Unit = Literal["kWh", "Wh", "MWh", "kW", "W", "MW"]
 Stamps = Literal["start", "end"]
@@ -41,7 +42,10 @@ class FileSettings:
     def __post_init__(self) -> None:
         if self.day_first and self.month_first:
             raise SettingError("Give --day-first or --month-first, not both.")
-        _check_choice("--decimal", self.decimal, ("point", "comma"))
+        for field in fields(self):
+            if get_origin(field.type) is tuple:
+                object.__setattr__(self, field.name, as_tuple(getattr(self, field.name) or ()))
+        check_choices(self)
         check_encoding(self.encoding)
         if self.save_layout is not None:
             path = Path(self.save_layout)
@@ -112,9 +116,6 @@ class ReadSettings(TableSettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        _check_choice("--unit", self.unit, get_args(Unit))
-        _check_choice("--stamps", self.stamps, get_args(Stamps))
-        _check_choice("--blank-export", self.blank_export, get_args(BlankExport))
         if self.wraps_at is not None and not (self.cumulative or self.layout):
             raise SettingError("--wraps-at applies to registers: give --cumulative too.")
         if self.wraps_at is not None and not 0 < self.wraps_at < math.inf:
@@ -144,11 +145,6 @@ class WeatherSettings(TableSettings):
     ghi_covers: Covers | None = None
     """Whether irradiance is the mean of the period before or after its time, or is that of the instant."""
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        _check_choice("--unit", self.unit, ("C", "F", "K"))
-        _check_choice("--ghi-covers", self.ghi_covers, get_args(Covers))
-
 
 @dataclass(frozen=True, kw_only=True)
 class InputSettings(TableSettings):
@@ -157,18 +153,9 @@ class InputSettings(TableSettings):
     stamps: Stamps | None = None
     """Whether a time marks its period's start or end. Default: what the file shows, else start."""
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        _check_choice("--stamps", self.stamps, get_args(Stamps))
-
 
 def check_encoding(encoding: str | None) -> None:
     try:
         "".encode(encoding or "utf-8")
     except LookupError:
         raise SettingError(f"Unknown encoding {encoding!r}: give one such as cp1252.") from None
-
-
-def _check_choice(option: str, given: str | None, choices: tuple[str, ...]) -> None:
-    if given is not None and given not in choices:
-        raise SettingError(f"{option} must be one of {', '.join(choices)}, not {given!r}.")

@@ -1,172 +1,130 @@
 """A layout in the making for one table: what the user has said, then what is proposed, then the options."""
 
-from collections.abc import Callable
+from collections.abc import Iterable
 from dataclasses import replace
-from itertools import islice
-from typing import Any
+from typing import Any, Literal
 
 from loadkin.errors import InputError
-from loadkin.meters.files.cells.distinct import Meters
 from loadkin.meters.files.engine.head import Head
 from loadkin.meters.files.inference.sample import Sample
 from loadkin.meters.files.inference.vocabulary import name
-from loadkin.meters.files.layouts.model import TIME_ROLES, Column, Layout, Role
+from loadkin.meters.files.layouts.model import Column, Layout, Role
 from loadkin.meters.files.layouts.options import ColumnOptions
+from loadkin.meters.files.state import ImportState
+
+_OPEN = Column(role="infer")
 
 
 class Draft:
-    """It starts with the roles that the layout and the options give. The other columns are `free`."""
+    """A column has the role `infer` until the layout, an option or a proposal gives it another."""
 
-    def __init__(self, head: Head, layout: Layout, options: ColumnOptions, meters: Meters) -> None:
-        self.head, self.layout, self.options, self.is_stored = head, layout, options, meters.is_stored
+    def __init__(self, head: Head, layout: Layout, options: ColumnOptions, state: ImportState) -> None:
+        self.head, self.layout, self.options, self.state = head, layout, options, state
         self.samples = [
-            Sample(n, key, name(head.names[n]), head.samples[n]) for n, key in enumerate(head.keys)
+            Sample(at, key, name(head.names[at]), head.samples[at], at >= len(head.keys) - head.sheet.outer)
+            for at, key in enumerate(head.keys)
         ]
-        ignored = {self.named(key).key: Column(role="ignore") for key in options.ignore_columns}
-        matched = head.match((layout.columns or {"*": Column(role="infer")}) | ignored)
-        self.columns = {self.samples[at]: column for at, column in matched.items() if column.role != "infer"}
-        self._open = [self.samples[at] for at, column in matched.items() if column.role == "infer"]
-        above = head.match_above(layout)
-        for at, (label, value) in enumerate(head.above.items(), 1):
-            sample = Sample(-at, label, name(label), (value,))
-            if label in above:
-                self.columns[sample] = above[label]
-            elif layout.is_open:
-                self._open.append(sample)
-        self._listed = {self.named(k): sign for k, sign in options.signs.items() if head.find(k) is not None}
+        ignored = {self._named(key).key: Column(role="ignore") for key in options.ignore_columns}
+        within = head.match((layout.columns or {"*": _OPEN}) | ignored)
+        above = dict.fromkeys(head.above if layout.is_open else (), _OPEN) | head.match_above(layout)
+        self.columns = {self.samples[at]: column for at, column in within.items()}
+        self.columns |= {Sample(-1, key, name(key), (head.above[key],), True): above[key] for key in above}
+        self._listed = {self._named(k): sign for k, sign in options.signs.items() if head.find(k) is not None}
         self.label_signs = {} if self._listed else options.signs
         """Of --import-channels and --export-channels, if they name labels and not columns."""
-        self.assumed_starts = False
-        """The times were taken as starts, though nothing showed which edge they mark."""
-        self._give_roles()
+        self.assumed: set[Literal["starts", "meters"]] = set()
+        """What was proposed though nothing showed it: that times are starts, or that columns are meters."""
+        self._obey_options()
 
-    def named(self, key: str) -> Sample:
-        if (at := self.head.find(key)) is None:
-            raise self.question(f"there is no column {key!r}.", "")
-        return self.samples[at]
-
-    def question(self, doubt: str, way_on: str) -> InputError:
+    def question(self, doubt: str, way_on: str = "") -> InputError:
         return InputError(f"{doubt} {self.head.listing} {way_on}".rstrip())
-
-    def is_outer(self, sample: Sample) -> bool:
-        """It stands above the table or, in JSON, around it. So it describes values, and holds none."""
-        return not 0 <= sample.index < len(self.samples) - self.head.sheet.outer
-
-    def free(self, *, outer: bool = False) -> list[Sample]:
-        return [one for one in self._open if one not in self.columns and (outer or not self.is_outer(one))]
 
     def having(self, *roles: Role) -> list[Sample]:
         return [sample for sample, column in self.columns.items() if column.role in roles]
 
-    def holding(self, variable: str) -> list[Sample]:
-        return [sample for sample in self.having("value") if self.columns[sample].name == variable]
+    def free(self) -> list[Sample]:
+        """The table's own columns that have no role yet."""
+        return [sample for sample in self.having("infer") if not sample.is_outer]
 
-    def assign(self, sample: Sample, role: Role, **details: Any) -> None:
+    def values(self, variable: str = "celsius") -> list[Sample]:
+        """Of weather, only those of one variable."""
+        every = self.layout.kind != "weather"
+        return [sample for sample in self.having("value") if every or self.columns[sample].name == variable]
+
+    def assign(self, samples: Iterable[Sample], role: Role, **details: Any) -> None:
         """What has been said of a column in that role stands, and `details` fill in the rest."""
-        if (given := self.columns.get(sample)) and given.role == role:
-            details |= {key: said for key, said in vars(given).items() if said is not None and key != "role"}
-        self.columns[sample] = Column(role=role, **details)
+        for sample in samples:
+            given = self.columns[sample] if self.columns[sample].role == role else Column(role=role)
+            self.columns[sample] = replace(given, **{k: details[k] for k in details if not vars(given)[k]})
 
-    def take(
-        self, role: Role, fits: Callable[[Sample], object], most: int | None = 1, *, outer: bool = False
-    ) -> None:
-        """Give a role to the first free columns that fit, unless it has been given."""
+    def take(self, role: Role, samples: Iterable[Sample], most: int | None = 1) -> None:
+        """Give a role to the first of these, unless a column has it."""
         if not self.having(role):
-            for sample in list(islice(filter(fits, self.free(outer=outer)), most)):
-                self.assign(sample, role)
+            self.assign([*samples][:most], role)
 
-    def take_named(self, *roles: Role) -> None:
-        """For columns of whole numbers whose names are among their roles' words."""
-        for role in roles:
-            named = [one for one in self.free() if one.name.is_one_of(role) and one.mostly(str.isdecimal)]
-            self.take(role, named.__contains__)
-
-    def state_unit(self, sample: Sample, said: str | None, choices: str, *, by_row: bool = False) -> None:
+    def state_unit(self, sample: Sample, said: str | None, *, by_row: bool) -> None:
         """A unit is never guessed, and --unit may not contradict the one that the file has `said`."""
         given = self.options.unit
         if given and said not in (None, given):
             raise InputError(f"it gives {sample.key!r} in {said}, but --unit says {given}.")
-        self.assign(sample, "value", unit=said, pattern=sample.suffix and f"(.*?) ?{sample.suffix}")
-        if not (
-            given or self.columns[sample].unit or self.layout.values.unit or self.having("unit") or by_row
-        ):
+        self.assign([sample], "value", unit=said, pattern=sample.suffix and f"(.*?) ?{sample.suffix}")
+        if not (given or self.columns[sample].unit or self.layout.values.unit or by_row):
+            choices = "C, F or K" if self.layout.kind == "weather" else "kWh, Wh, kW or W"
             raise InputError(f"the unit of {sample.key!r} is not stated. Give --unit {choices}.")
-
-    def edge_named(self) -> str | None:
-        """`end` or `start`, if the names of the times say one."""
-        times = self.having(*TIME_ROLES)
-        return next((edge for edge in ("end", "start") if any(one.name.has(edge) for one in times)), None)
 
     def say(self, section: str, **details: Any) -> None:
         self.layout = replace(self.layout, **{section: replace(getattr(self.layout, section), **details)})
 
-    def finished(self) -> Layout:
-        """With the options' details, with where the table is, and with every column named."""
-        self._give_details()
-        head, columns = self.head, dict(self.columns)
-        for one in self.free(outer=True):
-            if one.index >= 0:
-                columns[one] = Column(role="ignore" if one.has_no_bearing else "unused")
-        ordered = sorted(columns.items(), key=lambda pair: pair[0].index)
-        above = {key: one for key, one in self.layout.above.items() if key not in head.above}
-        above |= {one.key: column for one, column in ordered if one.index < 0 and column.role != "ignore"}
+    def finished(self, *, refused: bool = False) -> Layout:
+        """If the file was `refused`, what is in doubt stays open, so that this layout alone asks again."""
+        head, table = self.head, self.layout.table
+        self._override_details()
         self.say("table", skip=head.skip, header_rows=head.header_rows, separator=head.sheet.separator)
-        self.say(
-            "table", path=head.sheet.path or None, names=() if head.header_rows else self.layout.table.names
-        )
-        within = {one.key: column for one, column in ordered if one.index >= 0}
+        self.say("table", path=head.sheet.path or None, names=() if head.header_rows else table.names)
+        if refused and "starts" in self.assumed:
+            self.say("time", stamps=None)
+        above, within = {key: one for key, one in self.layout.above.items() if key not in head.above}, {}
+        for one, column in self.columns.items():
+            if one.index < 0:
+                above = above if column.role in ("infer", "ignore") else {one.key: column} | above
+            elif column.role == "infer" and (one.is_outer or not refused):
+                within[one.key] = Column(role="ignore" if one.has_no_bearing else "unused")
+            else:
+                within[one.key] = _OPEN if refused and column.meter and "meters" in self.assumed else column
         return replace(self.layout, signature=None, above=above, columns=within)
 
-    def unfinished(self) -> Layout:
-        """For a file that is refused. What is in doubt stays open, so that this layout alone asks again."""
-        self.columns |= dict.fromkeys(self.free(), Column(role="infer"))
-        self.say("time", stamps=None if self.assumed_starts else self.layout.time.stamps)
-        return self.finished()
+    def _named(self, key: str) -> Sample:
+        if (at := self.head.find(key)) is None:
+            raise self.question(f"there is no column {key!r}.")
+        return self.samples[at]
 
-    def _give_roles(self) -> None:
-        options = self.options
-
-        def choose(role: Role, key: str | None, rivals: list[Sample] | None = None) -> None:
-            """An option takes its role from the columns that the layout gave it to."""
-            if key:
-                for sample in self.having(role) if rivals is None else rivals:
-                    if sample is not self.named(key):
-                        self.assign(sample, "ignore")
-                self.assign(self.named(key), role)
-
-        of_day = options.time_column and self.named(options.time_column).holds_times
-        choose("time_of_day" if of_day else "time", options.time_column)
-        choose("meter", options.meter_column)
-        choose("station", options.station_column)
-        choose("channel", options.channel_column)
-        is_weather = self.layout.kind == "weather"
-        choose("value", options.value_column, self.holding("celsius") if is_weather else None)
-        if is_weather and options.value_column:
-            self._override([self.named(options.value_column)], name="celsius")
-        if self._listed and not options.value_column:
-            for sample in [*self.having("value"), *self._listed]:
-                self.assign(sample, "value" if sample in self._listed else "ignore")
+    def _obey_options(self) -> None:
+        """An option takes its role from the columns that the layout gave it to."""
+        for role, key in self.options.by_role.items():
+            chosen = [self._named(key)] if key else [*self._listed] if role == "value" else []
+            given = "time_of_day" if role == "time" and chosen and chosen[0].holds == "clock" else role
+            rivals = self.values() if given == "value" else self.having(given)
+            self.assign({*rivals} - {*chosen} if chosen else (), "ignore")
+            self.assign(chosen, given)
+            if given == "value" and self.layout.kind == "weather":
+                self.columns |= {one: replace(self.columns[one], name="celsius") for one in chosen}
         if self.layout.values.meter:
-            for sample in filter(self.is_outer, self.having("meter")):
-                self.assign(sample, "ignore")
+            self.assign([one for one in self.having("meter") if one.is_outer], "ignore")
             if any(column.meter for column in self.columns.values()):
                 raise InputError("the layout gives each column a meter, so --meter does not apply.")
 
-    def _give_details(self) -> None:
-        options, channels = self.options, self.having("channel")
-        values = self.holding("celsius") if self.layout.kind == "weather" else self.having("value")
-        self._override(values, unit=options.unit, scale=options.scale)
-        self._override(self.holding("ghi"), covers=options.ghi_covers)
-        self._override(self.having("time", "end"), format=options.time_format)
-        self._override(self.having("flag") if options.missing_flags else [], labels={})
-        for sample in self._listed.keys() & values:
-            self._override([sample], sign=self._listed[sample])
-        if self.label_signs:
-            # Of several columns, one that has none of the listed channels only helps to tell them apart.
-            listing = [one for one in channels if self.label_signs.keys() & map(str.strip, one.rows)]
-            self._override(self.having("flow", "channel"), labels={})
-            self._override([one for one in channels if listing and one not in listing], labels={"*": ""})
+    def _override_details(self) -> None:
+        def override(samples: Iterable[Sample], **details: Any) -> None:
+            if given := {key: value for key, value in details.items() if value is not None}:
+                self.columns |= {sample: replace(self.columns[sample], **given) for sample in samples}
 
-    def _override(self, samples: list[Sample], **details: Any) -> None:
-        if given := {key: value for key, value in details.items() if value is not None}:
-            self.columns |= {sample: replace(self.columns[sample], **given) for sample in samples}
+        options, channels = self.options, self.having("channel")
+        for sample in self.values():
+            override([sample], unit=options.unit, scale=options.scale, sign=self._listed.get(sample))
+        override(self.values("ghi"), covers=options.ghi_covers)
+        override(self.having("time", "end"), format=options.time_format)
+        override(self.having("flag") if options.missing_flags else [], labels={})
+        override(self.having("flow", "channel") if self.label_signs else [], labels={})
+        # Of several columns, one that has none of the listed channels only helps to tell them apart.
+        listing = [one for one in channels if self.label_signs.keys() & map(str.strip, one.rows)]
+        override([one for one in channels if listing and one not in listing], labels={"*": ""})

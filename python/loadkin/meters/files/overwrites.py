@@ -3,6 +3,7 @@
 from typing import Literal
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from loadkin.arrays import Bools, Float32s
 from loadkin.errors import InputError
@@ -10,9 +11,10 @@ from loadkin.meters.merge import paint
 from loadkin.meters.panel import Readings
 from loadkin.meters.runs import Runs
 
-Guess = Literal["few", "length", "export", "import", "channels", "address"]
+Guess = Literal["few", "length", "export", "import", "channels", "address", "clock"]
 """That the spacing of a few times, or of many, is their length; that one direction, or some channels, are
-all the load; or that a Green Button usage point with a stored meter's address is that meter."""
+all the load; that a Green Button usage point with a stored meter's address is that meter; or that times
+without a zone are on the store's clock."""
 
 _TOGETHER = "Load is import less export, so give the files of both in one import, or give --overwrite."
 _SPACING = (
@@ -28,6 +30,8 @@ _WHY: dict[Guess, str] = {
     "channels in one import, or give --overwrite.",
     "address": "Most of them differ, and another home's file may have the same usage-point address. Give "
     "--meter ID to name this home, or --overwrite if the file is a correction.",
+    "clock": "They are the stored ones at other times, so the files seem to keep another clock. Give "
+    "--file-timezone or --stamps, or --overwrite if it is the stored times that are wrong.",
 }
 
 
@@ -46,12 +50,26 @@ def refuse_overwrites(runs: Runs, guesses: dict[Guess, list[str]], stored: Readi
             if guess == "address":
                 shared = (held & ~np.isnan(given)).sum(axis=1, keepdims=True)
                 replaced &= 2 * replaced.sum(axis=1, keepdims=True) > shared
+            if guess == "clock" and replaced.any():
+                replaced &= _are_shifted(given, panel.kwh, 14 * 3600 // stored.clock.step)[:, None]
             if replaced.any():
                 row, slot = np.argwhere(replaced)[0]
                 raise InputError(
                     f"The import would replace stored readings of meter {panel.meters[row]!r}, from "
                     f"{stored.clock.time(panel.first + int(slot)):%Y-%m-%dT%H:%MZ}. {_WHY[guess]}"
                 )
+
+
+def _are_shifted(given: Float32s, held: Float32s, most: int) -> Bools:
+    """Whether each meter's values are those that it holds up to `most` intervals earlier or later."""
+    padded = np.pad(held, ((0, 0), (most, most)), constant_values=np.nan)
+    gaps = np.abs(sliding_window_view(padded, held.shape[1], axis=1) - given[:, None])
+    equal, known = (gaps < 1e-4).sum(axis=2), np.isfinite(gaps).sum(axis=2)
+    fits = (known >= 12) & (equal >= 0.9 * known)
+    # Values that are steady, or that rise steadily, match at many shifts by chance.
+    varied = [len(np.unique(np.diff(row).round(4))) > 6 for row in given]
+    shifted: Bools = fits.any(axis=1) & ~fits[:, most] & varied
+    return shifted
 
 
 def _protected(kwh: Float32s, guess: Guess) -> Bools:

@@ -15,10 +15,15 @@ from loadkin.meters.files.draft import Draft
 from loadkin.meters.files.engine.head import TITLE, Head
 from loadkin.meters.files.engine.lists import ListReader
 from loadkin.meters.files.engine.table import Parsed, TableReader
-from loadkin.meters.files.inference.breaks import Breaks
-from loadkin.meters.files.inference.doubts import Doubts, hours_are, is_daily, refuse_row_of_totals
+from loadkin.meters.files.inference.doubts import (
+    borne_out,
+    hours_are,
+    is_daily,
+    refuse_row_of_totals,
+    suspects,
+)
 from loadkin.meters.files.inference.labels import Meanings
-from loadkin.meters.files.inference.proposal import propose
+from loadkin.meters.files.inference.roles import propose
 from loadkin.meters.files.inference.start import find_head
 from loadkin.meters.files.inputs import Inputs, Nem12, Xml, blamed, contents, listed
 from loadkin.meters.files.layouts.model import Kind, Layout, TableLayout
@@ -98,35 +103,35 @@ class Walk:
     def rows(self, item: Item, sheet: Sheet) -> Iterator[Rows]:
         state, account = self.state, self.state.account
         with self._drafted(sheet) as draft:
-            reader = self._reader(draft, state, self.stem(item))
-            doubts = Doubts(reader, draft, state.timezone)
-            breaks = Breaks(reader)
+            reader = self._reader(draft, self.stem(item))
             account.begin(sheet.name, sheet.word)
             before = account.last_line
             days: Array | None = None if reader.timer.points else np.zeros(0, np.int64)
-            for batch in reader.batches(*(one.index for one in doubts.supply_points + doubts.exports)):
-                parsed = self._parsed(reader, batch)
-                breaks.watch(parsed)
-                doubts.watch(parsed)
-                account.unused |= dict.fromkeys(batch.new_columns)
+            batches = reader.batches(*(one.index for one in suspects(draft)))
+            for parsed in borne_out((self._parsed(reader, batch) for batch in batches), reader, draft):
+                account.unused |= dict.fromkeys(parsed.batch.new_columns)
                 rows = reader.rows(parsed)
                 days = None if days is None or "seconds" in rows else _with_days(days, rows["at"])
                 yield rows
             if not reader.timer.stamps.timed and state.kind != "inputs":
-                raise draft.question(_TOO_COARSE, "")
-            doubts.conclude()
+                raise draft.question(_TOO_COARSE)
         if days is not None and (len(days) > 1 or _has_only_dates(draft)):
             state.daily_lines.extend([before + 1, account.last_line + 1])
-        account.assumed_zone |= reader.timer.is_local and not (
-            reader.layout.time.zone or reader.fields.one("zone")
-        )
+        if reader.timer.assumed_zone:
+            account.assumed_zone = True
+            # A few meters are enough to compare with the store.
+            state.guesses["clock"] = set(state.meters.ids[:3])
+            account.note(
+                f"the times name no clock, so the store's was assumed: {state.timezone}. "
+                "If they are on another, give --file-timezone"
+            )
         state.channels.import_named |= any(field.column.sign == "import" for field in reader.values.fields)
         self.record.add(item, draft.head, reader.settled(), before)
 
     def frame(self, item: Item, sheet: Sheet) -> pl.DataFrame:
         """For a list."""
         with self._drafted(sheet) as draft:
-            propose(draft, self.state)
+            propose(draft)
             reader = ListReader(draft.head, draft.finished(), self.state)
             frame = reader.frame()
             if self.state.kind == "register":
@@ -139,29 +144,29 @@ class Walk:
         """What `{file}` stands for."""
         return item.stem if isinstance(item, Document) else item.name
 
-    def _draft(self, sheet: Sheet) -> Draft:
+    def _draft(self, sheet: Sheet, state: ImportState) -> Draft:
         layout, kind = self.state.layout, self.state.kind
         if not self._settings.layout and (publisher := recognised(kind, sheet.head)):
             layout = with_options(named_layouts(kind)[publisher], self._settings)
             self.state.account.note(f"the files were recognised as of the layout {publisher}")
         head = Head.as_said(sheet, layout) or find_head(sheet, layout, self._options)
-        return Draft(head, layout, self._options, self.state.meters)
+        return Draft(head, layout, self._options, state)
 
     @contextmanager
     def _drafted(self, sheet: Sheet) -> Iterator[Draft]:
         with blamed(sheet.name):
-            draft = self._draft(sheet)
+            draft = self._draft(sheet, self.state)
             try:
                 yield draft
             except InputError as error:
                 if self.state.kind != "inputs" and is_daily(draft):
-                    raise draft.question(_TOO_COARSE, "") from None
-                raise InputError(f"{error}{self.record.save_draft(draft.unfinished())}") from None
+                    raise draft.question(_TOO_COARSE) from None
+                raise InputError(f"{error}{self.record.save_draft(draft.finished(refused=True))}") from None
 
-    def _reader(self, draft: Draft, state: ImportState, stem: str) -> TableReader:
-        meanings = Meanings(draft, state.timezone)
-        propose(draft, state)
-        return TableReader(draft.head, draft.finished(), state, stem, meanings)
+    def _reader(self, draft: Draft, stem: str) -> TableReader:
+        meanings = Meanings(draft)
+        propose(draft)
+        return TableReader(draft.head, draft.finished(), draft.state, stem, meanings)
 
     def _has_table(self, sheet: Sheet) -> bool:
         layout = Layout(kind=self.state.kind, table=TableLayout(names=self.state.layout.table.names))
@@ -195,8 +200,8 @@ class Walk:
             for item in self.items:
                 with blamed(item.name):
                     for sheet in found if isinstance(found := self.contents(item), list) else ():
-                        if tuple((draft := self._draft(sheet)).head.names) == names:
-                            orders.add(_date_order(self._reader(draft, state, "-")))
+                        if tuple((draft := self._draft(sheet, state)).head.names) == names:
+                            orders.add(_date_order(self._reader(draft, "-")))
             orders.discard(None)
             self._orders[names] = orders.pop() if len(orders) == 1 else None
         return self._orders[names]

@@ -61,6 +61,11 @@ class Timer:
         if self.by_day:
             self._starts, self._step = self._day_columns(values)
 
+    @property
+    def assumed_zone(self) -> bool:
+        """Whether any time so far was read on the store's clock because nothing named another."""
+        return self.is_local and not (self._time.zone or self._fields.one("zone"))
+
     def __call__(self, batch: Batch, clocks_of: Callable[[Batch, Bools | None], Clocks]) -> Timing:
         fields, period = self._fields, self._fields.one("period")
         stamps = self._coded(batch) if self._time.day_one else self.dates(batch)

@@ -1,5 +1,5 @@
-"""Proposes what a layout leaves unsaid, from the `words` of a header and a `sample` of each column.
+"""Proposes what a layout leaves unsaid, from each column's name (`vocabulary`) and first cells (`sample`).
 
-`start` finds the header. In `proposal`, `times`, `zones`, `labels`, `readings` (with `wide`) and `weather`
-give the roles. `doubts` and `breaks` watch the rest of the file. What is not borne out raises a question.
+`start` finds the header, and `roles` gives the columns their roles, with `times`, `readings` and `weather`.
+As the engine reads, `labels` tells it what texts mean, and `doubts` asks about what the rows do not bear out.
 """

@@ -1,90 +1,76 @@
-"""Which columns hold the meter and its load, with what sign and in what unit."""
+"""Which columns hold load: of which meter, with what sign and in what unit."""
 
 import re
+from collections import Counter
 from collections.abc import Callable
+from itertools import chain
 
 from loadkin.errors import InputError
 from loadkin.meters.files.draft import Draft
-from loadkin.meters.files.inference.labels import propose_channels
 from loadkin.meters.files.inference.sample import Sample
-from loadkin.meters.files.inference.vocabulary import Name, name, words
-from loadkin.meters.files.inference.wide import meter_columns
+from loadkin.meters.files.inference.times import written_times
+from loadkin.meters.files.inference.vocabulary import KNOWN, NOT_LOAD, UNIT_SUFFIX, Name, name, words
 
 WHICH = "Give --value-column, or --import-channels and --export-channels."
-_WHOSE = "Give --meter-column, or --meter ID for a file of one meter, or --wide if each column is a meter."
+WHOSE = "Give --meter-column, or --meter ID for a file of one meter, or --wide if each column is a meter."
+_UNITS = re.compile(f"(?i)(?:{UNIT_SUFFIX.replace('(?<![a-z])', '(?<![a-z0-9])')})+$")
+_ONE = re.compile(r" *(1([.,]0*)?)? *")
+_WAYS = "|".join([*words("import export generation"), "consumption|shoulder|day|night|(?:on|off)?[ _-]?peak"])
+_WAY = rf"(?:(?:(?<![A-Za-z])|(?=[A-Z][a-z]))(?i:(?:{_WAYS})(?:[ _-]?t\d)?)(?![a-z])[\W_]*)+"
+MOST_CHANNELS = 100
+"""No logger has more for one meter."""
 
 
-def propose_meter(draft: Draft) -> None:
-    free = [] if draft.options.wide else draft.free(outer=not draft.layout.values.meter)
-    ids = [one for one in free if one.name.meter_rank is not None and _holds_ids(one, draft.having("time"))]
-    best = min(ids, key=lambda one: (draft.is_outer(one), not one.cells, one.name.meter_rank), default=None)
-    draft.take("meter", lambda one: one is best, outer=True)
-    ids_given = {*best.rows} if best and not draft.options.meter_column else set()
-    if draft.layout.kind == "readings" and len(ids_given) > 1 and ids_given & words("whole"):
-        raise InputError(
-            "the IDs seem to be a house and its circuits. Give --meter-column if each is a meter, or else "
-            "--meter ID with --channel-column and --import-channels."
-        )
-
-
-def _holds_ids(one: Sample, times: list[Sample]) -> bool:
-    """A column called `House` may hold a house's readings, and one called `id` the rows' numbers."""
-    if one.name.whole == "id" and one.holds_numbers and len(one.cells) > 2 and times:
-        return any(len(set(each.cells)) < len(each.cells) for each in (one, *times))
-    decimals = any(re.fullmatch(r"-?\d{1,4}[.,]\d*[1-9]", cell) for cell in one.cells)
-    return not decimals or not {"id", "meter"}.isdisjoint(one.name.words)
-
-
-def propose_readings(draft: Draft) -> None:
-    propose_meter(draft)
-    draft.take("updated", lambda one: one.name.has("updated") and (one.holds_dates or not one.cells))
-    for one in draft.having("updated"):
-        draft.assign(one, "updated", zone="UTC" if one.name.has("utc") else None)
-    draft.take_named("length")
-    propose_channels(draft)
-    for one in draft.free(outer=True):
-        factors = one.name.is_one_of("scale") and one.holds_numbers
-        if factors and not all(re.fullmatch(r" *(1([.,]0*)?)? *", cell) for cell in one.rows):
-            raise InputError(
-                f"{one.key!r} may scale the values. Give --ignore-columns, or a --layout with its role."
-            )
-    free = [one for one in draft.free() if one.name.text and not one.numbers_rows]
-    only = draft.layout.values.meter
-    if not (draft.having("value") or only) and all(map(draft.is_outer, draft.having("meter"))):
-        for meter, columns in meter_columns(free, draft).items():
-            _assign(columns, draft, meter)
+def propose_load(draft: Draft) -> None:
+    for one in draft.having("infer"):
+        if one.name.is_one_of("scale") and one.holds == "number" and not all(map(_ONE.fullmatch, one.rows)):
+            raise InputError(f"{one.key!r} may scale the values. Give --ignore-columns, or a --layout.")
+    free, only = [c for c in draft.free() if c.name.text and not c.numbers_rows], draft.layout.values.meter
+    if not (draft.having("value") or only) and all(one.is_outer for one in draft.having("meter")):
+        _meter_columns(free, draft)
     if any(column.meter for column in draft.columns.values()):
-        for one in draft.having("meter"):
-            draft.assign(one, "ignore")
+        draft.assign(draft.having("meter"), "ignore")
     elif not (draft.having("meter") or only):
-        raise draft.question("no column names the meter.", _WHOSE)
+        raise draft.question("no column names the meter.", WHOSE)
     elif not draft.having("value"):
-        numeric = [one for one in free if (one.holds_numbers or one.name.unit) and not one.holds_codes]
-        _assign({one: one.name for one in numeric}, draft, None)
+        numeric = [one for one in free if (one.holds == "number" or one.name.unit) and not one.holds_codes]
+        _load({one: one.name for one in numeric}, draft, None)
+    labels = draft.having("unit", "channel", "flow")
+    above = next((name(each.rows[0]).unit for each in labels if each.index < 0), None)
+    by_row = any(draft.columns[each].labels or any(name(cell).unit for cell in each.cells) for each in labels)
+    by_row = by_row or bool(draft.having("unit"))
     for one in draft.having("value"):
-        _complete(one, draft)
+        draft.state_unit(one, one.name.unit or name(one.suffix or "").unit or above, by_row=by_row)
+        if not draft.columns[one].sign:
+            draft.assign([one], "value", sign=one.name.sign)
+        if draft.layout.values.cumulative is None and one.name.has("totals"):
+            raise InputError(f"{one.key!r} sounds like a total. Give --cumulative or --no-cumulative.")
+    if draft.layout.is_open and not (draft.options.signs or draft.having("flow", "channel")):
+        _refuse_other_subject(draft)
 
 
-def _assign(columns: dict[Sample, Name], draft: Draft, meter: str | None) -> None:
-    chosen = columns if meter and not any(one.words for one in columns.values()) else _load(columns, draft)
-    for one, label in chosen.items():
-        tariff = " ".join(label.words) if label.is_tariff else None
-        draft.assign(one, "value", meter=meter, sign=_sign(label), name=tariff)
+def _refuse_other_subject(draft: Draft) -> None:
+    """Only a title, or the key of a JSON table, may say that the values are generation, export or gas."""
+    sheet, values = draft.head.sheet, draft.having("value")
+    keyed = sheet.path and name(sheet.title).flow in ("export", "ignore")
+    cells = chain(*sheet.head[: draft.head.skip], (one.rows[0] for one in draft.samples if one.is_outer))
+    titles = [cell for cell in cells if re.fullmatch(KNOWN["subject"], cell.strip())]
+    if not (keyed or (titles and len(values) == 1 and values[0].name.sign == "net")):
+        return
+    said, given = (sheet.title, sheet.title) if keyed else (titles[0], values[0].key)
+    raise InputError(
+        f"its rows are under {said!r}, and so may be no load. Give --import-channels {given!r} if they are, "
+        f"or --export-channels {given!r} if they are export."
+    )
 
 
-def _sign(label: Name) -> str:
-    return "export" if label.flow == "export" else "import" if label.has("import") else "net"
-
-
-def _load(found: dict[Sample, Name], draft: Draft) -> dict[Sample, Name]:
-    """One column of load, or of import and of export, or one for each of their tariffs."""
+def _load(found: dict[Sample, Name], draft: Draft, meter: str | None) -> None:
+    """A meter has one column of load, or of import and of export, or one for each of their tariffs."""
 
     def where(holds: Callable[[Name], object]) -> dict[Sample, Name]:
         return {one: label for one, label in found.items() if holds(label)}
 
-    found = where(lambda label: label.is_value or label.is_tariff) or where(
-        lambda label: not label.is_not_load
-    )
+    found = where(lambda n: n.is_value or n.is_tariff) or where(lambda n: not n.is_not_load)
     preferences: list[Callable[[Name], object]] = [
         lambda label: (label.unit or "").endswith("h"),
         lambda label: label.has("totals") == bool(draft.layout.values.cumulative),
@@ -106,15 +92,79 @@ def _load(found: dict[Sample, Name], draft: Draft) -> dict[Sample, Name]:
         raise draft.question("no column holds electrical load.", "Give --value-column.")
     if len(kinds) < len(tariffs) or not all(label.is_tariff for label in tariffs):
         raise InputError(f"the load may be in {' or '.join([repr(one.key) for one in found][:6])}. {WHICH}")
-    return found
+    for one, label in found.items():
+        tariff = " ".join(label.words) if label.is_tariff else None
+        draft.assign([one], "value", meter=meter, sign=label.sign, name=tariff)
 
 
-def _complete(one: Sample, draft: Draft) -> None:
-    labels = draft.having("unit", "channel", "flow")
-    said = one.name.unit or name(one.suffix or "").unit
-    above = next((name(each.rows[0]).unit for each in labels if each.index < 0), None)
-    by_row = (draft.columns[each].labels or any(name(cell).unit for cell in each.cells) for each in labels)
-    draft.state_unit(one, said or above, "kWh, Wh, kW or W", by_row=any(by_row))
-    draft.assign(one, "value", sign=_sign(one.name))
-    if draft.layout.values.cumulative is None and one.name.has("totals"):
-        raise InputError(f"{one.key!r} sounds like a running total. Give --cumulative or --no-cumulative.")
+def _meter_columns(free: list[Sample], draft: Draft) -> None:
+    """Gives each column a meter, if the names allow. They could also be the channels and prices of one."""
+    sure, is_stored, ids = draft.options.wide, draft.state.meters.is_stored, {}
+    shapes = {re.sub(r"\d", "0", one.key) for one in free[:50] if one.holds == "number"}
+    # M3 is no cubic metres beside M2.
+    third = {one for one in free if one.name.words[:1] == ["m3"] and any("m2" in c.name.words for c in free)}
+    for one in free:
+        label, written = one.name, draft.head.parts[one.index][0]
+        is_other = label.has("reactive") or (label.words and label.has_only(f"{NOT_LOAD} time summary"))
+        numeric = one.holds == "number" or label.unit or re.sub(r"\d", "0", one.key) in shapes
+        if numeric and (sure or one in third or not is_other):
+            # An ID is without its unit, unless the store has the meter with it.
+            bare = _UNITS.sub("", label.text) if label.unit else label.text
+            ids[one] = written if name(written).unit and is_stored(written) else bare
+    if twice := [meter for meter, count in Counter(ids.values()).items() if count > 1 and meter]:
+        raise InputError(f"two columns are both named {twice[0]!r}. Give --ignore-columns, or --meter ID.")
+    owners: dict[str, dict[Sample, Name]] = {}
+    for one, text in ids.items():
+        owner = text if sure or not one.name.has("import export generation tariff value") else _owner(text)
+        owners.setdefault(owner, {})[one] = name(one.name.text.replace(owner, " ", 1))
+    if sure or (len(owners) == len(ids) and not all(one.name.has("import export") for one in ids)):
+        owners = {text: {one: name("")} for one, text in ids.items()}
+    if owners and all(owners) and (sure or _are_meters(ids.keys() - third, [*map(name, owners)], draft)):
+        draft.assumed |= set() if sure else {"meters"}
+        for meter, columns in owners.items():
+            if len(columns) == 1 and not any(label.words for label in columns.values()):
+                draft.assign(columns, "value", meter=meter, sign="net")
+            else:
+                _load(columns, draft, meter)
+
+
+def _owner(label: str) -> str:
+    """The meter in `A import` or `Import A`."""
+    owner, found = re.subn(f"{_WAY}$", "", label)
+    return (owner if found else re.sub(f"^{_WAY}", "", label)).strip(" _-.:/()[]")
+
+
+def _are_meters(columns: set[Sample], owners: list[Name], draft: Draft) -> bool:
+    labels, flows = [one.name for one in columns], {one.flow if len(one.text) < 3 else None for one in owners}
+    shared = set.intersection(*({*one.words} for one in owners)) if len(owners) > 1 else set()
+    own = {one: {*one.words} - shared for one in owners}
+    times, quantities = written_times(draft), 3 * sum(_says_what(n, own[n]) for n in owners) >= len(owners)
+    doubts = (
+        # Times repeat, or a column looks like IDs: the meter is in a column whose name is not known.
+        3 * len(set(times)) < 2 * len(times),
+        len(columns) < 5 and any(one.holds_codes for one in draft.free()),
+        # The names are those of tariffs, or codes for both directions such as E1 and B1.
+        all(one.is_tariff for one in labels) or flows == {"import", "export"},
+        # A line above the table names the meter.
+        draft.having("meter") and (len(columns) == 1 or None not in flows),
+        # One is the whole of the others, a register's code, or a price or the like.
+        any(one.has("whole measure") or re.search(KNOWN["register"], one.text) for one in labels),
+        any(one.is_not_load and not one.has("other") for one in labels),
+        quantities and len(owners) > 1,
+    )
+    # Other words than places and codes may name meters, or channels in a language that is not known.
+    placed = sum(n.is_place or any(len(w) == 1 or not w.isalpha() for w in own[n]) for n in owners)
+    alike = len({not (one.name.unit or one.suffix) for one in columns}) == 1
+    shown = alike and not quantities and (2 * placed >= len(owners) or not 1 < len(owners) <= MOST_CHANNELS)
+    return not any(doubts) and (shown or are_stored([one.text for one in owners], draft))
+
+
+def are_stored(ids: list[str], draft: Draft) -> bool:
+    return 2 * sum(map(draft.state.meters.is_stored, ids)) >= len(ids)
+
+
+def _says_what(label: Name, own: set[str]) -> bool:
+    """`own` has the words that not every column has. `Gas 1` is a quantity, and `Gas Street` is not."""
+    other = own & words("other") and not label.has("where")
+    quantity = other or own & words("value import export generation")
+    return bool(quantity or label.has("circuit") or re.fullmatch(KNOWN["terminal"], label.text))

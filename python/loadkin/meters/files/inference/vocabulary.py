@@ -8,26 +8,22 @@ from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import Literal
 
+from loadkin.meters.files.units import weather_unit
+
 KNOWN = tomllib.loads(Path(__file__).with_name("words.toml").read_text("utf-8"))
 NOT_LOAD, OF_LOAD = "reactive measure other", "value import export generation totals filler"
 _METERS = " ".join(KNOWN[topic] for topic in ("supply_point", "device", "place")).split()
 _UNITS = {unit.lower(): unit for unit in ("kWh", "Wh", "MWh", "kW", "W", "MW")}
 _UNITS |= {"watt": "W", "watts": "W", "kilowatts": "kW"}
 _HOUR = r"[ _.*\u00b7\u22c5-]{0,3}h(?:ours?|rs?)?(?![a-z0-9])"
-_SPLIT = r"(?-i:[km]|(?<=[(\[])[KM])[ _](?=[Ww]h?(?![a-z]))"
+_SPLIT = r"(?-i:[kmK]|(?<=[(\[])M)[ _](?=[Ww]h?(?![a-z]))"
 """The prefix of a unit that a program has split into words, as in `energy_k_wh`."""
-UNIT_SUFFIX = (
-    rf"[ _-]*[(\[\uff08]?(?<![a-z])(?:(?:{_SPLIT}|[km])?w|(?:kilo|mega)?watts?)(?:{_HOUR})?[)\]\uff09]?"
-)
-_OTHER_UNIT = re.compile(r"[(\[](?:V|%|°[CF]?|m³)[)\]]|[€£$]|/ ?(?i:[km]wh)")
+_WATTS = rf"(?:(?:{_SPLIT}|[km])?w|(?:kilo|mega)?watts?)(?:{_HOUR})?"
+UNIT_SUFFIX = rf"[ _-]*[(\[\uff08]?(?<![a-z]){_WATTS}[)\]\uff09]?"
+_OTHER_UNIT = re.compile(r"[(\[](?:V|%|°[CF]?|m³)[)\]]|[€£$]|(?:\S|\b\w{1,4} )/ ?(?i:[km]wh)")
 _ID = r"(?:identifier|identifiant|id|number|nummer|num|no|nr|reference|ref|code|serial|key|name)"
 _ID_AFFIX = re.compile(rf"^{_ID}(?=.)|(?<=.){_ID}+$")
-_EDGE = "ending|ende|end|einde|eind|slut|stop|starting|start|beginning|beginn|begin|from|to|utc|gmt"
-_PIECE = re.compile(
-    f"{_EDGE}|timestamp|time|date|datum|tijdstip|tijd|tid|zeitpunkt|zeit|intervall?|period(?:e(?!nd))?|hour|local|"
-    "reading|read|usage|valid|dttm|dt|ts"
-)
-"""What names such as ENDDATETIME and Eindtijd are made of."""
+_PIECE = re.compile("|".join(f"{KNOWN['edge']} {KNOWN['time_part']}".split()))
 
 
 @cache
@@ -46,7 +42,9 @@ class Name:
         text = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
         if text.isalnum() and text[-1].isdigit() and not any(map(str.islower, text)):
             return [text.lower()]  # Most likely one of a wide table's thousands of IDs.
+        text = re.sub(r"(?<![^ _])K[ _]Wh?\b", " value ", text)  # Either kWh, or the Wh of a block K.
         text = re.sub(f"(?<![A-Za-z0-9]){_SPLIT}", lambda prefix: prefix[0][0], text)
+        text = re.sub(r"(?i)from[ _]?grid", " import ", re.sub(r"(?i)to[ _]?grid", " export ", text))
         text = re.sub(r"(?i)kwh ?(/|per) ?h(our|r)?\b", " kw ", text)
         text = re.sub(r"(?i)kw ?/ ?h(our|r)?\b", " value ", text)  # No unit, and written for either.
         text = re.sub(r"(?i)(?:(k)ilo|(m)ega)?[ -]?watts?" + _HOUR, r" \1\2w-h ", text)
@@ -74,6 +72,26 @@ class Name:
     @cached_property
     def unit(self) -> str | None:
         return next((_UNITS[word] for word in reversed(self.words) if word in _UNITS), None)
+
+    @property
+    def is_unit(self) -> bool:
+        """Of anything, as in a row of units."""
+        of_load = self.unit and (len(self.words) == 1 or re.search(r"\S/|^\S{1,4} /", self.text))
+        return bool(self.text in ("-", "$", "€", "£") or of_load or weather_unit(self.text))
+
+    @cached_property
+    def is_timely(self) -> bool:
+        says_time = self.has("time updated clerical") and self.whole != "index"
+        return says_time and not self.unit and self.meter_rank is None
+
+    @property
+    def is_place(self) -> bool:
+        """Or a long code. Either is a meter's name sooner than a channel's."""
+        return self.has("device place where") or bool(re.search(r"\d{4}", self.text))
+
+    @property
+    def is_end(self) -> bool:
+        return self.has("end") and not self.has("start")
 
     @cached_property
     def meter_rank(self) -> int | None:
@@ -111,10 +129,15 @@ class Name:
             return None
         return "export" if out or "A-" in self.text else "import" if into or "A+" in self.text else None
 
+    @property
+    def sign(self) -> str:
+        return "export" if self.flow == "export" else "import" if self.has("import") else "net"
+
 
 def _pieces(word: str) -> list[str]:
+    """Of a name such as ENDDATETIME or Eindtijd, which has an edge or a clock among them."""
     pieces = _PIECE.findall(word)
-    return pieces if "".join(pieces) == word and any(re.fullmatch(_EDGE, one) for one in pieces) else [word]
+    return pieces if "".join(pieces) == word and words("edge").intersection(pieces) else [word]
 
 
 name = lru_cache(maxsize=1 << 16)(Name)

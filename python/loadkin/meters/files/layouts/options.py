@@ -3,7 +3,7 @@
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
-from loadkin.meters.files.layouts.model import Layout
+from loadkin.meters.files.layouts.model import Layout, Role
 from loadkin.settings.reading import Covers, FileSettings
 
 _OVERRIDES = {
@@ -37,6 +37,11 @@ class ColumnOptions:
     def of(settings: FileSettings) -> "ColumnOptions":
         known = {field.name for field in fields(ColumnOptions)}
         return ColumnOptions(**{name: given for name, given in vars(settings).items() if name in known})
+
+    @property
+    def by_role(self) -> dict[Role, str | None]:
+        roles: tuple[Role, ...] = "time", "meter", "station", "channel", "value"
+        return {role: getattr(self, f"{role}_column") for role in roles}
 
     @property
     def signs(self) -> dict[str, str]:

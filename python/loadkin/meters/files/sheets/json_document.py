@@ -27,12 +27,17 @@ def parsed(text: str | bytes | bytearray) -> Any:
     return json.loads(text, parse_constant=str, parse_float=str, parse_int=str)
 
 
-def loaded(document: Document, encoding: str | None) -> Any:
+def whole_text(document: Document, encoding: str | None, way_on: str) -> bytearray:
     content = bytearray()
     for block in blocks(document, encoding, longest_line=LARGEST):
         content += block
         if len(content) > LARGEST:
-            raise InputError(f"it is a JSON document of more than {LARGEST >> 20} MB. Save it as JSON Lines.")
+            raise InputError(f"it has more than {LARGEST >> 20} MB, and must be loaded whole. {way_on}")
+    return content
+
+
+def loaded(document: Document, encoding: str | None) -> Any:
+    content = whole_text(document, encoding, "Save it as JSON Lines.")
     try:
         return parsed(content)
     except (ValueError, RecursionError) as error:

@@ -8,9 +8,8 @@ from typing import Any
 
 from loadkin.errors import InputError
 from loadkin.meters.files.sheets.files import Document
-from loadkin.meters.files.sheets.json_document import LARGEST, json_sheet, table_paths
+from loadkin.meters.files.sheets.json_document import json_sheet, table_paths, whole_text
 from loadkin.meters.files.sheets.sheet import Sheet
-from loadkin.meters.files.sheets.text import blocks
 
 _PLACE, _MARK = "location_id", "utc_offset_seconds"
 
@@ -27,11 +26,7 @@ def is_open_meteo(content: Any) -> bool:
 
 
 def from_csv(document: Document, encoding: str | None, separator: str) -> list[dict[str, Any]]:
-    text = bytearray()
-    for block in blocks(document, encoding):
-        text += block
-        if len(text) > LARGEST:
-            raise InputError(f"it has more than {LARGEST >> 20} MB. Fetch fewer years or places at once.")
+    text = whole_text(document, encoding, "Fetch fewer years or places at once.")
     sections: list[list[list[str]]] = []
     try:
         for row in csv.reader(io.StringIO(text.decode(), newline=""), delimiter=separator):
