@@ -97,6 +97,37 @@ def one_step(size: Size) -> Iterator[Result]:
             yield Result(f"{name}, {work}", usage.seconds, megabytes=usage.megabytes)
 
 
+def upkeep(size: Size) -> Iterator[Result]:
+    """What follows an import: the register, weather, a forecast's listing, and looking after the store."""
+    source = _long_file(*_SIZES[size]) if size == "small" else LONDON / "readings.parquet"
+    listed, stations = (200, 1) if size == "small" else (200_000, 50)
+    with tempfile.TemporaryDirectory() as folder:
+        store = api.init(Path(folder, "s"), "Europe/London", holidays="GB-ENG").location
+        imported = api.import_readings(source, store)
+        assert imported.account.preview is not None
+        meter, first, _ = imported.account.preview.row(0)
+        day = first.date()
+        api.forecast(store)
+        register, weather = Path(folder, "register.csv"), Path(folder, "weather.csv")
+        numbers = np.arange(10**12, 10**12 + listed)
+        pl.DataFrame({"meter_id": numbers, "from": day, "feeder": numbers // 50}).write_csv(register)
+        year = pl.read_parquet(LONDON / "temperature.parquet")
+        year.join(pl.DataFrame({"station": range(stations)}), how="cross").write_csv(weather)
+        readings = f"{imported.tally.new:,} readings"
+        steps: dict[str, list[object]] = {
+            f"meters, {listed:,} rows": [register],
+            f"weather, {stations * len(year):,} rows": [weather],
+            f"exclude, {readings}": ["--from", day, "--to", day],
+            f"forecasts, {readings}": [],
+            f"verify, {readings}": [],
+            f"backup, {readings}": ["--to", Path(folder, "backup")],
+            f"forget, {readings}": [meter],
+            f"undo, {readings}": [imported.tally.import_id],
+        }
+        for work, words in steps.items():
+            yield loadkin(work.partition(",")[0], *words, "--store", store).result(work)
+
+
 def estimator(size: Size) -> Iterator[Result]:
     from benchmarks import peer_pipeline  # Only this case needs the peers to be installed.
 
@@ -115,5 +146,6 @@ CASES = {
     "export": export,
     "forecast": daily_forecast,
     "one-step": one_step,
+    "upkeep": upkeep,
     "estimator": estimator,
 }

@@ -37,6 +37,9 @@ class Usage:
     cpu_seconds: float
     megabytes: float
 
+    def result(self, work: str) -> Result:
+        return Result(work, self.seconds, megabytes=self.megabytes, note=f"{self.cpu_seconds:.2g} CPU s")
+
 
 def best_time(work: Callable[[], object], repeats: int = 3) -> float:
     """The shortest of several wall-clock times."""

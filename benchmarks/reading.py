@@ -1,6 +1,7 @@
 """From files to a committed store, against pyarrow only reading the long CSV into a matrix."""
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -136,6 +137,52 @@ def json_lines(size: Size) -> Iterator[Result]:
     yield Result(work, ours.seconds, "the same import from CSV", csv.seconds, ours.megabytes)
 
 
+def _nem12(meters: int, path: Path) -> None:
+    days = _times(range(0, _SLOTS, 48)).dt.strftime("%Y%m%d")
+    lines = ["100,NEM12,202501010000,MDP,RETAILER"]
+    for number, kwh in enumerate(_kwh(meters, range(_SLOTS))):
+        lines.append(f"200,{4100000000 + number},E1,E1,E1,N1,{number},kWh,30,")
+        values = (",".join(map(str, day)) for day in kwh.reshape(-1, 48))
+        lines += (f"300,{day},{cells},A,,,20250101000000," for day, cells in zip(days, values, strict=True))
+    path.write_text("\n".join([*lines, "900"]))
+
+
+def _green_button(meters: int, path: Path) -> None:
+    def entry(address: str, content: str, related: str = "") -> str:
+        links = f'<link rel="self" href="{address}"/><link rel="related" href="{related}"/>'
+        return f"<entry>{links}<content>{content}</content></entry>"
+
+    entries = [entry("ReadingType/1", "<ReadingType><uom>72</uom></ReadingType>")]
+    for number, kwh in enumerate(_kwh(meters, range(_SLOTS))):
+        readings = "".join(
+            f"<IntervalReading><timePeriod><duration>1800</duration><start>{_FIRST + 1800 * slot}</start>"
+            f"</timePeriod><value>{1000 * value:.0f}</value></IntervalReading>"
+            for slot, value in enumerate(kwh.tolist())
+        )
+        stream = f"UsagePoint/{number}/MeterReading/1"
+        entries.append(entry(f"UsagePoint/{number}", "<UsagePoint/>"))
+        entries.append(entry(stream, "<MeterReading/>", "ReadingType/1"))
+        entries.append(entry(f"{stream}/IntervalBlock/1", f"<IntervalBlock>{readings}</IntervalBlock>"))
+    path.write_text(f'<feed xmlns="http://www.w3.org/2005/Atom">{"".join(entries)}</feed>')
+
+
+def formats(size: Size) -> Iterator[Result]:
+    """Each in a size that people have. A workbook holds a million rows, and Green Button a few homes."""
+    writers: dict[str, tuple[str, int, Callable[[int, Path], object]]] = {
+        "NEM12": ("nem12", 20, _nem12),
+        "Green Button": ("xml", 1, _green_button),
+        "Parquet": ("parquet", 60, lambda meters, path: _long(meters, range(_SLOTS)).write_parquet(path)),
+        "Excel": ("xlsx", 1, lambda meters, path: _long(meters, range(_SLOTS)).write_excel(path)),
+    }
+    for name, (suffix, meters, write) in writers.items():
+        meters *= 10 if size == "large" else 1
+        usage, _ = _import(kept(f"reading-{meters}.{suffix}", partial(write, meters)))
+        yield usage.result(f"Import {meters * _SLOTS:,} readings, {name}")
+    meters = 1142 if size == "large" else 60
+    usage, _ = _import(_file("long CSV by meter", meters), "--dry-run")
+    yield usage.result(f"Import {meters * _SLOTS:,} readings, long CSV, --dry-run")
+
+
 def memory(size: Size) -> Iterator[Result]:
     meters = 11_420 if size == "large" else 600
     usage, _ = _import(_file("long CSV by time", meters))
@@ -157,6 +204,7 @@ def london(size: Size) -> Iterator[Result]:
 CASES: dict[str, Callable[[Size], Iterable[Result]]] = {
     "import": shapes,
     "import-json": json_lines,
+    "import-formats": formats,
     "import-memory": memory,
     "import-london": london,
 }

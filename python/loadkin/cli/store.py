@@ -6,7 +6,6 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from loadkin.cli.lean import lean
 from loadkin.cli.options import OutOption, StoreOption
 from loadkin.errors import SettingError
 
@@ -96,8 +95,7 @@ def export(
             raise SettingError("--meters chooses readings, so it cannot go with --weather.")
         write_table(export_weather(store, start=start, end=end), out)
         return
-    with lean():
-        export_file(store, out, meters=meters, start=start, end=end)
+    export_file(store, out, meters=meters, start=start, end=end)
 
 
 def compact(*, store: StoreOption) -> None:

@@ -11,8 +11,6 @@ from loadkin.arrays import Bools, Int64s
 
 Array = NDArray[Any]
 
-_LONG_PIECE = 64
-
 AT_END, HOURLY = 1, 2
 """Bits of `kind`: the time marks the interval's end; the value is for an hour, as kW are."""
 
@@ -93,27 +91,7 @@ class Rows:
     @staticmethod
     def merged(parts: Sequence["Rows"]) -> "Rows":
         """Parts that are each sorted by meter, joined and sorted likewise."""
-        if len(parts) == 1:
-            return parts[0]
-        meters = [part["meter"] for part in parts]
-        low, high = min(each[0] for each in meters), max(each[-1] for each in meters)
-        if int(high - low + 1) * len(parts) * _LONG_PIECE > sum(map(len, meters)):
-            return Rows.join(parts).by_meter()
-        # The pieces are long, so copying each whole is quicker than sorting their rows.
-        edges = [
-            np.searchsorted(each, np.arange(low, high + 2, dtype=each.dtype)).tolist() for each in meters
-        ]
-        pieces = [
-            (at, slice(edge[n], edge[n + 1])) for n in range(high - low + 1) for at, edge in enumerate(edges)
-        ]
-        names = {name for part in parts for name in part.columns}
-        columns = {name: [part[name] for part in parts] for name in names}
-        return Rows(
-            **{
-                name: np.concatenate([each[at][rows] for at, rows in pieces])
-                for name, each in columns.items()
-            }
-        )
+        return Rows.join(parts).by_meter()
 
 
 def changes(first: Array, *others: Array) -> Bools:
