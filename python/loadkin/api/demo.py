@@ -17,8 +17,12 @@ from loadkin.meters.store import Store
 from loadkin.meters.weather import add_weather
 from loadkin.settings.service import ServiceSettings
 from loadkin.settings.simulation import SimulationSettings
+from loadkin.settings.streaming import StreamSettings
 
 log = logging.getLogger(__name__)
+
+_FORECAST_DAYS = 15
+"""The report scores the forecasts of two weeks, so the days before those are only history."""
 
 
 def demo(
@@ -46,7 +50,12 @@ def demo(
         store = Store.create(folder, clock.timezone, f"{clock.minutes}min", population.holidays)
         add_weather(store, population.weather(stop_day=population.stop_day + 1))
         log.info("Streaming %d days of %s simulated households through the agents.", days, f"{meters:,}")
-        log.info("%s", stream((panel.runs(received) for panel in population.panels()), store))
+        live_from = max(population.first_day, population.stop_day - _FORECAST_DAYS)
+        if live_from > population.first_day:
+            history = (panel.runs(received) for panel in population.panels(stop_day=live_from))
+            stream(history, store, StreamSettings(triggers=False))
+            log.info("Forecasts and reclusterings begin with the last %d days.", _FORECAST_DAYS)
+        log.info("%s", stream((panel.runs(received) for panel in population.panels(live_from)), store))
         if (clustering := read_clustering(store)) is None:
             raise NotEnoughDataError(f"{meters} meters are too few to cluster.")
         results = results_of(store, clustering.frame(), None, out, simulated=True)

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,8 +21,10 @@ def lean() -> Iterator[None]:
     """Arrow loads pandas wherever it is installed, only to recognise its types, and no command is given any.
 
     Python looks for cycles among the modules' objects hundreds of times as they load, and again on its way
-    out, and finds next to none.
+    out, and finds next to none. OpenBLAS's threads spin for a tenth of a second after each product, on cores
+    that the kernels could use.
     """
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")  # 2 ** 20 cycles
     atexit.register(gc.freeze)
     thresholds = gc.get_threshold()
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
