@@ -62,4 +62,5 @@ $(BIN)/uv:
 
 .venv/loadkin: .venv/runtime .venv/build pyproject.toml $(RUST)
 	$(INSTALL) --no-deps --no-build-isolation --reinstall-package loadkin --editable .
+	$(BIN)/python -m compileall -q python/loadkin batch streams
 	touch $@
