@@ -190,6 +190,7 @@ def test_a_question_and_its_answer(file, load, case):
         (table("meter,kwh,quality", lambda n: f"A,{n + 1},{['Actual', 'Estimated'][n]}", 2, 0), {"A": 1}),
         (table("meter,kwh,ratio,outages", lambda n: f"A,1,0.{n + 1},{n}"), {"A": 4}),
         (table("m1,m2,m3", lambda n: "1 kWh,2 kWh,3 kWh"), {"m1": 4, "m2": 8, "m3": 12}),
+        (table("A,B,C", lambda n: "1 kWh,2 kWh,3 kWh"), {"A": 4, "B": 8, "C": 12}),
         (table("meter,kwh,scale", lambda n: "A,1,large"), {"A": 4}),
         (table("north kWh,south kWh", lambda n: f"1,{n // 24}", 48), {"north": 48, "south": 24}),
         (table("Gas Street kWh,Water Works kWh", lambda n: "1,2"), {"Gas Street": 4, "Water Works": 8}),

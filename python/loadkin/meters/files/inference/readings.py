@@ -100,14 +100,13 @@ def _load(found: dict[Sample, Name], draft: Draft, meter: str | None) -> None:
 def _meter_columns(free: list[Sample], draft: Draft) -> None:
     """Gives each column a meter, if the names allow. They could also be the channels and prices of one."""
     sure, is_stored, ids = draft.options.wide, draft.state.meters.is_stored, {}
-    shapes = {re.sub(r"\d", "0", one.key) for one in free[:50] if one.holds == "number"}
-    # M3 is no cubic metres beside M2.
-    third = {one for one in free if one.name.words[:1] == ["m3"] and any("m2" in c.name.words for c in free)}
+    # A column whose name has the shape of a meter's is one too: M3 beside M2 is no cubic metres.
+    shapes = {one: re.sub(r"\d|^\w$", "0", one.key) for one in free}
+    usual = {shapes[one] for one in free[:50] if one.holds == "number" and not _is_no_meter(one.name)}
     for one in free:
         label, written = one.name, draft.head.parts[one.index][0]
-        is_other = label.has("reactive") or (label.words and label.has_only(f"{NOT_LOAD} time summary"))
-        numeric = one.holds == "number" or label.unit or re.sub(r"\d", "0", one.key) in shapes
-        if numeric and (sure or one in third or not is_other):
+        numeric = one.holds == "number" or label.unit
+        if shapes[one] in usual or (numeric and (sure or not _is_no_meter(label))):
             # An ID is without its unit, unless the store has the meter with it.
             bare = _UNITS.sub("", label.text) if label.unit else label.text
             ids[one] = written if name(written).unit and is_stored(written) else bare
@@ -119,7 +118,7 @@ def _meter_columns(free: list[Sample], draft: Draft) -> None:
         owners.setdefault(owner, {})[one] = name(one.name.text.replace(owner, " ", 1))
     if sure or (len(owners) == len(ids) and not all(one.name.has("import export") for one in ids)):
         owners = {text: {one: name("")} for one, text in ids.items()}
-    if owners and all(owners) and (sure or _are_meters(ids.keys() - third, [*map(name, owners)], draft)):
+    if owners and all(owners) and (sure or _are_meters([*ids], [*map(name, owners)], draft)):
         draft.assumed |= set() if sure else {"meters"}
         for meter, columns in owners.items():
             if len(columns) == 1 and not any(label.words for label in columns.values()):
@@ -128,14 +127,19 @@ def _meter_columns(free: list[Sample], draft: Draft) -> None:
                 _load(columns, draft, meter)
 
 
+def _is_no_meter(label: Name) -> bool:
+    return label.has("reactive") or (bool(label.words) and label.has_only(f"{NOT_LOAD} time summary"))
+
+
 def _owner(label: str) -> str:
     """The meter in `A import` or `Import A`."""
     owner, found = re.subn(f"{_WAY}$", "", label)
     return (owner if found else re.sub(f"^{_WAY}", "", label)).strip(" _-.:/()[]")
 
 
-def _are_meters(columns: set[Sample], owners: list[Name], draft: Draft) -> bool:
-    labels, flows = [one.name for one in columns], {one.flow if len(one.text) < 3 else None for one in owners}
+def _are_meters(columns: list[Sample], owners: list[Name], draft: Draft) -> bool:
+    labels = [one.name for one in columns if _UNITS.sub("", one.key).lower() not in ("m3", "co2")]
+    flows = {one.flow if len(one.text) < 3 else None for one in owners}
     shared = set.intersection(*({*one.words} for one in owners)) if len(owners) > 1 else set()
     own = {one: {*one.words} - shared for one in owners}
     times, quantities = written_times(draft), 3 * sum(_says_what(n, own[n]) for n in owners) >= len(owners)
@@ -144,7 +148,7 @@ def _are_meters(columns: set[Sample], owners: list[Name], draft: Draft) -> bool:
         3 * len(set(times)) < 2 * len(times),
         len(columns) < 5 and any(one.holds_codes for one in draft.free()),
         # The names are those of tariffs, or codes for both directions such as E1 and B1.
-        all(one.is_tariff for one in labels) or flows == {"import", "export"},
+        all(one.name.is_tariff for one in columns) or flows == {"import", "export"},
         # A line above the table names the meter.
         draft.having("meter") and (len(columns) == 1 or None not in flows),
         # One is the whole of the others, a register's code, or a price or the like.
