@@ -1,5 +1,6 @@
 """PAM as a scikit-learn estimator."""
 
+from functools import cache
 from numbers import Integral
 from typing import Any, Literal, Self
 
@@ -8,12 +9,14 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils import check_random_state, gen_batches
 from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
+from threadpoolctl import ThreadpoolController
 
 from loadkin import _core
 from loadkin.arrays import Float64s, Int64s
 from loadkin.errors import ArrayError, SettingError
 
 _VALUES_AT_ONCE = 32_000
+_pools = cache(ThreadpoolController)
 
 
 class KMedoids(ClusterMixin, BaseEstimator):  # type: ignore[misc]
@@ -58,7 +61,9 @@ class KMedoids(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         else:
             self.medoid_indices_ = _euclidean_medoids(rows, weights, self.n_clusters, seed)
             self.cluster_centers_ = rows[self.medoid_indices_].astype(np.float64)
-        self.labels_, distances = self._nearest(rows)
+        # Idle BLAS threads spin for a while, and would take the cores from whatever runs next.
+        with _pools().limit(limits=1, user_api="blas"):
+            self.labels_, distances = self._nearest(rows)
         self.labels_[self.medoid_indices_] = np.arange(self.n_clusters)
         self.inertia_ = float((weights * distances).sum())
         return self
