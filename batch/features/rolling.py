@@ -149,7 +149,8 @@ def features_of(weeks: Weeks, recent: Panel, clock: Clock, window: Window, wavel
 
 def _scaled_up(sums: Float32s, counts: Int32s, slots: int) -> Float32s:
     """The sums of `counts` readings as if all `slots` had one, or NaN where too many are missing."""
-    return sums / np.where(counts >= LEAST_PRESENT * slots, counts, np.nan).astype(np.float32) * slots
+    enough = np.where(counts >= LEAST_PRESENT * slots, counts, np.nan).astype(np.float32)
+    return np.asarray(sums / enough * slots, np.float32)
 
 
 def panel_features(panel: Panel, clock: Clock, window: Window, settings: ClusterSettings) -> Features:
