@@ -67,7 +67,7 @@ class SecondStage:
         for _ in range(most if by_load else 0):
             if not (addition := kinds.best_addition(kind_size, least, _NEW_KIND)):
                 break
-            if len(kinds) == most and addition.amount < 2 * kinds.best_merger().amount:
+            if len(kinds) == most and addition.amount < self._cost_of_a_place(kinds, before):
                 break
             kinds.apply(addition)
             if len(kinds) > most:
@@ -79,6 +79,16 @@ class SecondStage:
             return kinds.labels if len(kinds) == wanted else self.partition(wanted)
         kinds.settle(least)
         return kinds.labels
+
+    def _cost_of_a_place(self, kinds: Kinds, before: Float32s) -> float:
+        """What a new cluster must gain to be worth merging two others.
+
+        The meters of the smaller one all move, which counts unless the user has fixed the number of clusters.
+        """
+        merger = kinds.best_merger()
+        sizes = np.bincount(kinds.labels, self._sizes)[kinds.labels[merger.members]]
+        moving = float(sizes.min()) if before.any() and not self._settings.clusters else 0
+        return 2 * (merger.amount + SECOND_STAGE_PULL**2 * moving)
 
     def _continued(self, before: Float32s) -> Kinds:
         """The last clusters. A super-consumer of newcomers starts with its nearest one that has a past."""
