@@ -11,6 +11,7 @@ from typing import TypeVar
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 
 from loadkin.arrays import Int32s
 from loadkin.batch.population.executor import Executor
@@ -58,6 +59,8 @@ def by_chunk(
     for done, memory in (run or _two_at_a_time)(partial(_remembering, work), chunks):
         memories.append(memory)
         yield done
+    # Arrow would hold on to the memory of the panels for a while, just when the results take the most.
+    pa.default_memory_pool().release_unused()
     readings.learn(dict(zip(shares, memories, strict=True)))
 
 
