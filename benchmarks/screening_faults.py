@@ -65,6 +65,7 @@ FAULTS: dict[str, Plant] = {
     "zeros for the last 3 hours, 15% of homes": times(0, 0.15, 1 / 8),
     "zeros for the last day, 10% of homes": times(0, 0.1, 1),
     "zeros for the last 4 days": times(0, 1, 4),
+    "no readings for the last 4 days": times(np.nan, 1, 4),
     "zeros for 5 days, half the homes": times(0, 0.5, 5),
     "Wh for kWh for 2 days": times(1000, 1, 2),
     "Wh for kWh for 4 days, 2% of homes": times(1000, 0.02, 4),
@@ -104,6 +105,11 @@ FAULTS: dict[str, Plant] = {
     "a doubled day, the day before yesterday": times(2, 1, 1, 1),
     "a quadrupled day, 10% of homes": times(4, 0.1, 1),
     "a halved day, 40% of homes": times(0.5, 0.4, 1),
+    "a halved day, 20% of homes": times(0.5, 0.2, 1),
+    "a halved day, 70% of homes": times(0.5, 0.7, 1),
+    "halved since noon, 40% of homes": times(0.5, 0.4, 0.5),
+    "a third of the load for 2 days, 30% of homes": times(1 / 3, 0.3, 2),
+    "1.7 times too much for a day, 40% of homes": times(1.7, 0.4, 1),
     "two doubled days": times(2, 1, 2),
     "a halved day": times(0.5, 1, 1),
     "a flipped sign for a day": times(-1, 1, 1),
@@ -118,6 +124,8 @@ FAULTS: dict[str, Plant] = {
     "a clock 6 hours late for a day": late_clock(6, 1, 1),
     "a clock 5 hours early for 4 days": late_clock(-5, 1, 4),
     "a clock 12 hours off for 2 days, 30% of homes": late_clock(12, 0.3, 2),
+    "a clock 12 hours off for a day, 70% of homes": late_clock(12, 0.7, 1),
+    "a clock 6 hours early for a day, 25% of homes": late_clock(-6, 0.25, 1),
 }
 CHANGES: dict[str, Plant] = {
     "everybody 30% higher for 3 days": times(1.3, 1, 3),
@@ -125,5 +133,3 @@ CHANGES: dict[str, Plant] = {
     "everybody twice as high for 3 days": times(2, 1, 3),
     "30% of homes away for 3 days": times(0.3, 0.3, 3),
 }
-PLAUSIBLE = {"a halved day, 40% of homes", "a clock 12 hours off for 2 days, 30% of homes"}
-"""Faults that are not always told from a real change."""

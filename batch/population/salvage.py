@@ -1,8 +1,9 @@
 """Better estimates for the gaps that screening leaves, from what the faulty readings still tell.
 
-Readings in Wh, doubled or flipped give the load up to a known factor. A late booking or a shifted clock gives
-the energy, and the meter's profile spreads it. Such an estimate is used only if it is plausible beside the
-meters' profiles. The readings stay set aside: the estimates are never scored, clustered or stored.
+Readings in Wh, doubled or flipped give the load up to a known factor, and a clock that is off in all meters
+gives it up to a lag. A late booking or any other shifted clock gives the energy, and the meter's profile
+spreads it. Such an estimate is used only if it is plausible beside the meters' profiles. The readings stay
+set aside: the estimates are never scored, clustered or stored.
 """
 
 from collections.abc import Iterator
@@ -12,6 +13,7 @@ from itertools import pairwise
 
 import numpy as np
 import polars as pl
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from loadkin import _core
@@ -38,6 +40,9 @@ _SHARED_DIFFERENCE, _OWN_DIFFERENCE = 0.3, 0.6
 _NEAR_FACTOR = 1.2
 # A reading in Wh is above this many times its meter's mean load, and hardly any true one is.
 _BEYOND_USUAL = 30
+# Readings that are moved back in time miss the usual day by at most these shares of its swing, and of
+# what they missed it by before.
+_MOVED_ERROR, _MOVED_BETTER = 0.4, 0.65
 _BLOCK_METERS = 5_000
 
 
@@ -119,7 +124,8 @@ class _Sent:
 def _estimates(panel: Panel, codes: NDArray[np.int8], usual: Float32s, clock: Clock) -> Float32s:
     """NaN where the readings are sound, or tell nothing. The first plausible way to read a day holds."""
     sent, estimates = _Sent(panel.kwh, codes, usual), np.full(panel.kwh.shape, np.nan, np.float32)
-    booked = _late_bookings(sent)
+    booked, in_whole_wh = _late_bookings(sent), _all_whole_wh(np.where(codes == 0, panel.kwh, np.nan))
+    factors = sorted({2, 60 // clock.minutes} - {1})
     days = range(clock.day_of(panel.first), clock.day_of(panel.stop - 1) + 2)
     for low, high in pairwise(max(clock.midnight(day) - panel.first, 0) for day in days):
         day, found = sent[low:high], estimates[:, low:high]
@@ -127,8 +133,9 @@ def _estimates(panel: Panel, codes: NDArray[np.int8], usual: Float32s, clock: Cl
             continue
         ways = [(way, np.inf) for way in (booked[:, low:high], _from_wh(day), _unflipped(day))]
         # A day that was counted twice, or kW for kWh.
-        ways += [(_divided(day, factor), _NEAR_FACTOR) for factor in sorted({2, 60 // clock.minutes} - {1})]
+        ways += [(_divided(day, factor, in_whole_wh), _NEAR_FACTOR) for factor in factors]
         if high <= panel.kwh.shape[1]:
+            ways.append((_moved_back(sent, low, high), np.inf))
             ways.append((_retimed(day), np.inf))
         for way, near in ways:
             np.copyto(found, way, where=_plausible(np.where(np.isnan(found), way, np.nan), day, near))
@@ -159,13 +166,41 @@ def _unflipped(day: _Sent) -> Float32s:
     return load
 
 
-def _divided(day: _Sent, factor: int) -> Float32s:
-    """A meter with a whole number of Wh that the factor does not divide was not multiplied by it."""
+def _divided(day: _Sent, factor: int, in_whole_wh: Bools) -> Float32s:
+    """A meter that reads whole Wh, and would not after the division, was not multiplied by this factor."""
     kwh = np.where(day.aside("scale", "shift"), day.kwh, np.nan)
-    wh = 1000 * np.nan_to_num(kwh).astype(np.float64)
-    whole = (np.abs(wh - np.rint(wh)) < 0.02).all(axis=1)
-    kwh[whole & (np.rint(wh) % factor != 0).any(axis=1)] = np.nan
-    return np.asarray(kwh / factor, np.float32)
+    load = np.asarray(kwh / factor, np.float32)
+    load[(in_whole_wh | _all_whole_wh(kwh)) & ~_all_whole_wh(load)] = np.nan
+    return load
+
+
+def _all_whole_wh(kwh: Float32s) -> Bools:
+    wh = 1000 * kwh.astype(np.float64)
+    return np.asarray(~(np.abs(wh - np.rint(wh)) > 0.02).any(axis=1) & ~np.isnan(kwh).all(axis=1))
+
+
+def _moved_back(sent: _Sent, low: int, high: int) -> Float32s:
+    """The columns from `low` to `high`, if one lag makes the sum of the shifted meters look as usual."""
+    load = np.full((len(sent.kwh), high - low), np.nan, np.float32)
+    rows, reach = sent[low:high].aside("clock").any(axis=1), (high - low) // 2
+    if not rows.any():
+        return load
+    shifted = np.where(sent.aside("clock")[rows], sent.kwh[rows], np.nan)
+    shifted = np.pad(shifted, ((0, 0), (reach, reach)), constant_values=np.nan)[:, low : high + 2 * reach]
+    usual = sent.usual[rows, low:high]
+    # The mean is known only where most of these meters have a reading.
+    counts = (~np.isnan(shifted)).sum(axis=0)
+    mean = np.where(counts > 0.9 * len(usual), np.nansum(shifted, axis=0) / counts.clip(1), np.nan)
+    moved = np.ma.masked_invalid(sliding_window_view(mean, high - low))
+    expected = np.ma.array(np.broadcast_to(usual.mean(axis=0), moved.shape), mask=moved.mask)
+    moved, expected = (each - each.mean(axis=1, keepdims=True) for each in (moved, expected))
+    errors = (np.abs(moved - expected).sum(axis=1) / np.abs(expected).sum(axis=1)).filled(np.inf)
+    best = int(np.where(moved.count(axis=1) >= reach, errors, np.inf).argmin())
+    back, as_sent = (shifted[:, start : start + high - low] for start in (best, reach))
+    nearer = np.nansum(np.abs(back - usual) - np.abs(as_sent - usual), axis=1) < 0
+    if errors[best] < min(_MOVED_ERROR, _MOVED_BETTER * errors[reach]) and nearer.mean() > 0.55:
+        load[rows] = back
+    return np.where(sent[low:high].aside("clock"), load, np.nan)
 
 
 def _retimed(day: _Sent) -> Float32s:

@@ -28,6 +28,8 @@ BY_FILE = [
     "a doubled day",
     "a flipped sign for 4 days, 10% of homes",
     "a clock 1 hour late for 2 days",
+    "a clock 12 hours off for 2 days, 30% of homes",
+    "a halved day, 40% of homes",
 ]
 KNOWN_FACTORS = {"Wh for kWh for 2 days", "a doubled day", "a flipped sign for 4 days, 10% of homes"}
 

@@ -6,7 +6,7 @@ from datetime import date
 import numpy as np
 import pytest
 
-from benchmarks.screening_faults import CHANGES, FAULTS, PLAUSIBLE, booked_last, code, times
+from benchmarks.screening_faults import CHANGES, FAULTS, booked_last, code, times
 from loadkin.batch.population.guard import out_of_range
 from loadkin.batch.population.screening import Screened
 from loadkin.meters.clock import day_number
@@ -15,19 +15,10 @@ from tests.forecasting.town import town
 from tests.loads import LONDON, homes
 from tests.screening.homes import SEASONS, planted, set_aside, simulated, total
 
-# Simulated homes have smoother habits than real ones, and -1 kWh in an hour is within a home's range.
-MISSED = {
-    *(("a clock 1 hour early for a day", season) for season in SEASONS),
-    ("a clock 1 hour late for 2 days", "summer, hourly"),
-    ("a tenth of the meters send -1 for 4 hours on 2 days", "summer, hourly"),
-}
-
 
 @pytest.mark.parametrize("season", SEASONS)
-@pytest.mark.parametrize("fault", [name for name in FAULTS if name not in PLAUSIBLE])
-def test_a_fault_leaves_a_gap_or_a_good_estimate(fault, season, request):
-    if (fault, season) in MISSED:
-        request.applymarker(pytest.mark.xfail(reason="docs/screening.md lists this limit", strict=True))
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_fault_leaves_a_gap_or_a_good_estimate(fault, season):
     clean = simulated(season)
     faulty, day = planted(clean, FAULTS[fault]), clean.clock.slots_per_day
     truth = clean.panel.kwh.sum(axis=0)
@@ -69,6 +60,44 @@ def test_a_shift_is_set_aside_until_it_has_lasted_and_is_then_restored():
     assert shares == pytest.approx([1 / 40, 2 / 41, 0], rel=0.15, abs=0.001)
 
 
+@pytest.mark.parametrize("season", SEASONS)
+def test_a_part_of_the_homes_at_half_their_load_is_real_after_three_days(season):
+    halved = planted(simulated(season), times(0.5, 0.4, 3))
+    day = halved.clock.slots_per_day
+    shares = [set_aside(halved.until(halved.span.stop - day * back)).share for back in (2, 1, 0)]
+    assert shares == pytest.approx([1 / 40, 2 / 41, 0], rel=0.4, abs=0.001)
+
+
+def test_a_cold_snap_in_the_homes_that_heat_is_real():
+    def plant(kwh, day):
+        cold = np.interp(np.arange(day + 12), [0, 16], [0, 1])
+        kwh[:120, -len(cold) :] += cold * kwh[:120].mean(axis=1, keepdims=True)
+
+    assert set_aside(planted(simulated(), plant)).share < 0.001
+
+
+def test_a_late_morning_is_no_shifted_clock():
+    def plant(kwh, day):
+        kwh[:, -day + 12 : -day + 26] = kwh[:, -day + 8 : -day + 22].copy()
+
+    assert "clock" not in set_aside(planted(simulated(), plant)).shares()
+
+
+def test_the_first_exports_of_new_panels_are_no_code():
+    def plant(kwh, day):
+        kwh[:10, -day + 24 : -day + 26] = -0.004
+
+    assert "spike" not in set_aside(planted(simulated(), plant)).shares()
+
+
+def test_a_dark_day_of_a_solar_farm_stays():
+    sun = np.sin((np.arange(48) - 12) * np.pi / 24).clip(0)
+    clearness = np.append(np.random.default_rng(0).uniform(0.9, 1, 41), 0.15)
+    clean = simulated()
+    farm = Panel(["farm"], clean.panel.first, -900 * np.outer(clearness, sun).reshape(1, -1).astype("f4"))
+    assert not set_aside(replace(clean, panel=farm))
+
+
 def test_a_new_car_and_a_holiday_are_real():
     def plant(kwh, day):
         kwh[0, -day + 2 : -day + 12] += 3.6
@@ -76,7 +105,7 @@ def test_a_new_car_and_a_holiday_are_real():
         kwh[2, -5 * day :] = np.resize(np.sort(np.abs(kwh[2]))[[50, 300, 100, 500]], 5 * day)
 
     readings = planted(simulated(), plant)
-    touched = Screened(readings).touched(readings.span.start, readings.span.stop)
+    touched = Screened(readings).findings(readings.span.start, readings.span.stop)["meter_id"]
     assert not set(touched) & set(readings.panel.meters[:3])
 
 

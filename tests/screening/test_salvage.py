@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from benchmarks.screening_faults import FAULTS, booked_last, code, times
+from benchmarks.screening_faults import FAULTS, booked_last, code, late_clock, times
 from tests.screening.homes import SEASONS, planted, simulated, sums
 
 
@@ -43,9 +43,16 @@ def test_a_late_booking_and_a_shifted_clock_give_the_energy(plant):
     assert energy < 0.05
 
 
+@pytest.mark.parametrize("hours", [-5, 2])
+def test_a_clock_that_is_off_in_all_homes_is_moved_back(hours):
+    # It ends on a Friday. A weekend is too unlike the mean day to show the lag.
+    clean = simulated(days=40)
+    assert days_off_by(planted(clean, late_clock(hours, 1, 2)), clean, 2)[0] < 0.025
+
+
 def test_it_stays_an_estimate_and_only_a_forecast_gets_it():
     faulty = planted(simulated(), times(1000, 1, 2))
-    assert sums(faulty).estimated_share(faulty.span.stop - 96) == pytest.approx(1)
+    assert sums(faulty).estimated[:, -96:] == pytest.approx(sums(faulty).load[:, -96:])
     assert np.isnan(sums(faulty, salvaging=False).load[0, -96:]).all()
 
 
@@ -57,6 +64,7 @@ def test_it_stays_an_estimate_and_only_a_forecast_gets_it():
         times(-1, 1, 1 / 8),
         times(2, 0.75, 1),
         times(1.6, 1, 1),
+        times(1.7, 0.4, 1),
         times(3, 1, 1),
         times(60, 1, 1),
         times(500, 1, 1),

@@ -13,6 +13,7 @@ use series::{Case, Kind, Series};
 mod clock;
 mod common;
 mod day;
+mod factor;
 mod habits;
 mod lasting;
 mod scale;
@@ -93,6 +94,7 @@ fn judge(series: &Series, day: usize, crowded: &[bool], in_crowd: bool, marks: &
     if !case.has_past() {
         return;
     }
+    spikes::negative_code(&case, marks);
     scale::multiplied(&case, marks);
     scale::flipped(&case, marks);
     spikes::isolated(&case, marks);

@@ -8,7 +8,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::series::{Calendar, Case, Kind, Series};
-use super::{Marks, Reason, Rulings, habits, judge};
+use super::{Marks, Reason, Rulings, factor, habits, judge};
 use crate::{Matrix, Result};
 
 /// Fewer meters are no crowd, and their sum is no smoother than they are.
@@ -17,6 +17,9 @@ const FEWEST_METERS: usize = 4;
 const CROWD: f32 = 0.2;
 /// If this share of the meters have one fault, all are set aside.
 const MOST: f32 = 0.67;
+/// The rules for many meters at once look at no more than this many. A look at fewer clears most days.
+const MOST_METERS: usize = 512;
+const QUICK_METERS: usize = 128;
 /// A meter with a reading of this many times its usual peak would swamp the sum.
 const SWAMPING: f32 = 10.0;
 
@@ -83,10 +86,15 @@ fn common_in_day(cases: &[Case], calendar: &Calendar, day: usize, everywhere: &[
     }
     votes.iter_mut().for_each(|votes| votes[0] += complete);
     let mut common = Common { codes: vec![0; columns.len()], crowded: vec![false; columns.len()] };
+    let (quick, sound) = (spread_over(&sound, QUICK_METERS), spread_over(&sound, MOST_METERS));
+    let few = sound.len() <= QUICK_METERS;
     if let Some(sum) = weighted_sum(&sound, calendar) {
         judge(&Series::new(&sum, calendar, &(day..day + 1), Kind::Sum), day, everywhere, true, &mut marks);
-        if habits::shifted(&sound) {
-            marks.set(columns.clone(), Reason::Clock);
+        if (few || habits::may_be_shifted(&quick)) && habits::shifted(&sound) {
+            // A shifted clock also makes a step in the sum, where it begins.
+            marks.within(columns.clone()).fill(Reason::Clock as u8);
+        } else if few || factor::may_be_in_part(&quick) {
+            factor::in_part(&sound, &mut marks);
         }
         common.codes.copy_from_slice(marks.within(columns));
     }
@@ -100,6 +108,11 @@ fn common_in_day(cases: &[Case], calendar: &Calendar, day: usize, everywhere: &[
         }
     }
     common
+}
+
+fn spread_over<T: Copy>(all: &[T], most: usize) -> Vec<T> {
+    let count = all.len().min(most);
+    (0..count).map(|place| all[place * all.len() / count]).collect()
 }
 
 /// The meters' sum, in which none counts for more than a median meter, so that it shows what they share.
@@ -130,7 +143,7 @@ fn weighted_sum(cases: &[&Case], calendar: &Calendar) -> Option<Vec<f32>> {
         case.series.days[around.clone()].iter().map(|day| day.count).sum::<usize>() == window.len()
     });
     let mut whole = vec![0.0f32; calendar.times.len()];
-    pulp::Arch::new().dispatch(
+    let mut sum = pulp::Arch::new().dispatch(
         #[inline(always)]
         || {
             for (case, level) in &complete {
@@ -138,6 +151,7 @@ fn weighted_sum(cases: &[&Case], calendar: &Calendar) -> Option<Vec<f32>> {
                 sum.iter_mut().zip(kwh).for_each(|(sum, value)| *sum += weight * value);
                 total_level += weight * level;
             }
+            sum
         },
     );
     if let Some((case, _)) = complete.first() {

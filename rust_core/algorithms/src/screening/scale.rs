@@ -107,9 +107,10 @@ pub fn level(case: &Case, marks: &mut Marks) {
             (case.day.saturating_sub(2)..case.day).any(|day| beyond(level_of(day + 1), level_of(day)));
         // A site that shuts down for a day still begins or ends it at its usual load. A wrong factor does not.
         let all_low = series.is_sum() || SMOOTH_JUMP * own.peak < case.typical(|day| day.peak);
+        let dark_day = case.is_solar_farm() && own.level > 0.01 * low;
         sudden
             && (own.level > high && beyond(own.level, high)
-                || own.level < low && own.level > 0.0 && all_low && beyond(own.level, low))
+                || own.level < low && own.level > 0.0 && all_low && !dark_day && beyond(own.level, low))
     } else {
         // A new car or heater leaves the base load as it was.
         own.level > IMPLAUSIBLE * high && own.floor > IMPLAUSIBLE * case.ranked(|day| day.floor).high(2)

@@ -261,6 +261,12 @@ impl<'a> Case<'a> {
             && 2 * self.past_days().filter(|day| day.level > large).count() > self.past.len()
     }
 
+    /// Whether it exports by day and rests at night, so that a cloud can take nearly all of its load.
+    pub fn is_solar_farm(&self) -> bool {
+        let like_one = |day: &&Day| day.lowest == -day.peak && day.floor < 0.01 * day.level;
+        2 * self.past_days().filter(like_one).count() > self.past.len()
+    }
+
     /// Whether the days repeat closely, whatever their sign. Under a week of them has not shown its weekend.
     pub fn is_regular(&self) -> bool {
         let change = |pair: &[usize]| {

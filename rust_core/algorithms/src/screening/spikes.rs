@@ -48,6 +48,21 @@ pub fn impossible(case: &Case, marks: &mut Marks) {
     beyond().for_each(|column| marks.set(column..column + 1, Reason::Spike));
 }
 
+/// A code such as -1 in a meter that does not export: its only value below zero, and whole or repeated.
+#[inline(always)]
+pub fn negative_code(case: &Case, marks: &mut Marks) {
+    let (code, kwh) = (case.own.lowest, case.series.kwh);
+    if code >= 0.0 || case.past_days().any(|day| day.lowest < 0.0 && day.lowest != code) {
+        return;
+    }
+    let negative = || case.columns.clone().filter(|&column| kwh[column] < 0.0);
+    // New panels begin with small exports, which may repeat by chance.
+    let telling = code.fract() == 0.0 || negative().count() > 1 && -code > case.typical(|day| day.level);
+    if telling && !case.is_smooth() && negative().all(|column| kwh[column] == code) {
+        negative().for_each(|column| marks.set(column..column + 1, Reason::Spike));
+    }
+}
+
 /// A usual day's energy, nearly all in one interval.
 #[inline(always)]
 pub fn whole_day_at_once(case: &Case, marks: &mut Marks) {

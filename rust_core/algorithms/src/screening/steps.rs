@@ -25,7 +25,7 @@ pub fn passing(case: &Case, past: &[Vec<f32>], marks: &mut Marks) {
     let mut candidates = (first..case.columns.end)
         .filter(|&column| (kwh[column] - kwh[column - 1]).abs() > least * size(column))
         .peekable();
-    if candidates.peek().is_none() {
+    if candidates.peek().is_none() || case.is_solar_farm() {
         return;
     }
     let at = |time: usize| past.iter().map(|day| day[time]).collect::<Ranked>();

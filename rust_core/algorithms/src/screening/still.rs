@@ -11,7 +11,7 @@ const DEAD: f32 = 0.1;
 /// A meter with zeros on more reference days than this reads zero as a matter of course.
 const OFTEN_DAYS: usize = 3;
 /// The hours in which solar panels can bring a meter that counts only imports to zero.
-const DAYLIGHT: Range<usize> = 6..20;
+pub const DAYLIGHT: Range<usize> = 6..20;
 /// Without panels, load by day seldom falls under this share of the night's least.
 const SUNNY: f32 = 0.5;
 /// One value is repeated for this many hours, or in a crowd for fewer, and at least `FEWEST_REPEATS` times.
@@ -205,7 +205,11 @@ fn usually_moves(case: &Case, stretch: &Range<usize>) -> bool {
         })
     };
     let spreads: Ranked = earlier().map(spread).collect();
-    let own = spread(&kwh[first..first + length]);
+    // Load may move by one step of the meter's resolution unseen.
+    let resolution = case.typical(|day| day.resolution as f32).min(case.own.resolution as f32);
+    let unseen =
+        if resolution > 1.0 && length < calendar.intervals(FLAT[0].1) { resolution / 1000.0 } else { 0.0 };
+    let own = spread(&kwh[first..first + length]).max(unseen);
     // A meter with coarse readings repeats itself as a matter of course.
     let repeats = |readings: &[f32]| readings.windows(2).filter(|pair| pair[0] == pair[1]).count() as f32;
     let coarse = earlier().map(repeats).collect::<Ranked>().high(3) > 0.34 * length as f32;
