@@ -34,17 +34,6 @@ class Sums:
     silent_share: float = 0.0
     """The share of the load that is for meters with no sound reading in any of these slots."""
 
-    def estimated_share(self, first: int | None = None, stop: int | None = None) -> float:
-        """Of the total, in those slots or in all. A slot with no sum counts as wholly estimated."""
-        low = 0 if first is None else max(first - self.first, 0)
-        columns = slice(low, None if stop is None else max(stop - self.first, 0))
-        load, estimated = self.load[:, columns], self.estimated[:, columns]
-        known = ~np.isnan(load).any(axis=0)
-        if not known.any():
-            return 1.0
-        guessed, measured = np.nansum(np.abs(estimated)), np.nansum(np.abs(load - estimated))
-        return float(1 - known.mean() * (1 - guessed / ((guessed + measured) or 1)))
-
 
 @dataclass(frozen=True)
 class Salvaged:

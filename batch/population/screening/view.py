@@ -161,10 +161,6 @@ class Screened:
         reason = pl.col("code").replace_strict(dict(enumerate(REASONS, 1)), return_dtype=pl.String)
         return found.select("meter_id", "first", "stop", reason=reason)
 
-    def touched(self, first: int, stop: int) -> list[str]:
-        """The meters that have a reading set aside."""
-        return self.findings(first, stop)["meter_id"].unique(maintain_order=True).to_list()
-
     def set_aside(self, first: int, stop: int) -> SetAside:
         """What was set aside on the local days that hold these slots."""
         verdicts = self._verdicts(first, stop)
