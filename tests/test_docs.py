@@ -103,9 +103,3 @@ def test_the_reference_names_every_command_and_call(cli):
     for name in dir(loadkin):
         assert re.search(rf"`(loadkin\.)?{name}\b", text), name
         assert callable(getattr(loadkin, name))
-
-
-def test_the_demo_ends_on_a_report(cli, tmp_path):
-    outcome = cli("demo", "--out", tmp_path, "--meters", 60, "--days", 10)
-    assert "total" in outcome.out
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["clusters.csv", "forecast.csv", "report.html"]

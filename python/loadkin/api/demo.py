@@ -51,11 +51,13 @@ def demo(
         add_weather(store, population.weather(stop_day=population.stop_day + 1))
         log.info("Streaming %d days of %s simulated households through the agents.", days, f"{meters:,}")
         live_from = max(population.first_day, population.stop_day - _FORECAST_DAYS)
+        earlier = 0
         if live_from > population.first_day:
             history = (panel.runs(received) for panel in population.panels(stop_day=live_from))
-            stream(history, store, StreamSettings(triggers=False))
+            earlier = stream(history, store, StreamSettings(triggers=False)).readings
             log.info("Forecasts and reclusterings begin with the last %d days.", _FORECAST_DAYS)
-        log.info("%s", stream((panel.runs(received) for panel in population.panels(live_from)), store))
+        live = stream((panel.runs(received) for panel in population.panels(live_from)), store)
+        log.info("%s", replace(live, readings=earlier + live.readings))
         if (clustering := read_clustering(store)) is None:
             raise NotEnoughDataError(f"{meters} meters are too few to cluster.")
         results = results_of(store, clustering.frame(), None, out, simulated=True)

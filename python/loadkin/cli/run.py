@@ -8,7 +8,9 @@ from cyclopts import Parameter
 from loadkin.cli.cluster import ClusterOptions
 from loadkin.cli.forecast import ForecastOptions
 from loadkin.cli.importing import FilesArgument, ReadOptions
+from loadkin.cli.options import flat
 from loadkin.cli.store import HolidaysOption, TimezoneOption
+from loadkin.settings.forecasting import DataLimits
 
 FolderOption = Annotated[Path, Parameter(help="The folder for clusters.csv, forecast.csv and report.html.")]
 
@@ -29,6 +31,7 @@ def run(
     reading: ReadOptions = None,
     clustering: ClusterOptions = None,
     forecasting: ForecastOptions = None,
+    limits: Annotated[DataLimits | None, flat("Failing on poor data")] = None,
 ) -> None:
     """Go from meter files to clusters, a forecast of the next day and a report. No store is left behind."""
     from loadkin.api.run import run
@@ -43,4 +46,5 @@ def run(
         reading=reading,
         clustering=clustering,
         forecasting=forecasting,
+        limits=limits,
     )

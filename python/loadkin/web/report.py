@@ -5,7 +5,6 @@ A report may be passed around, so it names no meter.
 
 import math
 import os
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -13,10 +12,10 @@ from pathlib import Path
 from loadkin.batch.archive.runs import current_run
 from loadkin.batch.evaluation.outcomes import Outcomes, outcome
 from loadkin.batch.evaluation.result import Backtest
-from loadkin.batch.forecasting.inputs.notes import NO_WEATHER
 from loadkin.batch.segments.result import Segmentation
 from loadkin.meters.clock import Clock
 from loadkin.meters.store import Store
+from loadkin.web.advice import without_store
 from loadkin.web.display.blocks import Section
 from loadkin.web.display.html import document
 from loadkin.web.sections.accuracy import accuracy_section
@@ -34,7 +33,6 @@ from loadkin.web.views.selection import Selection
 Target = str | os.PathLike[str]
 
 _PAST_DAYS = 14
-_COMMAND_ADVICE = re.compile(r"(?<=\.) [^.`]*`loadkin [^`]*`[^.]*\.")
 
 
 def write_store_report(store: Store, path: Target, *, simulated: bool = False) -> None:
@@ -63,15 +61,8 @@ def _forecast_sections(store: Store) -> list[Section]:
     selection = Selection.of(archive, shown, size=len(shown.series))
     past = read_past(store, shown.run.line, Outcomes(store, _PAST_DAYS), math.inf)
     forecast = forecast_section(selection, shown.forecast(store), outcome(store, [shown.run]), past)
-    forecast = replace(forecast, notes=[_without_store(note) for note in forecast.notes])
+    forecast = replace(forecast, notes=[without_store(note) for note in forecast.notes])
     return [forecast, accuracy_section(selection, past)] if past.rows["actual"].count() else [forecast]
-
-
-def _without_store(note: str) -> str:
-    """These reports' stores are temporary, so advice on commands for a store cannot be followed."""
-    if note == NO_WEATHER:
-        return "Made without temperature. Give `loadkin run` a file of it with `--weather`."
-    return _COMMAND_ADVICE.sub("", note)
 
 
 def _write(
