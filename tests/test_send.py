@@ -1,4 +1,4 @@
-"""`replay`, where it needs no running service."""
+"""What `replay` refuses, and how it fails."""
 
 import json
 import socketserver
@@ -6,6 +6,8 @@ import threading
 from contextlib import contextmanager
 
 import pytest
+
+from tests.service.processes import Service
 
 
 @contextmanager
@@ -58,3 +60,17 @@ def test_the_stores_own_clock_may_be_given(cli, make_store, file):
 def test_another_kind_of_server_gives_a_message(cli, file, answer):
     with answering(answer) as url:
         assert "not that of a loadkin service" in cli("replay", file, "--to", url).err
+
+
+def test_the_command_fails_if_the_service_rejects_a_message(cli, make_store, file):
+    store = make_store()
+    with file.open("a") as text:
+        text.write(
+            "".join(f"\nB,1985-07-0{day} 12:{minute},0.2" for day in (1, 2) for minute in ("00", "30"))
+        )
+    with Service(store, "--no-triggers") as service:
+        done = cli("replay", file, "--to", service.url)
+    assert done.code == 1
+    assert "rejected 2 messages," in done.err
+    assert done.err.count("before 1990") == 1
+    assert store.readings.snapshot().latest().meters == ["A"]

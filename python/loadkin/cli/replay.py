@@ -9,7 +9,8 @@ from loadkin.cli.cluster import ClusterOptions
 from loadkin.cli.forecast import ForecastOptions
 from loadkin.cli.importing import FilesArgument, ReadOptions
 from loadkin.cli.options import flat
-from loadkin.errors import SettingError
+from loadkin.errors import InputError, SettingError
+from loadkin.phrases import count
 from loadkin.settings.service import BrokerSettings, SendSettings
 from loadkin.settings.streaming import StreamSettings
 
@@ -36,7 +37,12 @@ def replay(
     if to is not None and store in (None, os.environ.get("LOADKIN_STORE")):
         from loadkin.api.send import send
 
-        print(send(files, to, reading=reading, sending=sending, kafka=kafka))
+        print(sent := send(files, to, reading=reading, sending=sending, kafka=kafka))
+        if sent.rejected:
+            raise InputError(
+                f"The service rejected {count(sent.rejected, 'message')}, and stored any others. "
+                "Its Feed page lists those that it rejected."
+            )
     elif to is None and store is not None:
         from loadkin.api.replay import replay
         from loadkin.api.send import check_clock

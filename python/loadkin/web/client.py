@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterable
 from http.client import HTTPException, IncompleteRead
 from typing import Any
-from urllib.error import HTTPError
+from urllib.error import HTTPError, URLError
 from urllib.parse import urlsplit
 from urllib.request import ProxyHandler, Request, build_opener
 
@@ -36,6 +36,7 @@ class Client:
         self._url = url.rstrip("/").removesuffix("/v1/readings")
         proxies = ProxyHandler({} if is_loopback(parts.hostname) else None)
         self._opener, self._reached = build_opener(proxies), False
+        self._reasons_told: set[str] = set()
 
     def clock(self) -> Clock:
         match self._ask("store", None):
@@ -46,8 +47,10 @@ class Client:
     def post(self, kind: str, lines: Iterable[bytes]) -> int:
         """Returns once they are durable, with the number that were rejected."""
         receipt = self._ask(kind, b"\n".join(lines))
-        for error in receipt["errors"][:1]:
-            log.warning("The service rejected %s messages. %s", f"{receipt['rejected']:,}", error["detail"])
+        for error in receipt["errors"]:
+            if error["reason"] not in self._reasons_told:
+                self._reasons_told.add(error["reason"])
+                log.warning("The service rejects messages as %s. %s", error["reason"], error["detail"])
         return int(receipt["rejected"])
 
     def _ask(self, route: str, body: bytes | None) -> Any:
@@ -64,7 +67,7 @@ class Client:
             except HTTPError as error:
                 passing, why = error.code in _BUSY, f"{error.code} {error.read(300).decode(errors='replace')}"
             except (OSError, IncompleteRead) as error:
-                passing, why = self._reached, str(error)
+                passing, why = self._reached, str(error.reason if isinstance(error, URLError) else error)
             except (ValueError, HTTPException):
                 passing, why = False, _FOREIGN
             if not passing or time.monotonic() > deadline:
