@@ -1,5 +1,6 @@
 FROM rust:1-slim-bookworm AS rust
 
+# Not the slim image, which lacks the C compiler that the Rust build needs.
 FROM python:3.11-bookworm AS build
 COPY --from=rust /usr/local/cargo /usr/local/cargo
 COPY --from=rust /usr/local/rustup /usr/local/rustup

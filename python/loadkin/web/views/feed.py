@@ -1,4 +1,8 @@
-"""The health of the feed: who reports, who is behind or has stopped, and what screening set aside."""
+"""The health of the feed: who reports, who is behind or has stopped, and what screening set aside.
+
+The `Roll` says who counts. It goes by what was sent, so a register that sends false zeros is up to date for
+it. Where a meter's usable readings end, and whether it is stuck, is therefore read from its values.
+"""
 
 from dataclasses import dataclass
 from typing import Literal
