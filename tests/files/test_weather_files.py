@@ -171,3 +171,26 @@ def test_inputs(file, text):
 def test_an_input_by_day_starts_at_local_midnight(file):
     frame = read_input_files(file("date,holiday\n2024-06-13,1\n"), None, "Europe/Paris").frame
     assert frame.rows() == [(datetime(2024, 6, 12, 22, tzinfo=UTC), "holiday", 1)]
+
+
+@pytest.mark.parametrize(
+    "names",
+    ["reference_time,valid_time", "time,valid_time", "forecast_time,valid_time", "issue_time,forecast_time"],
+)
+def test_a_forecast_is_of_its_valid_time_and_not_of_its_run(weather, names):
+    found = weather(f"{names},temp_c\n" + "".join(f"2024-05-31T06:00Z,{at}Z,9\n" for at in TIMES)).frame
+    assert found["timestamp"].dt.hour().to_list() == [12, 13]
+    assert found["issued_at"].to_list() == [datetime(2024, 5, 31, 6, tzinfo=UTC)] * 2
+
+
+def test_a_variable_a_row_needs_a_layout(weather, file):
+    text = "date,parameter,value\n" + "".join(f"{at},TA,9\n{at},RH,40\n" for at in TIMES)
+    with pytest.raises(InputError, match="--layout if they are variables"):
+        weather(text, unit="C")
+    layout = """
+        [columns]
+        date = "time"
+        parameter = { role = "flow", labels = { TA = "valid", "*" = "ignore" } }
+        value = { role = "value", name = "celsius", unit = "C" }
+    """
+    assert weather(text, layout=str(file(layout, "long.toml"))).frame["celsius"].to_list() == [9, 9]

@@ -22,7 +22,7 @@ from loadkin.meters.files.state import ImportState
 BY_TITLE = "--meter '{sheet}' if each is a meter, or their names as --import-channels and --export-channels"
 _TOLD_APART_BY = {
     "readings": "--channel-column {} with --import-channels if they are channels, --meter-column if meters",
-    "weather": "--station-column {} if they are places",
+    "weather": "--station-column {} if they are places, a --layout if they are variables or times of issue",
     "inputs": "a --layout in which {} has the role channel if they are series",
 }
 

@@ -45,7 +45,7 @@ def suspects(draft: Draft) -> list[Sample]:
     serials = any(one.name.is_one_of("device") and one.name.whole != "meterid" for one in meters)
     chosen = options.value_column or options.signs or any(c.at or c.period for c in draft.columns.values())
     free = [one for one in draft.free() if one.name.text and draft.layout.kind == "readings"]
-    unknown = {c for c in free if c.holds == "number" and not c.name.has("time summary aside")}
+    unknown = {c for c in free if c.holds == "number" and not c.name.has("time summary aside comparison")}
     unknown = {one for one in unknown if not (one.name.flow or one.name.is_only_value)}
     return [one for one in free if (serials if one.holds_codes else one in unknown and not chosen)]
 
@@ -90,7 +90,7 @@ def _heading(batch: Batch, rows: Int64s, reader: TableReader) -> tuple[int, str]
         cells = {int(at): trimmed(cell or "") for at, cell in texts.row(row, named=True).items()}
         line, text = int(batch.lines[rows[row]]), " ".join(filter(None, cells.values()))[:200]
         values = [name(cells[one.index]) for one in reader.values.fields[:8]]
-        dated = values[0].text.lower() not in BLANKS and name(text).has("time")
+        dated = cells[time] and values[0].text.lower() not in BLANKS and name(text).has("time")
         heads = (dated or any(one.unit for one in values)) and "number" not in map(kind_of, cells.values())
         heads = heads or cells[time].casefold() in map(str.casefold, head.parts[time])
         # Such as `Meter: B`, `Meter B` or `Unit,Wh`.
@@ -149,6 +149,8 @@ def _sign_of_channels(values: Array, ids: list[str]) -> str | None:
 def _left_out(batches: Batches, reader: TableReader, draft: Draft) -> Batches:
     """A measure that moves may be export. An ID under which serial numbers take turns is the supply point."""
     columns, spans = suspects(draft), []
+    # One meter measures all its channels to the same number of places.
+    alike = {one for one in columns if one.decimals >= draft.having("value")[0].decimals}
     for parsed in batches:
         batch, at = parsed.batch, parsed.timing.instants.seconds
         for one in columns:
@@ -158,7 +160,7 @@ def _left_out(batches: Batches, reader: TableReader, draft: Draft) -> Batches:
             rows = rows.filter(pl.col("at") > EARLIEST, pl.col("cell") != "")
             if one.holds_codes:
                 spans.append(rows.group_by("key", "cell", "meter").agg(first=pl.min("at"), last=pl.max("at")))
-            elif _moves_like(rows, parsed.numbers.values[:10_000]):
+            elif _moves_like(rows, parsed.numbers.values[:10_000], by_size=one in alike):
                 raise InputError(f"{one.key!r} may be export, or load too. {WHICH} Or give --ignore-columns.")
         yield parsed
     if spans:
@@ -171,7 +173,7 @@ def _left_out(batches: Batches, reader: TableReader, draft: Draft) -> Batches:
             )
 
 
-def _moves_like(rows: pl.DataFrame, load: Array) -> bool:
+def _moves_like(rows: pl.DataFrame, load: Array, *, by_size: bool) -> bool:
     """Export has one sign, rises and falls, and is often zero or else of the size of the load."""
     number = pl.col("cell").str.strip_chars().str.replace(",", ".").cast(pl.Float64, strict=False)
     rows = rows.filter(pl.col("meter").is_in(rows["meter"][:50].implode())).with_columns(number).drop_nans()
@@ -180,7 +182,7 @@ def _moves_like(rows: pl.DataFrame, load: Array) -> bool:
     if not moves or ((cells > 0).any() and (cells < 0).any()):
         return False
     size = np.abs(cells.to_numpy()).mean() / (np.nan_to_num(np.abs(load)).mean() + 1e-9)
-    return bool(10 * (cells == 0).sum() >= len(cells) or 0.05 < size < 10)
+    return bool(10 * (cells == 0).sum() >= len(cells) or (by_size and 0.05 < size < 10))
 
 
 def _times(batches: Batches, reader: TableReader, draft: Draft) -> Batches:

@@ -23,7 +23,8 @@ MOST_CHANNELS = 100
 
 def propose_load(draft: Draft) -> None:
     for one in draft.having("infer"):
-        if one.name.is_one_of("scale") and one.holds == "number" and not all(map(_ONE.fullmatch, one.rows)):
+        is_scale = one.name.is_one_of("scale") or one.name.whole.endswith("multiplier")
+        if is_scale and one.holds == "number" and not all(map(_ONE.fullmatch, one.rows)):
             raise InputError(f"{one.key!r} may scale the values. Give --ignore-columns, or a --layout.")
     free, only = [c for c in draft.free() if c.name.text and not c.numbers_rows], draft.layout.values.meter
     if not (draft.having("value") or only) and all(one.is_outer for one in draft.having("meter")):
@@ -43,6 +44,8 @@ def propose_load(draft: Draft) -> None:
         draft.state_unit(one, one.name.unit or name(one.suffix or "").unit or above, by_row=by_row)
         if not draft.columns[one].sign:
             draft.assign([one], "value", sign=one.name.sign)
+        if re.search(KNOWN["scaled"], one.key) and not (draft.options.scale or draft.columns[one].scale):
+            raise InputError(f"{one.key!r} may be scaled. Give --scale: the factor to {one.name.unit}, or 1.")
         if draft.layout.values.cumulative is None and one.name.has("totals"):
             raise InputError(f"{one.key!r} sounds like a total. Give --cumulative or --no-cumulative.")
     if draft.layout.is_open and not (draft.options.signs or draft.having("flow", "channel")):
@@ -72,6 +75,7 @@ def _load(found: dict[Sample, Name], draft: Draft, meter: str | None) -> None:
 
     found = where(lambda n: n.is_value or n.is_tariff) or where(lambda n: not n.is_not_load)
     preferences: list[Callable[[Name], object]] = [
+        lambda label: not label.has("comparison"),
         lambda label: (label.unit or "").endswith("h"),
         lambda label: label.has("totals") == bool(draft.layout.values.cumulative),
         lambda label: "net" in label.words,

@@ -78,6 +78,11 @@ class Sample:
         return self.mostly(code.fullmatch) and not (self.name.is_value or self.holds == "date")
 
     @property
+    def decimals(self) -> int:
+        """Up to three. Further ones are often a float's noise."""
+        return max(map(len, re.findall(r"[.,](\d{0,2}[1-9])", " ".join(self.rows))), default=0)
+
+    @property
     def numbers_rows(self) -> bool:
         counts = self.name.has_only("row_number") and self.mostly(str.isdecimal)
         return counts and len(set(self.cells)) == len(self.cells)

@@ -45,7 +45,8 @@ def _dated_header(rows: list[list[str]], places: list[int], options: ColumnOptio
     for at, row in enumerate(rows):
         if best == 3 and at > first + 1:
             break
-        found = None if _gives_units(row) else _tried(row, rows[at + 1 : at + 6], options)
+        # Units stand below a header. With none above them, they are names themselves, as in `Aika,kWh`.
+        found = None if first >= 0 and _gives_units(row) else _tried(row, rows[at + 1 : at + 6], options)
         # Of two rows that are understood as well, the upper is a title.
         if found and found[0] + (at == first + 1 and len(row) >= len(rows[first])) > best:
             first, (best, times) = at, found

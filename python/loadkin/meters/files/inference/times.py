@@ -29,6 +29,14 @@ def propose_times(draft: Draft) -> None:
     dates = draft.having("time")
     untimed = not (any(one.is_timed for one in dates) or draft.having("time_of_day", "end", "period"))
     by_day = draft.layout.kind == "readings" and _day_columns(draft, numbered=untimed)
+    places = [(c.at, c.period, c.meter, c.name, c.sign == "export") for c in draft.columns.values()]
+    places = [place for place in places if any(place[:2])]
+    # Only the autumn's hour may come twice.
+    if len(places) > 1.5 * len({*places}):
+        raise InputError(
+            "it has several columns for each time of day. Give --ignore-columns, or a --layout that "
+            "ignores all sets but one or gives each a name."
+        )
     if untimed and not by_day and not any(one.is_zoned for one in dates):
         _within_day(draft)
     _zone(draft)
@@ -53,8 +61,12 @@ def _moments(draft: Draft) -> None:
     def preference(moment: tuple[Sample, ...]) -> tuple[bool, ...]:
         label = name(" ".join(one.name.text for one in moment))
         timed = len(moment) > 1 or any(stamp(cell).seconds != NONE for cell in moment[0].cells)
-        return timed, label.has("time"), label.has("utc") or moment[0].is_zoned, label.has("start")
+        # A weather forecast is of the time at which it is valid, and not of that of its run.
+        valid = is_weather and label.has("valid_time") and not label.has("start end")
+        run, zoned = is_weather and label.has("issued"), label.has("utc") or moment[0].is_zoned
+        return timed, valid, not run, label.has("time"), zoned, label.has("start")
 
+    is_weather = draft.layout.kind == "weather"
     usable = [one for one in draft.free() if not one.name.has("updated clerical duration")]
     times = draft.having("time_of_day") or [one for one in usable if one.holds == "clock"]
     if not (dates := draft.having("time") or [one for one in usable if one.holds == "date"]):
@@ -83,7 +95,7 @@ def _moments(draft: Draft) -> None:
     starts = [moment for moment in found if not any(one.name.is_end for one in moment)]
     ends = [moment for moment in found if moment not in starts and preference(moment)[0]]
     totals = draft.layout.values.cumulative and draft.layout.time.stamps != "start"
-    if not starts or (ends and (totals or not any(preference(starts[0])[::3]))):
+    if not starts or (ends and (totals or not (preference(starts[0])[0] or preference(starts[0])[-1]))):
         starts, ends = ends or found, []
     for moment, roles in (ends[0] if ends else (), ("end", "end_time_of_day")), (starts[0], TIME_ROLES):
         for sample, role in zip(moment, roles, strict=False):
@@ -115,13 +127,15 @@ def _day_columns(draft: Draft, *, numbered: bool) -> bool:
     """Columns that are named for times of day, or numbered through the day."""
     if given := [draft.columns[one] for one in draft.having("value")]:
         return bool(given[0].at or given[0].period)
-    trim = rf"(?i)^[a-z_ \[(]*(?=\d)|(?:{UNIT_SUFFIX})+$|[\])]$"
-    labels = {one: re.sub(trim, "", one.name.text) for one in draft.free()[:700] if one.holds == "number"}
+    # Beside its time, a name says what the column is of: there may be a second set, of export or of flags.
+    of = {c: name(re.sub(r"[\d:]+", " ", c.name.text)) for c in draft.free()[:700] if c.holds == "number"}
+    trim = rf"(?i)^[a-z_ \[(]*(?=\d)|{UNIT_SUFFIX}\D*$|[\])]$"
+    labels = {c: re.sub(trim, "", c.name.text) for c in of if not (of[c].is_not_load or of[c].has("flag"))}
     if sum(len(text) == 4 for text in filter(_HHMM.fullmatch, labels.values())) > 0.8 * len(labels) > 18:
         labels = {one: re.sub(r"^(\d\d)(\d\d)$", r"\1:\2", text) for one, text in labels.items()}
     clocked = [(one, at) for one, text in labels.items() if (at := time_of_day(text).seconds) != NONE]
     numbers = {one: int(text) for one, text in labels.items() if text.isdecimal() and len(text) < 4}
-    first = min(numbers.values(), default=2)
+    first, count = min(numbers.values(), default=2), len({*numbers.values()})
     if len(clocked) >= 2:
         clocked = clocked[:: -1 if sum(a[1] > b[1] for a, b in pairwise(clocked)) > len(clocked) // 2 else 1]
         times = dict(clocked) | {clocked[-1][0]: clocked[-1][1] or 86400}
@@ -129,11 +143,11 @@ def _day_columns(draft: Draft, *, numbered: bool) -> bool:
         ranges = len(re.findall(r"\d:\d\d(?::\d\d)?", clocked[0][0].key)) > 1
         draft.say("time", stamps="start" if ranges else draft.layout.time.stamps or shown)
         for one, at in times.items():
-            draft.assign([one], "value", at=f"{at // 3600:02}:{at // 60 % 60:02}")
-    elif numbered and first < 2 and len(numbers) in _MINUTES and max(numbers.values()) - first < len(numbers):
-        draft.say("time", interval=f"{_MINUTES[len(numbers)]}min", stamps="start")
+            draft.assign([one], "value", at=f"{at // 3600:02}:{at // 60 % 60:02}", sign=of[one].sign)
+    elif numbered and first < 2 and count in _MINUTES and max(numbers.values()) - first < count:
+        draft.say("time", interval=f"{_MINUTES[count]}min", stamps="start")
         for one, number in numbers.items():
-            draft.assign([one], "value", period=number - first + 1)
+            draft.assign([one], "value", period=number - first + 1, sign=of[one].sign)
     return bool(draft.having("value"))
 
 

@@ -18,6 +18,10 @@ _COVERS = {"shortwaveradiation": "before", "shortwaveradiationinstant": "instant
 
 
 def propose_weather(draft: Draft) -> None:
+    # Beside `valid_time`, a time that changes less often is that of the forecast's run.
+    runs = [one for one in draft.free() if one.name.is_one_of("run_time") and one.holds == "date"]
+    for time in [one for one in draft.having("time") if one.name.has("valid_time")]:
+        draft.take("issued", [one for one in runs if len({*one.rows}) < len({*time.rows})])
     numeric = [one for one in draft.free() if one.holds == "number" and not one.holds_codes]
     numeric = [one for one in numeric if not one.name.is_one_of("station")]
     for variable, pattern in KNOWN["variables"].items():
