@@ -35,7 +35,20 @@ def test_each_set_of_a_days_columns_counts_as_its_name_says(file, load, sets):
     assert load(file(day(*sets)), unit="kWh") == {"A": {f"13 {time['at']}": 2 for time in HALF_HOURS}}
 
 
-@pytest.mark.parametrize("names", [("V{n}", "Q{n}"), ("{at}", "{at}"), ("{at} kWh", "{at} kW")])
+@pytest.mark.parametrize(
+    ("names", "stray"), [("HH{n}", "Address 1"), ("HH{n:02}", "Top 3"), ("{at}", "Max 17:30")]
+)
+def test_a_stray_column_does_not_take_the_place_of_a_time(file, load, names, stray):
+    header, row = day((names, 2)).split()
+    assert [*load(file(f"{header},{stray}\n{row},9\n"), unit="kWh")["A"].values()] == [2] * 48
+
+
+def test_times_of_unknown_spelling_are_sent_to_a_layout(file, load):
+    with pytest.raises(InputError, match=r"too coarse.*times of a day, give a --layout"):
+        load(file(day(("{n}th half", 2))), unit="kWh")
+
+
+@pytest.mark.parametrize("names", [("V{n}", "Q{n}"), ("{at}", "{at}"), ("Avg {at}", "Max {at}")])
 def test_sets_that_their_names_do_not_explain_are_refused_by_the_draft_too(file, load, tmp_path, names):
     path, draft = file(day((names[0], 2), (names[1], 1))), tmp_path / "draft.toml"
     for options in {"save_layout": draft}, {"layout": str(draft)}:

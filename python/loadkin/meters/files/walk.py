@@ -40,8 +40,6 @@ from loadkin.settings.reading import FileSettings
 
 Item = Document | Sheet
 
-_TOO_COARSE = "it has one time a day, which is too coarse to show a daily shape."
-
 
 class Walk:
     """One pass over some files. Its `items` can be read while it is `opened`."""
@@ -114,7 +112,7 @@ class Walk:
                 days = None if days is None or "seconds" in rows else _with_days(days, rows["at"])
                 yield rows
             if not reader.timer.stamps.timed and state.kind != "inputs":
-                raise draft.question(_TOO_COARSE)
+                raise _too_coarse(draft)
         if days is not None and (len(days) > 1 or _has_only_dates(draft)):
             state.daily_lines.extend([before + 1, account.last_line + 1])
         if reader.timer.assumed_zone:
@@ -160,7 +158,7 @@ class Walk:
                 yield draft
             except InputError as error:
                 if self.state.kind != "inputs" and is_daily(draft):
-                    raise draft.question(_TOO_COARSE) from None
+                    raise _too_coarse(draft) from None
                 raise InputError(f"{error}{self.record.save_draft(draft.finished(refused=True))}") from None
 
     def _reader(self, draft: Draft, stem: str) -> TableReader:
@@ -208,6 +206,11 @@ class Walk:
 
     def _sheet_again(self, item: Item, name: str) -> Sheet:
         return next(sheet for sheet in self.sheets(item) if sheet.name == name)
+
+
+def _too_coarse(draft: Draft) -> InputError:
+    way_on = "If they are the times of a day, give a --layout." if len(draft.head.keys) > 24 else ""
+    return draft.question("it has one time a day, which is too coarse to show a daily shape.", way_on)
 
 
 def _look_ahead(reader: TableReader, habit: Habit, probe: Callable[[Batch], object]) -> str | None:

@@ -39,7 +39,7 @@ class ListReader:
             raise InputError(f"two columns both give {twice[0]!r}. Give --ignore-columns.")
         for needed in _NEEDED.get(self._state.kind, ["meter_id"]):
             if needed not in names:
-                raise InputError(f"it needs a column named {needed!r}. {head.listing}")
+                raise InputError(f"it needs a column named {needed!r}, with values. {head.listing}")
         wanted = Wanted(head.first_row, len(head.names), {f.index: None for f in used if f.constant is None})
         batches = list(head.sheet.batches(wanted))
         if malformed := [line for batch in batches for line in batch.malformed[:1]]:

@@ -122,6 +122,12 @@ class Values:
             ]
         places = [(column.meter, column.at, column.period, column.sign == "export") for column in columns]
         counts, seen, channels = Counter(places), Counter[object](), []
+        timed = [place for c, place in zip(columns, places, strict=True) if (c.at or c.period) and not c.name]
+        if len(timed) > 1.5 * len({*timed}):
+            raise InputError(
+                "it has several columns for each time of day. Give --ignore-columns, or a --layout that "
+                "ignores all sets but one or gives each a name."
+            )
         for column, place in zip(columns, places, strict=True):
             seen[place] += 1
             # Two columns may have one time of day, for the hour that the autumn repeats.

@@ -73,7 +73,7 @@ def _load(found: dict[Sample, Name], draft: Draft, meter: str | None) -> None:
     def where(holds: Callable[[Name], object]) -> dict[Sample, Name]:
         return {one: label for one, label in found.items() if holds(label)}
 
-    found = where(lambda n: n.is_value or n.is_tariff) or where(lambda n: not n.is_not_load)
+    found = rivals = where(lambda n: n.is_value or n.is_tariff) or where(lambda n: not n.is_not_load)
     preferences: list[Callable[[Name], object]] = [
         lambda label: not label.has("comparison"),
         lambda label: (label.unit or "").endswith("h"),
@@ -94,8 +94,12 @@ def _load(found: dict[Sample, Name], draft: Draft, meter: str | None) -> None:
     kinds = {(label.flow, (words("tariff") | {"off"}).intersection(label.words)) for label in tariffs}
     if not found:
         raise draft.question("no column holds electrical load.", "Give --value-column.")
-    if len(kinds) < len(tariffs) or not all(label.is_tariff for label in tariffs):
-        raise InputError(f"the load may be in {' or '.join([repr(one.key) for one in found][:6])}. {WHICH}")
+    # A name such as `pv_size_kw` or `eac_kwh` sounds like a reading, but its values are not.
+    fixed = any(one.is_steady for one in where(lambda n: not (n.is_only_value or n.is_tariff)))
+    fixed = fixed and not all(one.is_steady for one in rivals)
+    if fixed or len(kinds) < len(tariffs) or not all(label.is_tariff for label in tariffs):
+        keys = [repr(one.key) for one in (rivals if fixed else found)]
+        raise InputError(f"the load may be in {' or '.join(keys[:6])}. {WHICH}")
     for one, label in found.items():
         tariff = " ".join(label.words) if label.is_tariff else None
         draft.assign([one], "value", meter=meter, sign=label.sign, name=tariff)

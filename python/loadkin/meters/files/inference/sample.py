@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from itertools import islice
+from itertools import islice, pairwise
 
 from loadkin.meters.files.cells.dates import NONE, Stamp, are_ranges, is_dated_range, stamp, time_of_day
 from loadkin.meters.files.cells.distinct import trimmed
@@ -81,6 +81,12 @@ class Sample:
     def decimals(self) -> int:
         """Up to three. Further ones are often a float's noise."""
         return max(map(len, re.findall(r"[.,](\d{0,2}[1-9])", " ".join(self.rows))), default=0)
+
+    @property
+    def is_steady(self) -> bool:
+        """It seldom changes and is never zero, as a rating, a yearly estimate or a day's total."""
+        changes = sum(a != b for a, b in pairwise(self.rows))
+        return 20 * changes < len(self.rows) - 4 and all(re.search("[1-9]", cell) for cell in self.rows)
 
     @property
     def numbers_rows(self) -> bool:

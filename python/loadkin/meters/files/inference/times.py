@@ -1,6 +1,7 @@
 """Which columns say when each value was measured, on which clock, and whether they mark starts or ends."""
 
 import re
+from collections import Counter
 from contextlib import nullcontext, suppress
 from datetime import datetime, timedelta, timezone
 from itertools import pairwise
@@ -29,14 +30,6 @@ def propose_times(draft: Draft) -> None:
     dates = draft.having("time")
     untimed = not (any(one.is_timed for one in dates) or draft.having("time_of_day", "end", "period"))
     by_day = draft.layout.kind == "readings" and _day_columns(draft, numbered=untimed)
-    places = [(c.at, c.period, c.meter, c.name, c.sign == "export") for c in draft.columns.values()]
-    places = [place for place in places if any(place[:2])]
-    # Only the autumn's hour may come twice.
-    if len(places) > 1.5 * len({*places}):
-        raise InputError(
-            "it has several columns for each time of day. Give --ignore-columns, or a --layout that "
-            "ignores all sets but one or gives each a name."
-        )
     if untimed and not by_day and not any(one.is_zoned for one in dates):
         _within_day(draft)
     _zone(draft)
@@ -129,8 +122,12 @@ def _day_columns(draft: Draft, *, numbered: bool) -> bool:
         return bool(given[0].at or given[0].period)
     # Beside its time, a name says what the column is of: there may be a second set, of export or of flags.
     of = {c: name(re.sub(r"[\d:]+", " ", c.name.text)) for c in draft.free()[:700] if c.holds == "number"}
-    trim = rf"(?i)^[a-z_ \[(]*(?=\d)|{UNIT_SUFFIX}\D*$|[\])]$"
+    trim = rf"(?i)^[a-z_ \[(]*(?=\d)|{UNIT_SUFFIX}(?![a-z])\D*$|[\])]$"
     labels = {c: re.sub(trim, "", c.name.text) for c in of if not (of[c].is_not_load or of[c].has("flag"))}
+    # `Address 1` or `Max 17:30` is in no set, and has the number or time of a column that is.
+    sizes = Counter(of[one] for one in labels)
+    taken = {text.lstrip("0") for one, text in labels.items() if sizes[of[one]] > 4}
+    labels = {c: text for c, text in labels.items() if sizes[of[c]] > 4 or text.lstrip("0") not in taken}
     if sum(len(text) == 4 for text in filter(_HHMM.fullmatch, labels.values())) > 0.8 * len(labels) > 18:
         labels = {one: re.sub(r"^(\d\d)(\d\d)$", r"\1:\2", text) for one, text in labels.items()}
     clocked = [(one, at) for one, text in labels.items() if (at := time_of_day(text).seconds) != NONE]

@@ -20,7 +20,7 @@ _SPLIT = r"(?-i:[kmK]|(?<=[(\[])M)[ _](?=[Ww]h?(?![a-z]))"
 """The prefix of a unit that a program has split into words, as in `energy_k_wh`."""
 _WATTS = rf"(?:(?:{_SPLIT}|[km])?w|(?:kilo|mega)?watts?)(?:{_HOUR})?"
 UNIT_SUFFIX = rf"[ _-]*[(\[\uff08]?(?<![a-z]){_WATTS}[)\]\uff09]?"
-_OTHER_UNIT = re.compile(r"[(\[](?:V|%|°[CF]?|m³)[)\]]|[€£$]|(?:\S|\b\w{1,4} )/ ?(?i:[km]wh)")
+_OTHER_UNIT = re.compile(r"[(\[](?:V|%|°[CF]?|m³)[)\]]|[€£$]|/ ?m[2²]|(?:\S|\b\w{1,4} )/ ?(?i:[km]wh)")
 _ID = r"(?:identifier|identifiant|id|number|nummer|num|no|nr|reference|ref|code|serial|key|name)"
 _ID_AFFIX = re.compile(rf"^{_ID}(?=.)|(?<=.){_ID}+$")
 _PIECE = re.compile("|".join(f"{KNOWN['edge']} {KNOWN['time_part']}".split()))
