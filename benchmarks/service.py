@@ -221,11 +221,12 @@ def full_windows(size: Size) -> Iterable[Result]:
     """
     meters, homes = {"small": 5_000, "large": 100_000}[size], _population(1)
     origin = homes.clock.midnight(monday_of(week_of(homes.first_day) + 54))
+    with _Rig(meters) as empty:
+        empty.start()
+        empty.worker.logged("Consuming")
+        idle = empty.megabytes()
     with _Rig(meters, _year(meters, origin - 12)) as rig:
         monday, handover = origin - rig.homes.first, Handover(rig.store, ClusterSettings())
-        with Service(Store.create(Path(rig.folder, "empty"), "UTC"), "--no-triggers") as empty:
-            empty.ask("/healthz")
-            idle = psutil.Process(empty.process.pid).memory_info().rss / 1e6
         rig.start()
         rig.worker.logged("Consuming")
         rig.produce(monday - 12, 12)

@@ -40,9 +40,11 @@ class Weeks:
     They are NaN for a week with under 80% of its readings.
     """
 
+    FIRST_ENERGY = 2 + len(LOADS)
+
     @staticmethod
     def width(clock: Clock) -> int:
-        return 2 + len(LOADS) + weekly_levels(clock.slots_per_day)
+        return Weeks.FIRST_ENERGY + weekly_levels(clock.slots_per_day)
 
     @property
     def means(self) -> Float32s:
@@ -54,12 +56,12 @@ class Weeks:
 
     @property
     def loads(self) -> Float32s:
-        return self.values[:, :, 2 : 2 + len(LOADS)]
+        return self.values[:, :, 2 : self.FIRST_ENERGY]
 
     @property
     def energies(self) -> Float32s:
         """Coarsest first."""
-        return self.values[:, :, 2 + len(LOADS) :]
+        return self.values[:, :, self.FIRST_ENERGY :]
 
 
 def weekly_levels(slots_per_day: int) -> int:

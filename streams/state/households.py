@@ -39,7 +39,7 @@ class _Week:
     kwh: Float32s | None
     """The readings, for as long as the daily profiles need them."""
     summary: Float32s
-    """As in `Weeks`."""
+    """As in `Weeks`. It ends before the energies once the features no longer need them."""
     known: Bools
     """Whether a meter's row agrees with the store. A spare row says so for a meter not yet seen."""
     changed: Bools
@@ -123,9 +123,10 @@ class Households:
         meters, blocks = list(self._rows), []
         for first in range(0, max(count, 1), _BLOCK_METERS):
             rows = slice(first, min(first + _BLOCK_METERS, count))
-            summaries = np.empty((rows.stop - first, len(history), Weeks.width(self._clock)), np.float32)
+            shape = rows.stop - first, len(history), Weeks.width(self._clock)
+            summaries = np.full(shape, np.nan, np.float32)
             for index, week in enumerate(history):
-                summaries[:, index] = week.summary[rows]
+                summaries[:, index, : week.summary.shape[1]] = week.summary[rows]
             kwh = np.hstack([week.kwh[rows] for week in recent if week.kwh is not None])
             panel = Panel(meters[rows], recent[0].slots.start, kwh)
             blocks.append(features_of(Weeks(summaries), panel, self._clock, window, wavelet))
@@ -151,7 +152,8 @@ class Households:
 
     def _weeks_in(self, window: Window) -> dict[int, _Week]:
         raw = _median_weeks(window)
-        return {number: self._week(number, raw=number in raw) for number in {*window.weeks, *raw}}
+        whole = {*window.weeks[-(window.energy_weeks or len(window.weeks)) :], *raw}
+        return {n: self._week(n, raw=n in raw, energies=n in whole) for n in {*window.weeks, *raw}}
 
     def _weeks_of(self, slots: range) -> range:
         return range(
@@ -169,17 +171,21 @@ class Households:
         elif len(touched):
             self._unheld.add(number)
 
-    def _week(self, number: int, *, raw: bool) -> _Week:
+    def _week(self, number: int, *, raw: bool, energies: bool = True) -> _Week:
+        """With room for the readings if `raw`, and for the energies just if they are asked for."""
         rows, week = len(self._stops), self._weeks.get(number)
+        width = Weeks.width(self._clock) if energies else Weeks.FIRST_ENERGY
         if week is None:
-            summary = np.full((rows, Weeks.width(self._clock)), np.nan, np.float32)
+            summary = np.full((rows, width), np.nan, np.float32)
             known = np.full(rows, number not in self._unheld)
             week = self._weeks[number] = _Week(
                 self._slots_of(number), None, summary, known, np.zeros(rows, bool), np.zeros(rows, bool)
             )
             self._unheld.discard(number)
-        elif raw and week.kwh is None:
-            week.known[:] = False
+        elif (raw and week.kwh is None) or week.summary.shape[1] < width:
+            week.summary, week.known[:] = np.full((rows, width), np.nan, np.float32), False
+        elif week.summary.shape[1] > width:
+            week.summary = week.summary[:, :width].copy()
         if raw and week.kwh is None:
             week.kwh = np.full((rows, len(week.slots)), np.nan, np.float32)
         return week
@@ -189,7 +195,7 @@ class Households:
         for index in np.flatnonzero(places < 0).tolist():
             places[index] = rows.setdefault(meters[index], len(rows))
         if len(rows) >= len(self._stops):
-            self._resize(np.arange(len(self._stops)), len(rows) + len(rows) // 16 + 1)
+            self._resize(np.arange(len(self._stops)), len(rows) + len(rows) // 64 + 1)
         return places
 
     def _keep(self, chosen: Bools) -> None:
@@ -275,7 +281,8 @@ class Households:
 
     def _summarise(self, number: int, rows: Int64s, panel: Panel) -> None:
         found = summarise_weeks(panel, self._clock, range(number, number + 1), self._settings.wavelet)
-        self._weeks[number].summary[rows] = found.values[:, 0]
+        summary = self._weeks[number].summary
+        summary[rows] = found.values[:, 0, : summary.shape[1]]
 
 
 def _first_weeks(numbers: Iterable[int]) -> list[int]:

@@ -3,6 +3,7 @@ import pytest
 
 from loadkin import _core
 from loadkin.batch.features.rolling import Window, joined, read_features
+from loadkin.batch.features.weekly import Weeks
 from loadkin.batch.population.screening import screened
 from loadkin.meters.store import Store
 from loadkin.settings.clustering import ClusterSettings
@@ -14,10 +15,10 @@ SETTINGS = ClusterSettings(history_days=56, median_days=14)
 
 
 def assert_equal_to_batch(writer, day):
-    origin = LONDON.midnight(day)
+    origin, settings = LONDON.midnight(day), writer._settings
     kept = writer.kept(origin)
     view = screened(writer._store, kept.readings).until(origin)
-    batch = joined(read_features(view, Window.before(origin, view, SETTINGS), SETTINGS, kept.features.meters))
+    batch = joined(read_features(view, Window.before(origin, view, settings), settings, kept.features.meters))
     rows = [kept.features.meters.index(meter) for meter in batch.meters]
     assert rows
     for name, values in batch.arrays().items():
@@ -58,6 +59,19 @@ def test_kept_features_equal_batch_features_after_late_data_corrections_and_rest
         if day % 5 == 0:
             assert_equal_to_batch(writer, day + 1)
         writer.roll(day + 1)
+
+
+@pytest.mark.parametrize(("features", "with_energies"), [("load", 8), ("wavelets", 16)])
+def test_old_weeks_keep_their_energies_only_if_the_features_use_them(make_store, features, with_energies):
+    writer, panel = StateWriter(make_store(), ClusterSettings(features=features)), homes(6, 112)
+    for week in range(16):
+        first, stop = (LONDON.midnight(MONDAY + 7 * number) for number in (week, week + 1))
+        writer.commit([between(panel, first, stop).runs(0)])
+    assert_equal_to_batch(writer, MONDAY + 112)
+    widths = [week.summary.shape[1] for week in writer._households._weeks.values()]
+    assert widths.count(Weeks.width(LONDON)) == with_energies
+    # An earlier origin needs energies that were let go.
+    assert_equal_to_batch(writer, MONDAY + 70)
 
 
 def test_an_orderly_feed_is_never_loaded_again(make_store, monkeypatch):
