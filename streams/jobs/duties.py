@@ -55,7 +55,7 @@ class Duties:
         self._follower = StoreFollower(store, self._completion, metrics.status, self.line)
         self._claims_default = streaming.triggers and streaming.forecast_every > 0
 
-    def follow(self, own: Commit | None) -> None:
+    def follow(self, own: Commit | None = None) -> None:
         """Look at the store, and bring the metrics up to date. Every worker calls this each second."""
         self._follower.look(own)
         self._metrics.status.overdue_days = self._agenda.overdue(time.time())
