@@ -160,10 +160,11 @@ def test_weeks_in_wh_count_at_their_usual_size():
     assert set_aside(planted(simulated(), times(1000, 1, 21))).share == pytest.approx(0.5, abs=0.05)
 
 
-@pytest.mark.parametrize("days_after", [1, 2])
-def test_timers_that_keep_to_utc_are_no_fault_when_the_clocks_change(days_after):
+@pytest.mark.parametrize("change", [date(2024, 3, 31), date(2024, 10, 27)])
+@pytest.mark.parametrize("days_after", [1, 2, 7, 9, 11, 14])
+def test_timers_that_keep_to_utc_are_no_fault_when_the_clocks_change(change, days_after):
     panel = homes(60, 30)
-    stop = LONDON.midnight(day_number(date(2024, 3, 31)) + days_after)
+    stop = LONDON.midnight(day_number(change) + days_after)
     moved = Panel(panel.meters, stop + 2 - panel.kwh.shape[1], panel.kwh[:, :-2].copy())
     assert "clock" not in set_aside(PanelReadings(LONDON, moved)).shares()
 

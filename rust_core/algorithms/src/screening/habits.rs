@@ -131,8 +131,9 @@ fn part_off(homes: &[Home]) -> bool {
 
 /// 1 for each lag at which a home looks moved, or else 0.
 fn looks_moved(case: &Case, fits: &Curve) -> Curve {
-    let timers = if case.clock_change().is_some() { HOUR } else { 0 };
-    let unmoved = fits[0].max(fits[timers]).max(fits[(STEPS - timers) % STEPS]).max(0.0);
+    // A timer that keeps to one time all year is then up to an hour from its usual day.
+    let timers = if case.past_has_other_clock() { HOUR } else { 0 };
+    let unmoved = fits[..=timers].iter().chain(&fits[STEPS - timers..]).copied().fold(0.0, f32::max);
     let mut moved = *fits;
     moved.iter_mut().for_each(|fit| *fit = if *fit > unmoved + MOVED { 1.0 } else { 0.0 });
     moved

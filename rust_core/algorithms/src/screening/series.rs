@@ -279,9 +279,17 @@ impl<'a> Case<'a> {
 
     /// The day on which the clocks changed, if that is this day or one shortly before it.
     pub fn clock_change(&self) -> Option<usize> {
+        self.clock_change_since(self.day.saturating_sub(SETTLING_DAYS))
+    }
+
+    /// Whether the clocks have changed so lately that most reference days are from before.
+    pub fn past_has_other_clock(&self) -> bool {
+        self.past.get(self.past.len() / 2).is_some_and(|&middle| self.clock_change_since(middle).is_some())
+    }
+
+    fn clock_change_since(&self, first: usize) -> Option<usize> {
         let calendar = self.series.calendar;
-        (self.day.saturating_sub(SETTLING_DAYS)..=self.day)
-            .find(|&day| calendar.columns(day).len() != calendar.per_day)
+        (first..=self.day).find(|&day| calendar.columns(day).len() != calendar.per_day)
     }
 
     /// How many intervals share one of the meter's readings, as two do when it is hourly and the store is not.
