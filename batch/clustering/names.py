@@ -14,6 +14,7 @@ from loadkin.batch.features.daily_shape import hours_of, shape_name
 
 EQUIPMENT = (
     "export day and night",
+    "solar export and charging",
     "solar export",
     "night heating",
     "heavy night use",
@@ -24,6 +25,8 @@ EQUIPMENT = (
 )
 # The median sign that gives a cluster a kind of equipment, and the one that lets it keep it.
 _PLAIN_SIGN, _KEPT_SIGN = 0.5, 0.3
+# Cars leave next to no sign of a nightly load, so beside bursts at night that sign counts this many times.
+_NIGHTLY_AMONG_BURSTS = 3
 # Night load is heating if it adds this share of a day's energy for each degree of cold.
 _HEATING_SHARE = 0.025
 # In the steps of `_comparisons`: the least difference that is named, and the head start of the last name.
@@ -62,14 +65,14 @@ def _kind(cluster: Portrait) -> str:
     median, before = cluster.medians, kind_of(cluster.before)
     heating_share = _HEATING_SHARE / 2 if before == "night heating" else _HEATING_SHARE
     follows_cold = median["kwh_per_degree"] > heating_share * abs(median["daily_kwh"])
+    nightly = max(median["nightly"], min(median["night_burst"], _NIGHTLY_AMONG_BURSTS * median["nightly"]))
     signs = (
         median["night_export"],
+        # Squared, as a cluster of solar homes of which only half have a car has a middling median.
+        min(median["export"], median["burst"] ** 2, 1 - nightly),
         median["export"],
-        max(
-            median["nightly"] * follows_cold,
-            min(median["night_burst"], median["heating"], 1 - median["burst"]),
-        ),
-        median["nightly"],
+        max(nightly * follows_cold, min(median["night_burst"], median["heating"], 1 - median["burst"])),
+        nightly,
         median["night_burst"],
         median["burst"],
         median["heating"],
@@ -80,7 +83,8 @@ def _kind(cluster: Portrait) -> str:
             return kind
     if abs(median["daily_kwh"]) < (2 * _IDLE_KWH if before == _IDLE else _IDLE_KWH):
         return _IDLE
-    return shape_name(cluster.shape, before)
+    # A few homes with panels can take the mean shape of a small cluster below zero.
+    return shape_name(cluster.shape if median["export_kwh"] else cluster.shape.clip(0), before)
 
 
 def _differences(clusters: Sequence[Portrait], kind: str) -> list[str]:

@@ -16,6 +16,7 @@ from loadkin.batch.clustering.warm_start import COLD, WarmStart
 from loadkin.batch.features.rolling import Features, Window
 from loadkin.batch.features.temperature import Celsius
 from loadkin.batch.features.traits import SIGNS, TRAITS
+from loadkin.batch.features.weekly import LEAST_PRESENT
 from loadkin.meters.panel import Readings
 from loadkin.meters.store.scratch import Scratch
 from loadkin.settings.clustering import ClusterSettings
@@ -27,6 +28,10 @@ _LEAST_DAYS = 21
 _LEAST_HEARD, _MOST_DAYS_HELD = 2 / 3, 56
 # The last clusters would outweigh a change to one of these options, so it starts afresh.
 _METHOD_OPTIONS = ("method", "energies", "wavelet", "blocks", "screening")
+_UNUSED_OPTIONS = {
+    "load": ("energies", "screening"),
+    "profiles": ("energies", "wavelet", "blocks", "screening"),
+}
 # A change to one of these moves homes whose load has not changed.
 _DIVIDING_OPTIONS = ("clusters", "super_consumers", "min_cluster_size", "history_days", "median_days")
 
@@ -58,14 +63,16 @@ def recluster(
         if heard.sum() < _LEAST_HEARD * len(heard):
             return _held(continued, rows, pool, origin)
     compared: str = settings.compared
+    young, gaps = window.stop_day - window.first_day < min(_LEAST_DAYS, settings.history_days), None
     if (~pool.placed).sum() < max(0 if continued else len(pool.meters) / 4, settings.min_cluster_size):
         # Too few have a whole week of readings yet, but every active meter has a recent profile.
+        gaps = None if young else _too_many_gaps(pool)
         settings, continued, compared = replace(settings, features="profiles"), None, PROVISIONAL
         pool = pool_chunks(
             readings, origin, settings, COLD, features, celsius or {}, scratch, provisional=True
         )
         rows = _rows_before(previous, pool)
-    elif window.stop_day - window.first_day < min(_LEAST_DAYS, settings.history_days):
+    elif young:
         compared = PROVISIONAL
 
     clustering = _clustered(pool, origin, window.stop_day, compared, settings, previous, rows)
@@ -73,6 +80,8 @@ def recluster(
         changed_on = at_rows(previous.changed_on, rows, NEVER)
         note = _fresh_start(previous, compared, settings) if settings.warm_start and not continued else None
         clustering = replace(clustering, changed_on=changed_on, note=note)
+    if gaps:
+        clustering = replace(clustering, note=gaps)
     if continued:
         measured = at_rows(continued.measured, rows, False)
         if not _changed_options(continued, settings, _DIVIDING_OPTIONS):
@@ -89,8 +98,7 @@ def shortfall(clustering: Clustering, settings: ClusterSettings) -> str | None:
             f"There are fewer than the {settings.clusters} clusters asked for, "
             f"as each needs {settings.min_cluster_size} meters with features."
         )
-    unused = {"load": ("energies", "screening"), "profiles": ("energies", "wavelet", "blocks", "screening")}
-    for name in unused.get(settings.compared, ()):
+    for name in _UNUSED_OPTIONS.get(settings.compared, ()):
         if getattr(settings, name) != getattr(ClusterSettings, name):
             notes.append(f"--{name} has no effect with --features {settings.compared}.")
     return " ".join(notes) or None
@@ -109,7 +117,8 @@ def _changed_options(previous: Clustering, settings: ClusterSettings, names: tup
     def meant(name: str, value: object) -> object:
         return implied.get(name) if value is None else value
 
-    return [n for n in names if meant(n, previous.options.get(n)) != meant(n, getattr(settings, n))]
+    used = [name for name in names if name not in _UNUSED_OPTIONS.get(settings.compared, ())]
+    return [n for n in used if meant(n, previous.options.get(n)) != meant(n, getattr(settings, n))]
 
 
 def _rows_before(previous: Clustering | None, pool: Pool) -> Int32s:
@@ -220,6 +229,14 @@ def _changed_kind(before: Clustering, after: Clustering, measured: Bools) -> Int
         np.searchsorted(after.ids, after.labels[rows]),
     )
     return np.compress(changed[was, now], rows)
+
+
+def _too_many_gaps(pool: Pool) -> str:
+    return (
+        f"The clusters are provisional, as {pool.placed.mean():.0%} of the meters have no features. These "
+        f"need {LEAST_PRESENT:.0%} of the readings in a week, and on half of the recent days. So the "
+        "clusters compare only mean daily shapes, and start afresh each time."
+    )
 
 
 def _fresh_start(previous: Clustering, compared: str, settings: ClusterSettings) -> str | None:

@@ -5,6 +5,7 @@ import numpy as np
 from loadkin.arrays import Float32s
 from loadkin.batch.features.rolling import USAGE, Features, Window
 from loadkin.batch.features.temperature import Celsius, kwh_per_degree, night_heating_share
+from loadkin.batch.features.weekly import LOADS, NIGHT_HOURS
 
 TRAITS = (*USAGE, "kwh_per_degree", "kwh_per_hot_degree")
 SIGNS = ("export", "burst", "night_burst", "nightly", "heating", "cooling", "night_export", "timer")
@@ -19,6 +20,10 @@ _DARK_HOURS = 3
 _WEATHER_SHARE = 0.04
 # A nightly load is on a timer, as a water heater is, if less than about this share of it goes with the cold.
 _HEATING_SHARE, _HEATING_STEEPNESS = 0.6, 5
+# From one night to the next, a car's energy changes by more than this share of the usual night's, and by
+# more than this share of the nights' standard deviation. That of heaters changes by less.
+_ERRATIC_SHARE, _SPELLS_SHARE, _CHANGE_STEEPNESS = 0.55, 0.7, 8
+_LEAST_NIGHT_KWH = 0.1
 
 
 def traits_of(features: Features, window: Window, celsius: Celsius) -> Float32s:
@@ -48,7 +53,29 @@ def signs_of(features: Features, traits: Float32s, window: Window, celsius: Cels
     # The sun alone makes a home's import higher at night and in winter.
     for name in ("nightly", "heating"):
         signs[:, SIGNS.index(name)] *= 1 - signs[:, SIGNS.index("export")]
+    # A car that happens to charge on six nights of a week looks nightly, and heaters at the ends of their
+    # season make bursts. But a car's energy jumps from night to night, while heaters run in spells.
+    erratic, spells = _night_changes(features, window)
+    nightly, bursts = (signs[:, SIGNS.index(name)] for name in ("nightly", "night_burst"))
+    nightly[:] = np.maximum(nightly * (1 - bursts * erratic), bursts * spells * (1 - erratic))
     heating = night_heating_share(features, window, celsius).clip(0, 10) / _HEATING_SHARE
-    # A car that charges on most nights is not on a timer. Only the plainest bursts tell it from heaters.
-    steady = signs[:, SIGNS.index("nightly")] * (1 - signs[:, SIGNS.index("burst")] ** 6)
+    # A car that charges every night is not a water heater. Only the plainest bursts tell it from heaters.
+    steady = nightly * (1 - signs[:, SIGNS.index("burst")] ** 6)
     return np.column_stack([signs, np.nan_to_num(steady / (1 + heating**_HEATING_STEEPNESS))])
+
+
+def _night_changes(features: Features, window: Window) -> tuple[Float32s, Float32s]:
+    """From 0 to 1: whether the recent nights' energy jumps as a car's does, and whether it drifts instead."""
+    nights = features.night_kwh[:, -window.median_days :]
+    change, mean = _known_mean(np.abs(np.diff(nights))), _known_mean(nights)
+    spread = np.sqrt(_known_mean((nights - mean[:, None]) ** 2))
+    # Heaters come and go at the end of their season, but by little beside what they took in winter.
+    usual = np.fmax(mean, NIGHT_HOURS * features.loads[:, LOADS.index("nightly_kw")])
+    erratic = (change / usual.clip(_LEAST_NIGHT_KWH) / _ERRATIC_SHARE) ** _CHANGE_STEEPNESS
+    spells = (_SPELLS_SHARE * spread / change.clip(_LEAST_NIGHT_KWH)).clip(0, 10) ** _CHANGE_STEEPNESS
+    return erratic / (1 + erratic), spells / (1 + spells)
+
+
+def _known_mean(values: Float32s) -> Float32s:
+    """Of each row's values that are not NaN, or 0 if it has none."""
+    return np.asarray(np.nansum(values, axis=1) / np.isfinite(values).sum(axis=1).clip(1), np.float32)

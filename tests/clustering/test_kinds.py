@@ -65,6 +65,45 @@ def test_a_water_heater_on_a_timer_is_kept_apart_from_storage_heaters():
     assert kinds(clustering)[:32] == EQUIPPED + ["heavy night use"] * 8
 
 
+def timed_car(rng):
+    return 7.0 * (rng.random((DAYS, 1)) < 0.65) * (HOURS >= 0.5) * (rng.uniform(2, 5, (DAYS, 1)) > HOURS)
+
+
+@pytest.mark.parametrize("celsius", [CELSIUS, None], ids=["temperatures", "none"])
+def test_a_car_on_a_timer_stays_a_car_after_weeks_in_which_it_charged_every_night(celsius):
+    last = by_week(equip(town(), range(12), timed_car), 9, celsius=celsius)[-1]
+    assert kinds(last) == ["overnight charging"] * 12 + ["evening peak"] * 108
+    assert last.frame()["changed_on"].is_null().all()
+
+
+def test_heaters_at_the_start_of_their_season_are_not_taken_for_cars():
+    def autumn_heaters(rng):
+        hours = np.interp(np.arange(DAYS), [21, 24, 27, 28, 31, 34], [0, 4, 0, 0, 4, 0])[:, None]
+        return rng.uniform(5, 8) * (hours > HOURS)
+
+    panel = equip(equip(town(), range(8), car), range(8, 16), autumn_heaters)
+    assert kinds(after(panel, 35, celsius=None))[:16] == ["overnight charging"] * 8 + ["heavy night use"] * 8
+
+
+def test_a_solar_home_that_gains_a_car_is_named_for_both_and_dated():
+    panel = equip(equip(equip(town(), range(20), solar), range(8), car), [8], car, 42)
+    last = by_week(panel, 6, 10)[-1]
+    assert kinds(last)[:20] == ["solar export and charging"] * 9 + ["solar export"] * 11
+    assert last.frame().drop_nulls("changed_on")["meter_id"].to_list() == ["M0008"]
+
+
+def test_a_cluster_is_not_named_for_the_export_of_a_few_of_its_homes():
+    panel = equip(town(5), range(2), lambda rng: 3 * solar(rng))
+    assert "export" not in after(panel, 35).names[0]
+
+
+def test_clusters_that_gaps_keep_provisional_say_so():
+    panel = equipped()
+    panel.kwh[np.random.default_rng(0).random(panel.kwh.shape) < 0.3] = np.nan
+    assert "provisional, as 100% of the meters have no features" in after(panel, 35).note
+    assert after(town(), 5).note is None
+
+
 def test_medoids_from_a_sample_place_every_meter_and_keep_it_there(monkeypatch):
     monkeypatch.setattr(first_stage, "_LEAST_SAMPLE", 60)
     monkeypatch.setattr(first_stage, "_SAMPLED_PER_GROUP", 1)
@@ -230,6 +269,11 @@ def test_an_option_that_the_features_have_no_use_for_is_said():
     for features in ("load", "profiles"):
         said = shortfall(clustering, ClusterSettings(features=features, energies="absolute"))
         assert said == f"--energies has no effect with --features {features}."
+
+
+def test_an_option_that_has_no_effect_does_not_start_afresh():
+    panel = town(30)
+    assert after(panel, 28, after(panel, 28), features="load", energies="absolute").note is None
 
 
 def test_another_method_starts_afresh_and_says_so():

@@ -7,10 +7,12 @@ from pathlib import Path
 import polars as pl
 
 from loadkin.batch.archive.clusterings import read_clustering
+from loadkin.batch.clustering.recluster import PROVISIONAL
 from loadkin.batch.jobs.cluster import cluster_store
 from loadkin.errors import NotEnoughDataError
 from loadkin.meters.output import check_target, write_table
 from loadkin.meters.store import Location, Store
+from loadkin.phrases import count
 from loadkin.settings.checks import given_or_default
 from loadkin.settings.clustering import ClusterSettings
 
@@ -35,13 +37,15 @@ def cluster(
     if description:
         write_table(clustering.describe(), description)
     log.info(
-        "Version %d: %s meters in %d clusters, of which %s were placed without features and %s moved.",
+        "Version %d: %s in %s, with %s placed without features and %s moved.",
         clustering.version,
-        f"{len(clustering.meters):,}",
-        len(clustering.ids),
+        count(len(clustering.meters), "meter"),
+        count(len(clustering.ids), "cluster"),
         f"{clustering.placed.sum():,}",
         f"{clustering.moved.sum():,}",
     )
+    if clustering.compared == PROVISIONAL and not clustering.note:
+        log.info("The clusters are provisional, and start afresh until there are three weeks of readings.")
     return clustering.frame()
 
 
