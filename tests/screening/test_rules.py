@@ -68,6 +68,14 @@ def test_a_part_of_the_homes_at_half_their_load_is_real_after_three_days(season)
     assert shares == pytest.approx([1 / 40, 2 / 41, 0], rel=0.4, abs=0.001)
 
 
+def test_homes_that_are_switched_off_one_by_one_are_real_after_three_days():
+    def plant(kwh, day):
+        for home in range(4):
+            kwh[home, -(4 + 2 * home) * day :] = 0
+
+    assert "zeros" not in set_aside(planted(simulated(), plant)).shares()
+
+
 def test_a_cold_snap_in_the_homes_that_heat_is_real():
     def plant(kwh, day):
         cold = np.interp(np.arange(day + 12), [0, 16], [0, 1])

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from loadkin import _core
-from loadkin.arrays import Bools, Float64s, Int32s, Int64s
+from loadkin.arrays import Float64s, Int32s
 from loadkin.batch.population.completeness import Roll, have_begun
+from loadkin.batch.population.screening.crowds import Calendar, Common, common_faults
 from loadkin.batch.population.screening.lasting import lasting_faults
 from loadkin.batch.population.screening.rulings import Rulings
 from loadkin.meters.buckets import ALL_BUCKETS
@@ -53,7 +53,7 @@ class Judge:
     rulings: Rulings
     chosen: frozenset[str] | None = None
     """If given, only these meters are judged. The sample still stands for all."""
-    _common: dict[tuple[int, int], tuple[NDArray[np.uint8], Bools]] = field(default_factory=dict)
+    _common: dict[tuple[int, int], Common] = field(default_factory=dict)
 
     def __getstate__(self) -> dict[str, Any]:
         """A chunk that is sent to another machine need not list all meters to find the sample."""
@@ -133,8 +133,7 @@ class Judge:
         """Views that end later than a verdict looks ahead share it."""
         return day, min(end, self.readings.clock.midnight(day + 1 + UNSETTLED_DAYS))
 
-    def _common_faults(self, days: range, end: int) -> tuple[NDArray[np.uint8], Bools]:
-        """For each slot of `days`: the code of a fault that all meters share, and whether many read zero."""
+    def _common_faults(self, days: range, end: int) -> Common:
         clock = self.readings.clock
         if unknown := [day for day in days if self.key(day, end) not in self._common]:
             seen = range(unknown[0] - REFERENCE_DAYS, unknown[-1] + 1 + UNSETTLED_DAYS)
@@ -150,7 +149,7 @@ class Judge:
                 ),
             )
             judged = REFERENCE_DAYS, len(seen) - UNSETTLED_DAYS
-            codes, crowded = _core.common_faults(sample.kwh, calendar, judged, self.rulings.on(sample))
+            codes, crowded = common_faults(sample.kwh, calendar, judged, self.rulings.on(sample))
             for day in unknown:
                 columns = slice(clock.midnight(day) - first, clock.midnight(day + 1) - first)
                 self._common[self.key(day, end)] = codes[columns], crowded[columns]
@@ -158,8 +157,7 @@ class Judge:
         return np.concatenate([codes for codes, _ in each]), np.concatenate([crowded for _, crowded in each])
 
 
-def _calendar(clock: Clock, days: range) -> tuple[Int64s, Int32s, int]:
-    """As the kernel takes it: the columns of the midnights, each column's time of day, and a day's length."""
+def _calendar(clock: Clock, days: range) -> Calendar:
     midnights = np.array([clock.midnight(day) for day in range(days.start, days.stop + 1)], np.int64)
     return (
         midnights - midnights[0],
