@@ -3,7 +3,7 @@
 view      `Screened`: readings with the faults taken out
 judge     runs the Rust rules a block of days at a time
 crowds    faults that many meters share
-lasting   the two rules that look back further than they do: weeks of Wh, or of a flipped sign
+lasting   the rules that look back further than they do: weeks of Wh or a flipped sign, and wrong newcomers
 rulings   what users have excluded or included
 report    `SetAside`: what was taken out, and why
 """

@@ -102,6 +102,7 @@ class Judge:
         common = np.zeros(calendar[0][-1], np.uint8), np.zeros(calendar[0][-1], np.bool_)
         common[0][edges[0] : edges[-1]], common[1][edges[0] : edges[-1]] = self._common_faults(days, end)
 
+        sample = self.readings.until(end).within(self.sample)
         ids: list[str] = []
         found, energy = [(np.empty((0, 4), np.int32), np.empty(0, np.float32))], np.zeros(len(days))
         for panel in readings.panels(first, clock.midnight(seen.stop), meters):
@@ -109,8 +110,14 @@ class Judge:
                 panel = panel.take(np.fromiter(map(self.chosen.__contains__, panel.meters), bool))
                 if not panel.meters:
                     continue
-            rulings = np.concatenate([lasting_faults(readings, panel, days), self.rulings.on(panel)])
+            lasting = lasting_faults(readings, sample, panel, days)
+            rulings = np.concatenate([lasting.rulings, self.rulings.on(panel)])
             places, usual, own_energy = _core.screen(panel.kwh, calendar, judged, common, rulings)
+            # To the kernel, a meter that has always been wrong is usually that large.
+            day = np.searchsorted(edges, places[:, 1], "right") - 1
+            as_home = lasting.home_sizes[places[:, 0], day] * (places[:, 2] - places[:, 1])
+            as_sent, usual = usual, np.fmin(usual, as_home, dtype=np.float32)
+            own_energy = own_energy - np.bincount(day, as_sent - usual, len(days))
             ids += [panel.meters[row] for row in places[:, 0].tolist()]
             found.append((places, usual))
             energy += own_energy
