@@ -68,6 +68,24 @@ def test_a_part_of_the_homes_at_half_their_load_is_real_after_three_days(season)
     assert shares == pytest.approx([1 / 40, 2 / 41, 0], rel=0.4, abs=0.001)
 
 
+@pytest.mark.parametrize("season", SEASONS)
+@pytest.mark.parametrize("hours", [(1, 5), (0, 4), (20, 24)])
+def test_cars_that_charge_by_a_new_tariff_are_real_after_three_days(season, hours):
+    def plant(kwh, day):
+        for back in (1, 2, 3):
+            first, stop = (kwh.shape[1] - back * day + hour * day // 24 for hour in hours)
+            kwh[:30, first:stop] += 7 * 24 / day
+
+    charging = planted(simulated(season), plant)
+    assert set_aside(charging.until(charging.span.stop - charging.clock.slots_per_day)).share > 0.003
+    assert set_aside(charging).share < 0.001
+
+
+def test_a_factor_that_touches_three_days_is_no_new_habit():
+    shares = set_aside(planted(simulated(), times(1.6, 1, 2.25))).shares()
+    assert shares["shift"] == pytest.approx(2.25 / 42, rel=0.1)
+
+
 def test_homes_that_are_switched_off_one_by_one_are_real_after_three_days():
     def plant(kwh, day):
         for home in range(4):

@@ -12,15 +12,15 @@ import polars as pl
 from loadkin import _core
 from loadkin.arrays import Float64s, Int32s
 from loadkin.batch.population.completeness import Roll, have_begun
-from loadkin.batch.population.screening.crowds import Calendar, Common, common_faults
+from loadkin.batch.population.screening.crowds import REFERENCE_DAYS, UNSETTLED_DAYS, Calendar, Common, common_faults
 from loadkin.batch.population.screening.lasting import lasting_faults
 from loadkin.batch.population.screening.rulings import Rulings
 from loadkin.meters.buckets import ALL_BUCKETS
 from loadkin.meters.clock import Clock
 from loadkin.meters.panel import Latest, Panel, Readings
 
-REFERENCE_DAYS, UNSETTLED_DAYS = 16, 3
-"""The kernel looks this many days back and ahead. So verdicts on the last days change as readings arrive."""
+__all__ = ["REFERENCE_DAYS", "UNSETTLED_DAYS", "Judge", "Memory", "Verdict", "all_findings"]
+
 _SAMPLE_METERS = 1024
 _FINDINGS = pl.Schema(
     {"meter_id": pl.String, "first": pl.Int64, "stop": pl.Int64, "code": pl.Int32, "usual": pl.Float32}

@@ -8,6 +8,7 @@ import numpy as np
 
 from loadkin import _core
 from loadkin.arrays import Bools, Float32s, Int32s, Int64s
+from loadkin.batch.population.screening.crowds import REFERENCE_DAYS
 from loadkin.batch.population.screening.report import code_of
 from loadkin.batch.population.screening.rulings import NO_RULINGS
 from loadkin.meters.clock import Clock
@@ -20,8 +21,6 @@ _LARGE_KW = 10.0
 _SOUND_DAYS, _WH_FACTOR = 3, 300
 # The kernel finds a flipped sign for longer than this.
 _FLIPPED_DAYS = 5
-# After a silence of this many days, it has nothing to judge a meter against.
-_SILENT_DAYS = 16
 # A large site may shut down or go silent for some weeks, but seldom for this long.
 _NEVER_LARGE_DAYS = 21
 # From hour to hour, nearly every home's load changes by more than this share of itself, and few large sites' does.
@@ -124,7 +123,7 @@ def _wrong_from_the_start(days: _Days, day: int) -> tuple[Bools, Int64s]:
     large = level > _LARGE_KW
     onset = large.argmax(axis=1)
     since = np.arange(large.shape[1]) - onset[:, None]
-    had_past = ((hours > 0) & (since < 0) & (since >= -_SILENT_DAYS)).sum(axis=1) >= _SOUND_DAYS
+    had_past = ((hours > 0) & (since < 0) & (since >= -REFERENCE_DAYS)).sum(axis=1) >= _SOUND_DAYS
     new = large[:, LONG_LOOK_DAYS] & (onset >= _NEVER_LARGE_DAYS) & ~had_past
     swing, size = ((large * hours * each).sum(axis=1) for each in (days.swing[:, seen], level))
     in_wh = (days.in_whole_kwh[:, seen] | ~large)[:, :-1].all(axis=1) & (swing > _HOME_SWING * size)
