@@ -60,9 +60,11 @@ def test_chunks_give_the_same_wherever_they_run_and_nearly_what_one_pass_gives(s
 def test_no_day_of_a_meter_is_judged_twice(store, monkeypatch):
     judged, screen = [], judge._core.screen
 
-    def counting(kwh, calendar, days, *rest):
-        judged.append(len(kwh) * (days[1] - days[0]))
-        return screen(kwh, calendar, days, *rest)
+    def counting(kwh, calendar, days, common, rulings):
+        # With every column crowded, it is only the sample that is searched for crowds.
+        if not common[1].all():
+            judged.append(len(kwh) * (days[1] - days[0]))
+        return screen(kwh, calendar, days, common, rulings)
 
     monkeypatch.setattr(chunks, "CHUNK_METERS", 60)
     monkeypatch.setattr(judge._core, "screen", counting)

@@ -182,6 +182,17 @@ def test_the_sunniest_days_of_homes_that_count_only_imports_stay():
     assert "zeros" not in set_aside(readings).shares()
 
 
+def test_the_account_gives_the_days_of_a_fault_and_not_those_of_the_odd_dropout():
+    readings = planted(planted(simulated(), times(0, 1, 2, 1)), times(0, 0.01, 0.2, 9))
+    assert "and others), mainly from 2025-02-14 to 2025-02-15" in set_aside(readings).describe()
+
+
+def test_the_account_does_not_blame_sound_meters_for_a_fault_in_a_part():
+    said = set_aside(planted(simulated(), times(0.5, 0.4, 1))).describe()
+    assert "mainly on 2025-02-16" in said
+    assert "Some of those meters may be sound" in said
+
+
 def test_weeks_in_wh_count_at_their_usual_size():
     assert set_aside(planted(simulated(), times(1000, 1, 21))).share == pytest.approx(0.5, abs=0.05)
 

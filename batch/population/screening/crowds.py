@@ -48,7 +48,10 @@ def _comes_daily(kwh: Float32s, calendar: Calendar, day: int, stretch: range) ->
 
     That is a new tariff or timer. The kernel takes a step for real only if the load stays up or down all day.
     """
-    midnights, times, _ = calendar
+    midnights, times, per_day = calendar
+    # An error code may come at one time each day too.
+    if len(stretch) <= per_day // 24:
+        return False
     days, reference = range(day - REFERENCE_DAYS + 1, day + _LASTING_DAYS), slice(1 - 2 * _LASTING_DAYS)
     past = np.abs(kwh[:, midnights[days.start] : midnights[day - _LASTING_DAYS + 1]])
     levels = np.nansum(past, axis=1) / (~np.isnan(past)).sum(axis=1).clip(1)

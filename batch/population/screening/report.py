@@ -2,7 +2,10 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
+
+from loadkin.meters.clock import Clock, day_date
 
 # In the order of the kernel's codes, which start at 1.
 WORDS = {
@@ -21,6 +24,10 @@ _MATERIAL_SHARE = 0.003
 # However few they are, readings with these faults would wreck a sum.
 _GRAVE = frozenset({"spike", "scale", "sign"})
 _METERS_NAMED = 3
+# A cause's main days lost at least this share of what its worst day did.
+_MAIN_SHARE = 0.1
+# These may be found in a sum, which does not tell whose they are.
+_SHARED = frozenset({"shift", "clock"})
 
 
 def code_of(reason: str) -> int:
@@ -39,6 +46,12 @@ class Cause:
     first: int
     stop: int
     """The slots from the first such reading to the last."""
+    days: range
+    """The local days from the first that lost much to the last."""
+
+    @property
+    def material(self) -> bool:
+        return self.share >= _MATERIAL_SHARE or self.reason in _GRAVE
 
     def describe(self, *, named: bool) -> str:
         count = len(self.meters)
@@ -48,7 +61,11 @@ class Cause:
         if not named:
             return text
         names = ", ".join(map(repr, self.meters[:_METERS_NAMED]))
-        return f"{text} ({names}{' and others' if count > _METERS_NAMED else ''})"
+        text += f" ({names}{' and others' if count > _METERS_NAMED else ''})"
+        if not self.material:
+            return text
+        first, last = day_date(self.days[0]), day_date(self.days[-1])
+        return f"{text}, mainly on {first}" if first == last else f"{text}, mainly from {first} to {last}"
 
 
 @dataclass(frozen=True)
@@ -60,7 +77,7 @@ class SetAside:
     """The largest first."""
 
     @classmethod
-    def of(cls, findings: pl.DataFrame, energy: float) -> "SetAside":
+    def of(cls, findings: pl.DataFrame, energy: float, clock: Clock) -> "SetAside":
         causes = []
         for (code,), own in findings.partition_by("code", as_dict=True).items():
             meters = own.group_by("meter_id").agg(pl.col("usual").sum())
@@ -74,6 +91,7 @@ class SetAside:
                     meters=meters["meter_id"].to_list(),
                     first=int(first.min()),
                     stop=int(stop.max()),
+                    days=_main_days(own, clock),
                 )
             )
         return cls(tuple(sorted(causes, key=lambda cause: (-cause.share, cause.reason))))
@@ -85,7 +103,7 @@ class SetAside:
     @property
     def material(self) -> bool:
         """Whether it deserves a warning, being more or worse than the odd dropout of any population."""
-        return self.share >= _MATERIAL_SHARE or not _GRAVE.isdisjoint(self.shares())
+        return self.share >= _MATERIAL_SHARE or any(cause.material for cause in self.reasons)
 
     def shares(self) -> dict[str, float]:
         return {cause.reason: cause.share for cause in self.reasons}
@@ -97,11 +115,25 @@ class SetAside:
         """It names no meter, so it may be stored."""
         return self.describe(named=False)
 
-    def describe(self, *, named: bool = True) -> str:
+    def describe(self, *, named: bool = True, of: str = "the energy") -> str:
         if not self.reasons:
             return "Screening set nothing aside."
         causes = "; ".join(cause.describe(named=named) for cause in self.reasons)
-        return f"Screening set aside {_percent(self.share)} of the energy: {causes}."
+        text = f"Screening set aside {_percent(self.share)} of {of}: {causes}."
+        shared = (cause for cause in self.reasons if cause.material and cause.reason in _SHARED)
+        if named and any(len(cause.meters) > _METERS_NAMED for cause in shared):
+            text += " Some of those meters may be sound: a fault that shows in their sum is set aside in all."
+        return text
+
+
+def _main_days(findings: pl.DataFrame, clock: Clock) -> range:
+    """The odd dropout on other days does not hide when a fault was."""
+    firsts = findings["first"].to_numpy()
+    days = range(clock.day_of(int(firsts.min())), clock.day_of(int(firsts.max())) + 1)
+    places = np.searchsorted([clock.midnight(day) for day in days], firsts, "right") - 1
+    lost = np.bincount(places, findings["usual"].to_numpy())
+    main = np.flatnonzero(lost >= _MAIN_SHARE * lost.max())
+    return days[main[0] : main[-1] + 1]
 
 
 def _percent(share: float) -> str:

@@ -164,7 +164,7 @@ class Screened:
     def set_aside(self, first: int, stop: int) -> SetAside:
         """What was set aside on the local days that hold these slots."""
         verdicts = self._verdicts(first, stop)
-        return SetAside.of(all_findings(verdicts), sum(verdict.energy for verdict in verdicts))
+        return SetAside.of(all_findings(verdicts), sum(verdict.energy for verdict in verdicts), self.clock)
 
     def _known(self, first: int, stop: int) -> tuple[list[Verdict], range]:
         """The days that must be judged for these slots, and the verdicts on the days around those."""

@@ -20,7 +20,7 @@ from loadkin.batch.forecasting.result import Forecast
 from loadkin.batch.jobs.forecast import ForecastJob, Made
 from loadkin.batch.jobs.order import Order
 from loadkin.batch.jobs.target import check_limits, due_day, named_day, reached_by, under_way
-from loadkin.batch.population.completeness import left_behind
+from loadkin.batch.population.completeness import ACTIVE_DAYS, left_behind
 from loadkin.batch.population.groupings.choice import GroupsInput
 from loadkin.batch.population.screening import screened
 from loadkin.meters.clock import day_date
@@ -89,7 +89,8 @@ def forecast_run(
     target = None if day is None else named_day(day, store.clock)
     made = around_damage(store.readings.snapshot(), partial(_make, store, order, target))
     if made.set_aside:
-        log.log(logging.WARNING if made.set_aside.material else logging.INFO, "%s", made.set_aside.describe())
+        said = made.set_aside.describe(of=f"the last {ACTIVE_DAYS} days' energy")
+        log.log(logging.WARNING if made.set_aside.material else logging.INFO, "%s", said)
     check_limits(made.draft.forecast, limits)
     (saved,) = save_runs(store, [made.draft])
     _report(store, saved, made.draft.forecast, str(made.set_aside), settings.extra_holidays)
