@@ -65,14 +65,19 @@ def _comes_daily(kwh: Float32s, calendar: Calendar, day: int, stretch: range) ->
 
     for edge in {stretch.start, stretch.stop} - {midnights[day + 1]}:
         spans = pairwise(midnights[days.start : days.stop + 1])
-        steps = np.array([step(low + int(np.abs(times[low:high] - times[edge]).argmin())) for low, high in spans])
+        steps = np.array(
+            [step(low + int(np.abs(times[low:high] - times[edge]).argmin())) for low, high in spans]
+        )
         if np.isnan(steps[reference]).all():
             continue
         # From two days before this one to two days after it.
         beyond = steps[reference.stop :] - np.nanmedian(steps[reference])
-        if abs(own := beyond[_LASTING_DAYS - 1]) > _CLEAR_STEP:
-            if sliding_window_view(beyond / own > 0.5, _LASTING_DAYS).all(axis=1).any():
-                return True
+        own = beyond[_LASTING_DAYS - 1]
+        if (
+            abs(own) > _CLEAR_STEP
+            and sliding_window_view(beyond / own > 0.5, _LASTING_DAYS).all(axis=1).any()
+        ):
+            return True
     return False
 
 
@@ -83,7 +88,9 @@ def _still_overnight(kwh: Float32s, calendar: Calendar, judged: tuple[int, int],
     """
     midnights, width = calendar[0], kwh.shape[1]
     # Told that every column is crowded, the kernel gives all that it would set aside in a crowd.
-    places, _, _ = _core.screen(kwh, calendar, judged, (np.zeros(width, np.uint8), np.ones(width, bool)), rulings)
+    places, _, _ = _core.screen(
+        kwh, calendar, judged, (np.zeros(width, np.uint8), np.ones(width, bool)), rulings
+    )
     places = places[np.isin(places[:, 1:3], midnights).any(axis=1)]
     least = np.maximum(_STILL_SHARE * (len(kwh) - np.isnan(kwh).sum(axis=0)), _FEWEST_STILL)
     crowded = np.zeros(width, bool)

@@ -12,7 +12,13 @@ import polars as pl
 from loadkin import _core
 from loadkin.arrays import Float64s, Int32s
 from loadkin.batch.population.completeness import Roll, have_begun
-from loadkin.batch.population.screening.crowds import REFERENCE_DAYS, UNSETTLED_DAYS, Calendar, Common, common_faults
+from loadkin.batch.population.screening.crowds import (
+    REFERENCE_DAYS,
+    UNSETTLED_DAYS,
+    Calendar,
+    Common,
+    common_faults,
+)
 from loadkin.batch.population.screening.lasting import lasting_faults
 from loadkin.batch.population.screening.rulings import Rulings
 from loadkin.meters.buckets import ALL_BUCKETS

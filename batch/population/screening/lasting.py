@@ -1,4 +1,4 @@
-"""Faults that the kernel's reference days have too, as they have lasted for weeks or since the meter began."""
+"""Faults that the kernel's reference days have too: those of weeks, and those of a meter's whole life."""
 
 from dataclasses import dataclass
 from functools import cache, partial
@@ -23,7 +23,7 @@ _SOUND_DAYS, _WH_FACTOR = 3, 300
 _FLIPPED_DAYS = 5
 # A large site may shut down or go silent for some weeks, but seldom for this long.
 _NEVER_LARGE_DAYS = 21
-# From hour to hour, nearly every home's load changes by more than this share of itself, and few large sites' does.
+# From hour to hour, a home's load changes by more than this share of itself. Few large sites' does.
 _HOME_SWING = 0.1
 # No real load goes this long without falling. An error code and a register's total do.
 _RISING_HOURS = 12
@@ -65,7 +65,7 @@ class _Days:
             in_whole_kwh=large & ~fractions,
             has_fractions=fractions,
             negative=np.where(level > 0, mean(kwh < 0), np.nan),
-            hours=read / per_kwh,
+            hours=np.asarray(read / per_kwh, np.float32),
             swing=mean(np.pad(changes, ((0, 0), (per_kwh, 0)))) * per_kwh,
             never_falls=_never_falls(kwh, midnights, _LARGE_KW / per_kwh),
         )
@@ -127,7 +127,9 @@ def _wrong_from_the_start(days: _Days, day: int) -> tuple[Bools, Int64s]:
     new = large[:, LONG_LOOK_DAYS] & (onset >= _NEVER_LARGE_DAYS) & ~had_past
     swing, size = ((large * hours * each).sum(axis=1) for each in (days.swing[:, seen], level))
     in_wh = (days.in_whole_kwh[:, seen] | ~large)[:, :-1].all(axis=1) & (swing > _HOME_SWING * size)
-    counting = (days.never_falls[:, seen] | ~large).all(axis=1) & ((large * hours).sum(axis=1) >= _RISING_HOURS)
+    counting = (days.never_falls[:, seen] | ~large).all(axis=1) & (
+        (large * hours).sum(axis=1) >= _RISING_HOURS
+    )
     return new & (in_wh | counting), seen.start + onset
 
 
