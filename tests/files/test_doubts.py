@@ -194,6 +194,18 @@ QUESTIONS = {
         {"ignore_columns": ("Meter Multiplier",), "scale": 40},
         {"A": 160},
     ),
+    "an import that is written as a debit": (
+        table("meter,Import kWh", lambda n: f"A,-{n + 1}"),
+        "--scale -1",
+        {"scale": -1},
+        {"A": 10},
+    ),
+    "a heat pump beside the load": (
+        table("meter,Usage kWh,Heat pump kWh", lambda n: "A,1,2"),
+        "--import-channels",
+        {"import_channels": ("Usage kWh", "Heat pump kWh")},
+        {"A": 12},
+    ),
     "the future": (
         table("meter,kwh", lambda n: "A,1") + f"{datetime.now(UTC) + timedelta(3):%F} 00:00,A,1\n",
         "future.*--drop-future",
@@ -231,6 +243,7 @@ def test_a_question_and_its_answer(file, load, case):
         (table("meter,kwh,hdd", lambda n: f"A,1.125,1.{1 + n % 2}"), {"A": 4.5}),
         (table("meter,Last year kWh,Forecast kWh,Usage kWh", lambda n: "A,2,3,1"), {"A": 4}),
         (table("Annex 10 kWh,Annex 100 kWh", lambda n: "1,2"), {"Annex 10": 4, "Annex 100": 8}),
+        (table("meter,kwh,Export credit,Solar earnings", lambda n: f"A,1,0.{n + 1},0.{n + 2}"), {"A": 4}),
         (table("meter,kwh,scale", lambda n: "A,1,large"), {"A": 4}),
         (table("north kWh,south kWh", lambda n: f"1,{n // 24}", 48), {"north": 48, "south": 24}),
         (table("Gas Street kWh,Water Works kWh", lambda n: "1,2"), {"Gas Street": 4, "Water Works": 8}),

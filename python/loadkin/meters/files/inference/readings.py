@@ -44,8 +44,11 @@ def propose_load(draft: Draft) -> None:
         draft.state_unit(one, one.name.unit or name(one.suffix or "").unit or above, by_row=by_row)
         if not draft.columns[one].sign:
             draft.assign([one], "value", sign=one.name.sign)
-        if re.search(KNOWN["scaled"], one.key) and not (draft.options.scale or draft.columns[one].scale):
+        unscaled = not (draft.options.scale or draft.columns[one].scale)
+        if unscaled and re.search(KNOWN["scaled"], one.key):
             raise InputError(f"{one.key!r} may be scaled. Give --scale: the factor to {one.name.unit}, or 1.")
+        if unscaled and draft.layout.is_open and one.name.sign == "import" and one.is_negative:
+            raise InputError(f"{one.key!r} is negative. Give --scale -1 if that is load, or else --scale 1.")
         if draft.layout.values.cumulative is None and one.name.has("totals"):
             raise InputError(f"{one.key!r} sounds like a total. Give --cumulative or --no-cumulative.")
     if draft.layout.is_open and not (draft.options.signs or draft.having("flow", "channel")):

@@ -89,6 +89,12 @@ class Sample:
         return 20 * changes < len(self.rows) - 4 and all(re.search("[1-9]", cell) for cell in self.rows)
 
     @property
+    def is_negative(self) -> bool:
+        """Several of its values are not zero, and all of those are below it."""
+        signed = [cell for cell in self.rows if re.search("[1-9]", cell)]
+        return len(set(signed)) > 2 and all(re.match(r" *[-\u2212(]", cell) for cell in signed)
+
+    @property
     def numbers_rows(self) -> bool:
         counts = self.name.has_only("row_number") and self.mostly(str.isdecimal)
         return counts and len(set(self.cells)) == len(self.cells)

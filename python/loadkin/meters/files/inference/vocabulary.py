@@ -45,6 +45,7 @@ class Name:
         text = re.sub(r"(?<![^ _])K[ _]Wh?\b", " value ", text)  # Either kWh, or the Wh of a block K.
         text = re.sub(f"(?<![A-Za-z0-9]){_SPLIT}", lambda prefix: prefix[0][0], text)
         text = re.sub(r"(?i)from[ _]?grid", " import ", re.sub(r"(?i)to[ _]?grid", " export ", text))
+        text = re.sub(r"(?i)heat[ _-]?pump|water[ _-]?heater|hot[ _-]?water", " appliance ", text)
         text = re.sub(r"(?i)kwh ?(/|per) ?h(our|r)?\b", " kw ", text)
         text = re.sub(r"(?i)kw ?/ ?h(our|r)?\b", " value ", text)  # No unit, and written for either.
         text = re.sub(r"(?i)(?:(k)ilo|(m)ega)?[ -]?watts?" + _HOUR, r" \1\2w-h ", text)
