@@ -3,6 +3,7 @@
 import logging
 import os
 import sys
+from io import TextIOWrapper
 
 from cyclopts import App, Group
 from cyclopts.config import Env
@@ -76,6 +77,9 @@ for _task, _commands in _TASKS.items():
 def main() -> None:
     logging.basicConfig(format="%(message)s", level=logging.WARNING)
     logging.getLogger("loadkin").setLevel(logging.INFO)
+    if isinstance(sys.stdout, TextIOWrapper):
+        # The account of work that is done must not fail on a name that the terminal cannot show.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with lean():
             app(sys.argv[1:])

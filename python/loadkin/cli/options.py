@@ -13,4 +13,4 @@ OutOption = Annotated[
 
 def flat(group: str) -> Parameter:
     """Marks a settings group whose fields become options of their own, under one heading in the help."""
-    return Parameter(name="*", group=group)
+    return Parameter(name="*", group=group, negative_iterable=())

@@ -45,7 +45,7 @@ class ClusterSettings:
     seed: int = 0
     """The same seed and readings give the same clusters."""
     scheduler: str | None = None
-    """The address of a Dask scheduler whose workers cluster the chunks."""
+    """A Dask scheduler to spread the work over, such as tcp://HOST:8786."""
 
     def __post_init__(self) -> None:
         check_choices(self)
