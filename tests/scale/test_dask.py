@@ -1,4 +1,5 @@
 import os
+import pickle
 import signal
 from dataclasses import replace
 
@@ -8,7 +9,7 @@ from distributed import LocalCluster
 import loadkin
 from loadkin.batch.clustering import rounds
 from loadkin.batch.population import executor
-from loadkin.errors import SettingError
+from loadkin.errors import SettingError, StoreError
 from loadkin.meters.store import Store
 from loadkin.meters.store.folder import folder_at
 from loadkin.settings.clustering import ClusterSettings
@@ -69,3 +70,13 @@ def test_a_scheduler_without_workers_is_said_and_not_waited_for_for_ever(caplog,
         assert "has no workers" in caplog.text
         monkeypatch.setattr(executor.log, "warning", lambda *_: cluster.scale(1))
         assert list(run(abs, [-1, -2])) == [1, 2]
+
+
+def test_a_worker_that_cannot_see_the_store_says_so(make_store, tmp_path):
+    store = make_store()
+    store.readings.append([homes(10, 8).runs(0)])
+    sent = pickle.dumps(store.readings.snapshot())
+    os.rename(store.location, tmp_path / "elsewhere")
+    readings = pickle.loads(sent)
+    with pytest.raises(StoreError, match="same path"):
+        list(readings.panels(readings.span.start, readings.span.stop))

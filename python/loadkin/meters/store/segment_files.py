@@ -1,6 +1,7 @@
 """Segments to Parquet and back."""
 
 import io
+import platform
 import threading
 from collections import OrderedDict
 from collections.abc import Iterator, Sequence
@@ -202,6 +203,11 @@ class SegmentFiles:
                 yield
         except DamageError as error:
             with Log(self.uri).latest() as state:
+                if state.version < 0:
+                    raise StoreError(
+                        f"{self.uri} is not to be found on {platform.node()}. Dask workers must reach the "
+                        "store under the same path, or in an object store."
+                    ) from None
                 if not state.needs(segment.path):
                     raise ReplacedError(
                         f"The store changed under this job, and {error.path} is gone. Run the job again."
