@@ -1,6 +1,6 @@
 """Whether the clusters find planted kinds and stay put: `python -m benchmarks.cluster_kinds NAME...`."""
 
-import sys
+import argparse
 from collections.abc import Iterator
 from datetime import date
 from itertools import pairwise
@@ -227,5 +227,8 @@ def chunks() -> None:
 
 
 if __name__ == "__main__":
-    for wanted in sys.argv[1:]:
-        {study.__name__: study for study in (planted, archetypes, stability, gains, chunks)}[wanted]()
+    studies = {study.__name__: study for study in (planted, archetypes, stability, gains, chunks)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="+", choices=studies)
+    for wanted in parser.parse_args().names:
+        studies[wanted]()
