@@ -210,8 +210,12 @@ fn usually_moves(case: &Case, stretch: &Range<usize>) -> bool {
     let unseen =
         if resolution > 1.0 && length < calendar.intervals(FLAT[0].1) { resolution / 1000.0 } else { 0.0 };
     let own = spread(&kwh[first..first + length]).max(unseen);
-    // A meter with coarse readings repeats itself as a matter of course.
-    let repeats = |readings: &[f32]| readings.windows(2).filter(|pair| pair[0] == pair[1]).count() as f32;
-    let coarse = earlier().map(repeats).collect::<Ranked>().high(3) > 0.34 * length as f32;
+    // A meter with coarse readings repeats itself as a matter of course. So does an hourly one in a store of
+    // shorter intervals, where it is each hour that must differ from the last.
+    let width = case.reading_width();
+    let repeats =
+        |readings: &[f32]| readings.windows(width + 1).filter(|run| run[0] == run[width]).count() as f32;
+    let coarse = width > 1 && length < FEWEST_REPEATS * width
+        || earlier().map(repeats).collect::<Ranked>().high(3) > 0.34 * length as f32;
     spreads.len >= FEWEST_DAYS && spreads.low(2) > STILLER * own && (!coarse || length == calendar.per_day)
 }
