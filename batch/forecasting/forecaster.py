@@ -20,7 +20,7 @@ from loadkin.batch.population.adding import Errand
 from loadkin.batch.population.executor import executor
 from loadkin.batch.population.groupings.choice import Grouping
 from loadkin.batch.population.groups import Groups
-from loadkin.batch.population.guard import out_of_range
+from loadkin.batch.population.guard import out_of_range, step_notes
 from loadkin.batch.population.kept_sums import KeptSums
 from loadkin.batch.population.recent import ACTIVE_DAYS, Recent, read_recent
 from loadkin.batch.population.screening import Screened
@@ -189,6 +189,7 @@ class Forecaster:
             notes.append(
                 f"{len(unsound):,} of the series are forecast far outside anything that they have done."
             )
+        notes += step_notes(past[0], clock.slots_per_day)
         generation = {"solar": prediction.solar, "wind": prediction.wind} if explain else {}
         forecast = Forecast(
             clock=clock,

@@ -7,6 +7,8 @@ from loadkin.arrays import Bools, Float64s
 # No forecast of a series that has a past goes this many times beyond its peak, or under its least day.
 _FACTOR = 3.0
 _RECENT_DAYS, _FEWEST_DAYS = 2, 7
+# A step in the total is pointed out if it is by this factor, for so many days, beside so many before it.
+_STEP, _STEP_DAYS, _DAYS_BEFORE = 1.4, range(3, 11), 14
 
 
 def out_of_range(forecast: Float64s, history: Float64s, slots_per_day: int) -> Bools:
@@ -29,3 +31,22 @@ def out_of_range(forecast: Float64s, history: Float64s, slots_per_day: int) -> B
         too_low = ahead.size >= slots_per_day - 2 and ahead.mean() < least_day / _FACTOR
         broken[series] |= (peak > 0 and ahead.max() > _FACTOR * peak) or too_low
     return broken
+
+
+def step_notes(total: Float64s, slots_per_day: int) -> list[str]:
+    """Screening takes a step for real once it has lasted three days. So it does one from kWh to kW."""
+    days = min(len(total) // slots_per_day, _STEP_DAYS.stop + _DAYS_BEFORE)
+    levels = np.abs(total[len(total) - days * slots_per_day :]).reshape(days, slots_per_day).mean(axis=1)
+    levels = levels[levels > 0]
+    for length in _STEP_DAYS:
+        # The step may have come in the middle of the day between the two.
+        before, after = levels[: -length - 1][-_DAYS_BEFORE:], levels[-length:]
+        if len(before) < _FEWEST_DAYS:
+            break
+        if after.min() > _STEP * before.max() or _STEP * after.max() < before.min():
+            return [
+                f"For three days or more the load has been {np.median(after) / np.median(before):.2f} times "
+                "what it was, and the forecast takes that for real. If it is a wrong unit or factor, import "
+                "those days again or use `loadkin exclude`."
+            ]
+    return []

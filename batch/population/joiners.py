@@ -19,7 +19,7 @@ _SEASONS, _HOMES, _JOINERS = 0.25, 0.65, 0.08
 # How often joiners are like the homes already supplied. Otherwise they may be of any size.
 _ALIKE = 0.7
 OUTSIZED = 100
-"""An annual figure of this many times what other homes use is probably in Wh."""
+"""A joiner that is this many times as large as other homes is probably given in Wh."""
 
 
 def estimate_joiners(

@@ -11,7 +11,7 @@ from loadkin.arrays import Bools, Float32s, Int32s, Int64s
 from loadkin.batch.population.adding import Errand
 from loadkin.batch.population.completeness import ACTIVE_DAYS, HELD_DAYS, Roll, has_reported
 from loadkin.batch.population.executor import Executor
-from loadkin.batch.population.joiners import estimate_joiners
+from loadkin.batch.population.joiners import OUTSIZED, estimate_joiners
 from loadkin.batch.population.meter_lists import places_in
 from loadkin.batch.population.profiles import read_profiles, recall
 from loadkin.batch.population.screening import Screened, SetAside
@@ -39,6 +39,8 @@ class Recent:
     """The rows of meters that have sent nothing in the last two days for which the others have."""
     unread: Int64s = field(default_factory=lambda: np.empty(0, np.int64))
     """The rows of meters that have no sound reading at all, such as joiners."""
+    new: Int64s = field(default_factory=lambda: np.empty(0, np.int64))
+    """The rows of meters whose readings began in the last 14 days."""
     reported_share: float = 1.0
     """Of the meters that have readings: those that have reported up to two hours before the origin."""
     age_hours: float = 0.0
@@ -110,7 +112,18 @@ class Recent:
                 f"{self.unread_share:.1%} of the load is for meters with no readings to go by "
                 f"({len(self.unread):,}), and is estimated from homes like them."
             )
+        if (share := self.share_of(outsized := self._outsized())) >= _NOTABLE_SHARE:
+            notes.append(
+                f"{share:.1%} of the load is from new meters ({len(outsized):,}) that each use over "
+                f"{OUTSIZED} times what the others do. If they send Wh, import them again with that unit."
+            )
         return notes
+
+    def _outsized(self) -> Int64s:
+        """The new meters that are far larger than the others. Screening lets a steady one pass as a site."""
+        if not 0 < len(self.new) < len(self):
+            return self.new[:0]
+        return self.new[self.sizes[self.new] > OUTSIZED * np.delete(self.sizes, self.new).mean()]
 
 
 def read_recent(
@@ -149,6 +162,7 @@ def read_recent(
         profiles.kwh,
         silent=np.flatnonzero(read & (stops > 0) & (stops <= reached - _SILENT_DAYS * per_day)),
         unread=np.flatnonzero(~read),
+        new=np.flatnonzero(read & (firsts > since)),
         reported_share=float(has_reported(stops, origin, clock).sum() / max((stops > 0).sum(), 1)),
         age_hours=(origin - reached) * clock.minutes / 60,
         set_aside=aside,

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from loadkin.batch.population.recent import read_recent
 from loadkin.batch.population.screening import Screened
 from tests.screening.homes import SEASONS, planted, set_aside, simulated, total
 
@@ -47,7 +48,9 @@ def test_so_do_meters_that_come_back_wrong_after_a_silence(fault):
     ids=["jagged, with fractions", "smooth, in whole kWh"],
 )
 def test_a_large_site_that_joins_homes_is_real(sends):
-    assert "scale" not in set_aside(joining(simulated(), 4, sends)).shares()
+    joined = joining(simulated(), 4, sends)
+    assert "scale" not in set_aside(joined).shares()
+    assert any("new meters (3)" in note for note in read_recent(Screened(joined), joined.span.stop).notes)
 
 
 def test_a_site_in_whole_kwh_is_real_among_sites_and_from_the_first_day_of_a_store():

@@ -6,8 +6,8 @@ from datetime import date
 import numpy as np
 import pytest
 
-from benchmarks.screening_faults import CHANGES, FAULTS, booked_last, code, times
-from loadkin.batch.population.guard import out_of_range
+from benchmarks.screening_faults import CHANGES, FAULTS, booked_last, code, stuck, times
+from loadkin.batch.population.guard import out_of_range, step_notes
 from loadkin.batch.population.screening import Screened
 from loadkin.meters.clock import day_number
 from loadkin.meters.panel import Panel, PanelReadings
@@ -167,6 +167,18 @@ def test_a_late_booking_is_found_in_hourly_readings_that_a_finer_store_has_sprea
     assert set_aside(readings).reasons[0].reason == "catch_up"
 
 
+@pytest.mark.parametrize("season", ["winter", "spring, quarter-hourly"])
+@pytest.mark.parametrize("hours", [0, 6])
+def test_stuck_hourly_readings_are_found_in_a_finer_store(season, hours):
+    fine = simulated(season)
+    width = fine.clock.slots_per_day // 24
+    hourly = fine.panel.kwh[:, fine.panel.kwh.shape[1] % width :].reshape(300, -1, width).sum(axis=2)
+    if hours:
+        stuck(1, hours / 24)(hourly, 24)
+    readings = replace(fine, panel=replace(fine.panel, kwh=np.repeat(hourly / width, width, axis=1)))
+    assert set_aside(readings).shares().get("stuck", 0) == pytest.approx(hours / 24 / 42, rel=0.3, abs=2e-4)
+
+
 def test_a_factor_that_begins_and_ends_during_a_day_is_found():
     clean = simulated()
     faulty = planted(clean, times(10, 0.1, 1.5, 0.25))
@@ -226,3 +238,13 @@ def test_weeks_of_zeros_do_not_make_a_forecast_of_zero_sound():
     history = np.tile(simulated().panel.kwh.sum(axis=0, dtype=float), (3, 1))
     history[0, -20 * 48 :] = history[1, 48:96] = history[2] = 0
     assert out_of_range(np.zeros((3, 48)), history, 48).tolist() == [True, False, False]
+
+
+@pytest.mark.parametrize(
+    ("factor", "days", "said"),
+    [(2, 3, True), (2, 6.5, True), (0.5, 4, True), (1.3, 4, False), (2, 14, False)],
+)
+def test_a_large_step_that_is_taken_for_real_is_pointed_out(factor, days, said):
+    load = planted(simulated(), times(factor, 1, days)).panel.kwh.sum(axis=0, dtype=float)
+    notes = step_notes(np.append(load, np.full(48, np.nan)), 48)
+    assert ["takes that for real" in note for note in notes] == [True] * said
