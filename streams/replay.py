@@ -7,8 +7,7 @@ from dataclasses import dataclass
 
 from loadkin.batch.archive.clusterings import read_clustering
 from loadkin.batch.calendar.schedule import Schedule
-from loadkin.batch.population.completeness import reported_until
-from loadkin.batch.population.recent import ACTIVE_DAYS
+from loadkin.batch.population.completeness import ACTIVE_DAYS, reported_until
 from loadkin.meters.runs import Runs
 from loadkin.meters.store import Store
 from loadkin.settings.clustering import ClusterSettings

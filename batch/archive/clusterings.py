@@ -14,8 +14,6 @@ from loadkin.meters.store import Store
 from loadkin.meters.store.schemas.clusters import CLUSTERINGS, PER_METER
 from loadkin.settings.clustering import ClusterSettings
 
-__all__ = ["CLUSTERINGS", "cluster_names", "clustering_versions", "read_clustering", "save_clustering"]
-
 # Clusters of format 1 have no names.
 _NAME = pl.col("name").fill_null(pl.format("cluster {}", "cluster"))
 

@@ -9,20 +9,22 @@ import numpy as np
 from loadkin.arrays import Float64s
 from loadkin.batch.clustering.result import Clustering
 from loadkin.batch.forecasting.combining.reconcile import reconcile
+from loadkin.batch.forecasting.effects.causes import CAUSES
 from loadkin.batch.forecasting.experts.interface import Expert
 from loadkin.batch.forecasting.history import History
 from loadkin.batch.forecasting.inputs.exogenous import Exogenous
 from loadkin.batch.forecasting.intraday import update
-from loadkin.batch.forecasting.predict import CAUSES, FEWEST_DAYS, Prediction, predict
+from loadkin.batch.forecasting.predict import FEWEST_DAYS, Prediction, predict
 from loadkin.batch.forecasting.result import Forecast, Trust
 from loadkin.batch.forecasting.scenarios import Scenarios
 from loadkin.batch.population.adding import Errand
+from loadkin.batch.population.completeness import ACTIVE_DAYS
 from loadkin.batch.population.executor import executor
 from loadkin.batch.population.groupings.choice import Grouping
 from loadkin.batch.population.groups import Groups
 from loadkin.batch.population.guard import out_of_range, step_notes
 from loadkin.batch.population.kept_sums import KeptSums
-from loadkin.batch.population.recent import ACTIVE_DAYS, Recent, read_recent
+from loadkin.batch.population.recent import Recent, read_recent
 from loadkin.batch.population.screening import Screened
 from loadkin.errors import NotEnoughDataError
 from loadkin.meters.panel import Readings

@@ -17,8 +17,6 @@ from loadkin.batch.forecasting.history import History
 from loadkin.batch.population.executor import Executor, executor
 from loadkin.settings.forecasting import Model
 
-__all__ = ["CAUSES", "FEWEST_DAYS", "HINDCAST_DAYS", "Prediction", "one_thread", "predict", "quick_hindcast"]
-
 HINDCAST_DAYS = 64
 """Recent days that are forecast again, to weigh the experts and to size the intervals."""
 FEWEST_DAYS = 8

@@ -11,9 +11,10 @@ from numpy.typing import ArrayLike, NDArray
 from loadkin.arrays import Bools, Float64s, Int32s, Int64s
 from loadkin.batch.population import chunks
 from loadkin.batch.population.adding import Added, Errand, add_up
+from loadkin.batch.population.completeness import ACTIVE_DAYS
 from loadkin.batch.population.executor import Executor
 from loadkin.batch.population.groups import Groups
-from loadkin.batch.population.recent import ACTIVE_DAYS, Recent
+from loadkin.batch.population.recent import Recent
 from loadkin.batch.population.salvage import salvage
 from loadkin.batch.population.screening import UNSETTLED_DAYS, Screened
 from loadkin.batch.population.sums import Sums, estimate_gaps

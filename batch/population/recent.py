@@ -19,8 +19,6 @@ from loadkin.errors import NotEnoughDataError
 from loadkin.meters.panel import Readings
 from loadkin.meters.portfolio.register import Register
 
-__all__ = ["ACTIVE_DAYS", "Recent", "read_recent", "require_enough", "unit_shapes"]
-
 _SILENT_DAYS = 2
 # The last readings of a silent meter on supply are sought this far back.
 _RECALLED_DAYS = 400
@@ -123,7 +121,8 @@ class Recent:
         """The new meters that are far larger than the others. Screening lets a steady one pass as a site."""
         if not 0 < len(self.new) < len(self):
             return self.new[:0]
-        return self.new[self.sizes[self.new] > OUTSIZED * np.delete(self.sizes, self.new).mean()]
+        others = np.delete(self.sizes, self.new).mean()
+        return np.compress(self.sizes[self.new] > OUTSIZED * others, self.new)
 
 
 def read_recent(

@@ -18,8 +18,9 @@ from numpy.typing import NDArray
 
 from loadkin import _core
 from loadkin.arrays import Bools, Float32s, Int64s
+from loadkin.batch.population.completeness import ACTIVE_DAYS
 from loadkin.batch.population.groups import Groups
-from loadkin.batch.population.recent import ACTIVE_DAYS, Recent
+from loadkin.batch.population.recent import Recent
 from loadkin.batch.population.screening import Screened
 from loadkin.batch.population.screening.report import REASONS, code_of
 from loadkin.batch.population.sums import Salvaged

@@ -13,8 +13,8 @@ from loadkin.meters.portfolio.amend import add_entries
 from loadkin.meters.store import DamageError, Store
 from loadkin.meters.store.readings import Marks
 from loadkin.meters.store.schemas.service import REJECTED
+from loadkin.meters.store.schemas.weather import INPUTS, WEATHER
 from loadkin.meters.store.spec import TableSpec
-from loadkin.meters.weather import INPUTS, WEATHER
 from loadkin.streams.app import Agents
 from loadkin.streams.health import UNWRITABLE
 from loadkin.streams.intake.decoding import Batch

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from loadkin.batch.archive.clusterings import CLUSTERINGS
 from loadkin.batch.archive.runs import Run, Versions, list_runs
 from loadkin.batch.jobs.target import LONGEST_LEAD_DAYS
-from loadkin.batch.population.recent import ACTIVE_DAYS
+from loadkin.batch.population.completeness import ACTIVE_DAYS
 from loadkin.meters.store import Store
+from loadkin.meters.store.schemas.clusters import CLUSTERINGS
 from loadkin.meters.store.schemas.runs import RUNS
 from loadkin.settings.service import ServiceSettings
 from loadkin.settings.streaming import StreamSettings

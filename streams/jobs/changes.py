@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, replace
 
-from loadkin.batch.archive.clusterings import CLUSTERINGS
 from loadkin.batch.archive.runs import Versions
 from loadkin.batch.jobs.forecast import input_versions
 from loadkin.meters.store import Store
+from loadkin.meters.store.schemas.clusters import CLUSTERINGS
 
 _LONGEST_WAIT_SECONDS = 60
 """For a stream of changes to pause."""

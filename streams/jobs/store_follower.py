@@ -4,11 +4,12 @@ import time
 
 import numpy as np
 
-from loadkin.batch.archive.clusterings import CLUSTERINGS, clustering_versions, read_clustering
+from loadkin.batch.archive.clusterings import clustering_versions, read_clustering
 from loadkin.batch.archive.runs import current_run
 from loadkin.batch.population.completeness import Roll
 from loadkin.meters.store import Store, TableSpec
 from loadkin.meters.store.readings import Commit
+from loadkin.meters.store.schemas.clusters import CLUSTERINGS
 from loadkin.meters.store.schemas.runs import RUNS
 from loadkin.streams.jobs.completion import Completion
 from loadkin.streams.jobs.live import SCORES

@@ -6,11 +6,12 @@ A crash in between sends a message again, and never loses it.
 
 import polars as pl
 
-from loadkin.batch.archive.clusterings import CLUSTERINGS, cluster_names, clustering_versions
+from loadkin.batch.archive.clusterings import cluster_names, clustering_versions
 from loadkin.batch.archive.lines import intraday_line
 from loadkin.batch.archive.run_series import read_forecast
 from loadkin.batch.archive.runs import find_run
 from loadkin.meters.store import Store
+from loadkin.meters.store.schemas.clusters import CLUSTERINGS
 from loadkin.meters.store.schemas.runs import PUBLISHED, RUNS
 from loadkin.meters.store.schemas.service import JOINERS
 from loadkin.settings.forecasting import ForecastSettings

@@ -9,8 +9,9 @@ import polars as pl
 import pytest
 
 from loadkin.batch.calendar.sun import sun_height
+from loadkin.batch.forecasting.effects.causes import CAUSES
 from loadkin.batch.forecasting.effects.response import Response
-from loadkin.batch.forecasting.predict import CAUSES, predict
+from loadkin.batch.forecasting.predict import predict
 from loadkin.meters.clock import day_number
 from tests.forecasting.town import town, wape
 

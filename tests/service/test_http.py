@@ -16,11 +16,12 @@ import polars as pl
 import pytest
 
 import loadkin
-from loadkin.batch.archive.clusterings import CLUSTERINGS, read_clustering
+from loadkin.batch.archive.clusterings import read_clustering
 from loadkin.meters.panel import PanelReadings, long_frame
 from loadkin.meters.portfolio.register import Register
 from loadkin.meters.runs import now_micros
 from loadkin.meters.store import Store
+from loadkin.meters.store.schemas.clusters import CLUSTERINGS
 from loadkin.meters.store.schemas.service import FEED, JOINERS, REJECTED
 from loadkin.meters.weather import read_inputs, read_weather
 from tests.loads import LONDON, MONDAY, between, held, homes

@@ -17,7 +17,8 @@ from loadkin.batch.forecasting.inputs.records import Record
 from loadkin.batch.forecasting.inputs.stations import Stations
 from loadkin.batch.forecasting.inputs.variables import WEATHER_VARIABLES, other_input
 from loadkin.meters.store import Store
-from loadkin.meters.weather import INPUTS, WEATHER, read_inputs, read_weather
+from loadkin.meters.store.schemas.weather import INPUTS, WEATHER
+from loadkin.meters.weather import read_inputs, read_weather
 from loadkin.settings.forecasting import ForecastSettings
 
 # A backtest moves on a day at a time, so the calendar is made this far ahead.

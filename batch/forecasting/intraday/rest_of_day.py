@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from loadkin.arrays import Float64s
+from loadkin.batch.forecasting.blocks import one_thread
 from loadkin.batch.forecasting.combining.reconcile import coherent, exporting
 from loadkin.batch.forecasting.intraday.conditioning import condition
-from loadkin.batch.forecasting.predict import one_thread
 from loadkin.batch.forecasting.result import Forecast
 from loadkin.batch.forecasting.scenarios import Scenarios
 from loadkin.batch.population.groups import Groups

@@ -8,7 +8,7 @@ rulings   what users have excluded or included
 report    `SetAside`: what was taken out, and why
 """
 
-from loadkin.batch.population.screening.judge import UNSETTLED_DAYS
+from loadkin.batch.population.screening.crowds import UNSETTLED_DAYS
 from loadkin.batch.population.screening.report import REASONS, Cause, SetAside
 from loadkin.batch.population.screening.view import Screened, screened
 

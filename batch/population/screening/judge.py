@@ -25,8 +25,6 @@ from loadkin.meters.buckets import ALL_BUCKETS
 from loadkin.meters.clock import Clock
 from loadkin.meters.panel import Latest, Panel, Readings
 
-__all__ = ["REFERENCE_DAYS", "UNSETTLED_DAYS", "Judge", "Memory", "Verdict", "all_findings"]
-
 _SAMPLE_METERS = 1024
 _FINDINGS = pl.Schema(
     {"meter_id": pl.String, "first": pl.Int64, "stop": pl.Int64, "code": pl.Int32, "usual": pl.Float32}

@@ -10,7 +10,8 @@ import polars as pl
 
 from loadkin.arrays import Int32s, Int64s
 from loadkin.batch.population.meter_lists import buckets_in
-from loadkin.batch.population.screening.judge import UNSETTLED_DAYS, Judge, Memory, Verdict, all_findings
+from loadkin.batch.population.screening.crowds import UNSETTLED_DAYS
+from loadkin.batch.population.screening.judge import Judge, Memory, Verdict, all_findings
 from loadkin.batch.population.screening.lasting import LONG_LOOK_DAYS
 from loadkin.batch.population.screening.report import REASONS, SetAside
 from loadkin.batch.population.screening.rulings import Rulings

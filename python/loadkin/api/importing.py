@@ -12,7 +12,7 @@ import polars as pl
 
 from loadkin.arrays import Float64s, Int64s
 from loadkin.batch.population.screening import Screened, screened
-from loadkin.batch.population.screening.judge import REFERENCE_DAYS
+from loadkin.batch.population.screening.crowds import REFERENCE_DAYS
 from loadkin.errors import StoreError
 from loadkin.meters.buckets import ALL_BUCKETS
 from loadkin.meters.clock import Clock, parse_minutes

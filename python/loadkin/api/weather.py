@@ -9,7 +9,8 @@ from loadkin.meters.files.frames import read_input_files, read_weather_files
 from loadkin.meters.files.inputs import Inputs
 from loadkin.meters.spans import slots_of_days
 from loadkin.meters.store import Location, Store
-from loadkin.meters.weather import VARIABLES, add_inputs, add_weather, read_weather
+from loadkin.meters.store.schemas.weather import VARIABLES
+from loadkin.meters.weather import add_inputs, add_weather, read_weather
 from loadkin.settings.reading import InputSettings, WeatherSettings
 
 

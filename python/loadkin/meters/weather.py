@@ -6,8 +6,6 @@ from loadkin.meters.runs import now_micros
 from loadkin.meters.store import Store
 from loadkin.meters.store.schemas.weather import INPUTS, VARIABLES, WEATHER
 
-__all__ = ["INPUTS", "VARIABLES", "WEATHER", "add_inputs", "add_weather", "read_inputs", "read_weather"]
-
 
 def add_weather(store: Store, frame: pl.DataFrame) -> None:
     """Add rows with `timestamp` and any other columns of `WEATHER`."""

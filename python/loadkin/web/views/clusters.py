@@ -8,12 +8,12 @@ import numpy as np
 import polars as pl
 
 from loadkin.arrays import Float64s
-from loadkin.batch.archive.clusterings import CLUSTERINGS, read_clustering
+from loadkin.batch.archive.clusterings import read_clustering
 from loadkin.batch.clustering.result import Clustering
 from loadkin.batch.population.recent import read_recent
 from loadkin.batch.population.screening import screened
 from loadkin.meters.store import Store
-from loadkin.meters.store.schemas.clusters import SEGMENTS
+from loadkin.meters.store.schemas.clusters import CLUSTERINGS, SEGMENTS
 from loadkin.settings.clustering import ClusterSettings
 from loadkin.web.views.absent import AbsentError
 

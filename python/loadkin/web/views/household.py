@@ -8,7 +8,6 @@ import numpy as np
 import polars as pl
 
 from loadkin.arrays import Float32s, Float64s
-from loadkin.batch.archive.clusterings import CLUSTERINGS
 from loadkin.batch.features.energies import contributions
 from loadkin.batch.features.rolling import Window, panel_features
 from loadkin.batch.features.traits import TRAITS
@@ -17,6 +16,7 @@ from loadkin.meters.clock import Clock
 from loadkin.meters.panel import Panel, PanelReadings
 from loadkin.meters.portfolio.register import read_periods
 from loadkin.meters.store import Store
+from loadkin.meters.store.schemas.clusters import CLUSTERINGS
 from loadkin.settings.clustering import ClusterSettings
 from loadkin.web.views.clusters import Members
 

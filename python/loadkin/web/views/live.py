@@ -9,14 +9,13 @@ from typing import Any, ParamSpec, TypeVar
 import polars as pl
 import pyarrow as pa
 
-from loadkin.batch.archive.clusterings import CLUSTERINGS
 from loadkin.batch.archive.runs import Run
 from loadkin.batch.evaluation.outcomes import FIRST_SERIES, Outcomes, outcome
 from loadkin.batch.population.groups import TOTAL
 from loadkin.batch.population.screening import SetAside, screened
 from loadkin.errors import StoreError
 from loadkin.meters.store import Store, TableSpec
-from loadkin.meters.store.schemas.clusters import SEGMENTS
+from loadkin.meters.store.schemas.clusters import CLUSTERINGS, SEGMENTS
 from loadkin.meters.store.schemas.exclusions import EXCLUSIONS
 from loadkin.meters.store.schemas.register import REGISTER
 from loadkin.meters.store.schemas.runs import LINES, RUNS

@@ -8,7 +8,6 @@ from typing import Any
 
 import polars as pl
 
-from loadkin.batch.archive.clusterings import CLUSTERINGS
 from loadkin.batch.archive.lines import default_line, intraday_line, line_names
 from loadkin.batch.archive.run_series import read_forecast
 from loadkin.batch.archive.runs import Run, list_runs, scored_runs
@@ -17,6 +16,7 @@ from loadkin.batch.population.groupings.choice import EachMeter
 from loadkin.batch.population.groups import TOTAL
 from loadkin.meters.clock import day_date, day_number
 from loadkin.meters.store import Store
+from loadkin.meters.store.schemas.clusters import CLUSTERINGS
 from loadkin.meters.store.schemas.runs import RUN_SERIES, RUNS
 from loadkin.settings.clustering import ClusterSettings
 from loadkin.web.views.absent import AbsentError, found
