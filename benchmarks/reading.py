@@ -111,7 +111,7 @@ def _import(path: Path, *options: str) -> tuple[Usage, int]:
     from loadkin import init
 
     with TemporaryDirectory() as folder:
-        store = init(Path(folder, "store"), "Europe/London").location
+        store = init(Path(folder, "store"), "Europe/London", holidays="GB-ENG").location
         usage = loadkin("import", path, "--store", store, *options)
         return usage, sum(file.stat().st_size for file in Path(store).rglob("*") if file.is_file())
 

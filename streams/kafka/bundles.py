@@ -90,15 +90,17 @@ class Unpacker(dict[Any, Any]):
     def __setitem__(self, partition: Any, result: Any) -> None:
         if type(result) is fetcher.FetchResult:
             records = result._partition_records
-            batches = self._batches(TopicPartition(*partition), records._records)
-            records._records.next_batch = batches.__next__
+            response = records._records
+            # The generator must not hold the response, or that cycle would keep each fetch's bytes in memory.
+            batches = self._batches(TopicPartition(*partition), response.data, response.parsed)
+            response.next_batch = batches.__next__
             records._consumer_record = lambda _, bundle: bundle
         super().__setitem__(partition, result)
 
-    def _batches(self, part: TopicPartition, response: "_Response") -> Iterator[Any]:
-        data, start = response.data, 0
+    def _batches(self, part: TopicPartition, data: bytes, parsed: MemoryRecords) -> Iterator[Any]:
+        start = 0
         while True:
-            batch = response.parsed.next_batch()
+            batch = parsed.next_batch()
             if not hasattr(batch, "last_offset_delta"):
                 raise BrokerError(f"The topic {part.topic} has messages in a format from before Kafka 0.11.")
             header, before = BatchHeader.at(data, start), self._positions.get(part, Position(0))

@@ -13,6 +13,7 @@ from loadkin.settings.clustering import ClusterSettings
 from loadkin.settings.forecasting import ForecastSettings
 from loadkin.settings.service import BrokerSettings, ServiceSettings, WebSettings
 from loadkin.settings.streaming import StreamSettings
+from loadkin.streams.memory import collect_seldom, tune_allocators
 from loadkin.web.asking import SIMULATED
 from loadkin.web.server import application, listening, stop_signal
 
@@ -45,7 +46,7 @@ def serve(
     if service.json_logs:
         _log_json()
 
-    from loadkin.streams.memory import tune_memory
+    tune_allocators()
     from loadkin.streams.worker import Worker
     from loadkin.web.intake import add_worker_routes
 
@@ -62,7 +63,7 @@ def serve(
             given_or_default(forecasting, ForecastSettings),
         )
         add_worker_routes(app, worker)
-        tune_memory()
+        collect_seldom()
         async with worker.running() as start, listening(app, service) as url:
             log.info("Serving on %s", url)
             if feed is not None:
