@@ -134,12 +134,13 @@ class _Findings:
                 self.note(
                     day, f"{actual.silent_share:.1%} of the actual load is an estimate for silent meters."
                 )
+        set_aside = str(workings.basis.recent.set_aside)
         for note in forecast.notes:
-            self.note(day, note)
+            self.note(day, note, "set aside" if note == set_aside else None)
 
-    def note(self, day: int, note: str) -> None:
-        """Notes that differ only in their numbers count as one."""
-        self._notes.setdefault(re.sub(r"\d[\d.,:-]*", "0", note), {})[day] = note
+    def note(self, day: int, note: str, kind: str | None = None) -> None:
+        """Notes of one `kind` count as one, and so do those that differ only in their numbers."""
+        self._notes.setdefault(kind or re.sub(r"\d[\d.,:-]*", "0", note), {})[day] = note
 
     def result(self, by_clusters: pl.DataFrame, days: int) -> Backtest:
         scored = pl.concat(self._scored, rechunk=True)

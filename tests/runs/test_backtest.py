@@ -9,6 +9,7 @@ import loadkin
 from loadkin.batch.archive.clusterings import read_clustering
 from loadkin.meters.clock import day_date
 from tests.forecasting.town import FIRST_DAY, town
+from tests.loads import MONDAY, homes
 from tests.runs.archive import latest_forecast
 
 DAY = FIRST_DAY + 58
@@ -161,3 +162,14 @@ def test_a_stored_clustering_does_not_publish_its_last_few_meters(make_store):
     result = loadkin.backtest(store, day_date(FIRST_DAY + 31), recluster_every=0)
     assert result.forecasts["day"].max() == day_date(FIRST_DAY + 33)
     assert "On 6 of 9 days: Too few meters had reported for a forecast." in result.notes
+
+
+def test_what_was_set_aside_on_many_days_is_one_note(make_store):
+    store, panel = make_store(), homes(20, 24)
+    panel.kwh[0, 17 * 48 + 5] = 16777.215
+    panel.kwh[1:4, 20 * 48 : 21 * 48] = 0
+    store.readings.append([panel.runs(0)])
+    settings = loadkin.ForecastSettings(model="simple")
+    notes = loadkin.backtest(store, day_date(MONDAY + 18), None, settings).notes
+    (note,) = (note for note in notes if "set aside" in note)
+    assert note.startswith("On 6 of 6 days")
