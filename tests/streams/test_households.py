@@ -133,6 +133,13 @@ def test_a_worker_screens_only_its_own_meters_and_finds_the_same_faults(make_sto
 
     writer, judged, screen = StateWriter(store, SETTINGS), set(), _core.screen
     writer.commit([day_of(panel.take(own), MONDAY + 27).runs(0)])
-    monkeypatch.setattr(_core, "screen", lambda kwh, *rest: judged.add(len(kwh)) or screen(kwh, *rest))
+
+    def counting(kwh, calendar, days, common, rulings):
+        # With every column crowded, it is only the sample that is searched for crowds.
+        if not common[1].all():
+            judged.add(len(kwh))
+        return screen(kwh, calendar, days, common, rulings)
+
+    monkeypatch.setattr(_core, "screen", counting)
     writer.kept(panel.stop)
     assert judged == {3}
