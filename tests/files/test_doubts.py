@@ -164,6 +164,15 @@ QUESTIONS = {
         {"value_column": "consumption", "unit": "kWh"},
         {"A": 24},
     ),
+    **{
+        f"{other} beside a load without its unit": (
+            table(f"meter,{other} (kWh),usage", lambda n: f"A,{n + 5},{n}"),
+            "or 'usage'.*--value-column",
+            {"value_column": "usage", "unit": "kWh"},
+            {"A": 6},
+        )
+        for other in ("Gaz", "Газ", "燃气")
+    },
     "a rating that sounds like export": (
         table("meter,kwh,solar_inverter_kw", lambda n: f"A,{n % 2},4", 48),
         "--value-column",
@@ -240,6 +249,7 @@ def test_a_question_and_its_answer(file, load, case):
         (table("m1,m2,m3", lambda n: "1 kWh,2 kWh,3 kWh"), {"m1": 4, "m2": 8, "m3": 12}),
         (table("A,B,C", lambda n: "1 kWh,2 kWh,3 kWh"), {"A": 4, "B": 8, "C": 12}),
         (table("meter,kwh,Solar (W/m2),Export limit kW", lambda n: f"A,1,{n},5"), {"A": 4}),
+        (table("meter,kWh,reading", lambda n: f"A,1,{100 + n}"), {"A": 4}),
         (table("meter,kwh,hdd", lambda n: f"A,1.125,1.{1 + n % 2}"), {"A": 4.5}),
         (table("meter,Last year kWh,Forecast kWh,Usage kWh", lambda n: "A,2,3,1"), {"A": 4}),
         (table("Annex 10 kWh,Annex 100 kWh", lambda n: "1,2"), {"Annex 10": 4, "Annex 100": 8}),

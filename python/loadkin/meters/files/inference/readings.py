@@ -100,8 +100,11 @@ def _load(found: dict[Sample, Name], draft: Draft, meter: str | None) -> None:
     # A name such as `pv_size_kw` or `eac_kwh` sounds like a reading, but its values are not.
     fixed = any(one.is_steady for one in where(lambda n: not (n.is_only_value or n.is_tariff)))
     fixed = fixed and not all(one.is_steady for one in rivals)
-    if fixed or len(kinds) < len(tariffs) or not all(label.is_tariff for label in tariffs):
-        keys = [repr(one.key) for one in (rivals if fixed else found)]
+    # kWh alone do not make `Gaz (kWh)` the load, beside a column that is called `usage`.
+    plain = any(n.is_only_value and not (n.unit or n.has("totals")) for n in rivals.values())
+    outbid = fixed or (plain and all(label.has_unknown_subject for label in found.values()))
+    if outbid or len(kinds) < len(tariffs) or not all(label.is_tariff for label in tariffs):
+        keys = [repr(one.key) for one in (rivals if outbid else found)]
         raise InputError(f"the load may be in {' or '.join(keys[:6])}. {WHICH}")
     for one, label in found.items():
         tariff = " ".join(label.words) if label.is_tariff else None

@@ -113,6 +113,12 @@ class Name:
         """It names a quantity and nothing else, so it is no meter's ID."""
         return self.is_value and self.has_only(OF_LOAD)
 
+    @property
+    def has_unknown_subject(self) -> bool:
+        """Beside a unit, it says only what the vocabulary lacks. `words` leaves other scripts out."""
+        unknown = not self.has_only(OF_LOAD) or any(c.isalpha() and not c.isascii() for c in self.text)
+        return unknown and not self.has("value import export generation tariff")
+
     @cached_property
     def is_tariff(self) -> bool:
         """It names the energy of one tariff, such as `Import T1 kWh`, and no meter."""
