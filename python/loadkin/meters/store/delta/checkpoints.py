@@ -73,12 +73,13 @@ def decode_checkpoint(data: bytes, version: int) -> State:
         raise ValueError("the checksum differs")
     parquet, state = pq.ParquetFile(pa.BufferReader(data), page_checksum_verification=True), State()
     if _OWN.items() <= (parquet.metadata.metadata or {}).items():
+        if not labelled:
+            raise ValueError("the checksum is missing")
         rows, later = parquet.read_row_group(0, use_threads=False), range(1, parquet.num_row_groups)
-        removed = parquet.read_row_groups(
-            later, ["remove.path", "remove.deletionTimestamp"], use_threads=False
-        )
 
         def retired() -> Change:
+            wanted = ["remove.path", "remove.deletionTimestamp"]
+            removed = parquet.read_row_groups(later, wanted, use_threads=False)
             times = zip(*(column.to_pylist() for column in removed.flatten().columns), strict=True)
             return Change(removed=dict(times), kept=change_of(_actions(rows.select(["remove"]))).kept)
 
