@@ -9,6 +9,7 @@ import pytest
 
 import loadkin
 from loadkin.api.forecast import forecast_run
+from loadkin.batch.archive.runs import current_run
 from loadkin.batch.features.rolling import Window, joined, read_features
 from loadkin.batch.jobs.cluster import cluster_store
 from loadkin.batch.population.screening import screened
@@ -170,5 +171,7 @@ def test_made_up_ids_take_no_state_and_the_metrics_say_what_was_set_aside(mornin
     morning.check()
     assert morning.service.metric("loadkin_households") == HOMES
     assert morning.service.ask("/v1/forecasts", b"").json["day"] == "2013-02-13"
-    zeros = wait_for(lambda: morning.service.metric("loadkin_set_aside_ratio", reason="zeros"), "the metric")
+    zeros = current_run(morning.store).trust.set_aside["zeros"]
     assert 0.002 < zeros < 0.02
+    # The gauge shows an earlier run until the worker next looks at the store.
+    wait_for(lambda: morning.service.metric("loadkin_set_aside_ratio", reason="zeros") == zeros, "the metric")
