@@ -1,5 +1,6 @@
 """The files of sources.toml, and files on other clocks, are right at once or after the options asked for."""
 
+import os
 import random
 import re
 import tomllib
@@ -138,6 +139,31 @@ def test_stored_readings_at_other_times_show_another_clock(file, make_store):
         import_readings(again, store)
     assert import_readings(again, store, ReadSettings(file_timezone="UTC")).tally.repeated == 96
     assert import_readings(file(written(row="A,{start:%F %T},{other}", **summer)[0]), store).tally.corrected
+
+
+@pytest.mark.parametrize("stamp", ["%FT%TZ", "%F %T"])
+@pytest.mark.parametrize("last", [False, True])
+def test_another_clock_shows_whichever_files_come_with_it(file, make_store, stamp, last):
+    store = make_store("Europe/London").location
+    summer = {"header": "meter,time,kwh", "day": date(2024, 7, 1), "minutes": 30}
+    import_readings(file(written(row="D,{start:%FT%TZ},{load}", **summer)[0]), store)
+    shifted = file(written(row="D,{start:%F %T},{load}", **summer)[0])
+    others = [
+        file(written(row=f"{meter},{{start:{stamp}}},{{load}}", **summer)[0], f"{meter}.csv")
+        for meter in "ABC"
+    ]
+    with pytest.raises(InputError, match=r"meter 'D'.*another clock"):
+        import_readings([*others, shifted] if last else [shifted, *others], store)
+
+
+def test_a_pipe_is_read_once_its_interval_is_given():
+    out, into = os.pipe()
+    os.write(into, written("meter,time,kwh", "A,{start:%FT%TZ},{load}", minutes=30)[0].encode())
+    os.close(into)
+    with pytest.raises(InputError, match=r"pipe.*--interval"):
+        read(f"/dev/fd/{out}", "UTC")
+    assert len(read(f"/dev/fd/{out}", "UTC", "30min")) == 96
+    os.close(out)
 
 
 @pytest.mark.parametrize("count", [2, 3, 30])

@@ -168,6 +168,16 @@ def test_inputs(file, text):
     assert frame["timestamp"].dt.hour().to_list() == [22, 23] * 2
 
 
+def test_the_most_series_may_come_in_several_files(file):
+    def table(day, series):
+        names = ",".join(f"s{number}" for number in range(series))
+        return file(f"time,{names}\n2024-06-{day}T00:00Z{',1' * series}\n", f"{day}.csv")
+
+    assert len(read_input_files([table(13, 100), table(14, 100)], None, "UTC").frame) == 200
+    with pytest.raises(InputError, match="more than 100 channels"):
+        read_input_files(table(15, 101), None, "UTC")
+
+
 def test_an_input_by_day_starts_at_local_midnight(file):
     frame = read_input_files(file("date,holiday\n2024-06-13,1\n"), None, "Europe/Paris").frame
     assert frame.rows() == [(datetime(2024, 6, 12, 22, tzinfo=UTC), "holiday", 1)]

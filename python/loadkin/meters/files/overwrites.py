@@ -50,8 +50,9 @@ def refuse_overwrites(runs: Runs, guesses: dict[Guess, list[str]], stored: Readi
             if guess == "address":
                 shared = (held & ~np.isnan(given)).sum(axis=1, keepdims=True)
                 replaced &= 2 * replaced.sum(axis=1, keepdims=True) > shared
-            if guess == "clock" and replaced.any():
-                replaced &= _are_shifted(given, panel.kwh, 14 * 3600 // stored.clock.step)[:, None]
+            if guess == "clock":
+                for row in np.flatnonzero(replaced.any(axis=1)):
+                    replaced[row] &= _is_shifted(given[row], panel.kwh[row], 14 * 3600 // stored.clock.step)
             if replaced.any():
                 row, slot = np.argwhere(replaced)[0]
                 raise InputError(
@@ -60,16 +61,14 @@ def refuse_overwrites(runs: Runs, guesses: dict[Guess, list[str]], stored: Readi
                 )
 
 
-def _are_shifted(given: Float32s, held: Float32s, most: int) -> Bools:
-    """Whether each meter's values are those that it holds up to `most` intervals earlier or later."""
-    padded = np.pad(held, ((0, 0), (most, most)), constant_values=np.nan)
-    gaps = np.abs(sliding_window_view(padded, held.shape[1], axis=1) - given[:, None])
-    equal, known = (gaps < 1e-4).sum(axis=2), np.isfinite(gaps).sum(axis=2)
+def _is_shifted(given: Float32s, held: Float32s, most: int) -> bool:
+    """Whether a meter's values are those that it holds up to `most` intervals earlier or later."""
+    padded = np.pad(held, most, constant_values=np.nan)
+    gaps = np.abs(sliding_window_view(padded, len(held)) - given)
+    equal, known = (gaps < 1e-4).sum(axis=1), np.isfinite(gaps).sum(axis=1)
     fits = (known >= 12) & (equal >= 0.9 * known)
     # Values that are steady, or that rise steadily, match at many shifts by chance.
-    varied = [len(np.unique(np.diff(row).round(4))) > 6 for row in given]
-    shifted: Bools = fits.any(axis=1) & ~fits[:, most] & varied
-    return shifted
+    return bool(fits.any()) and not fits[most] and len(np.unique(np.diff(given).round(4))) > 6
 
 
 def _protected(kwh: Float32s, guess: Guess) -> Bools:

@@ -1,9 +1,11 @@
 """The front door for readings: files and frames in, runs and an account out."""
 
+import os
 from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -176,6 +178,9 @@ class Source:
 
 def natural_minutes(inputs: Inputs, settings: ReadSettings | None, timezone: str) -> int:
     """The store interval that suits these files: their own, or the nearest that they fill exactly."""
+    for one in inputs if isinstance(inputs, list | tuple) else [inputs]:
+        if isinstance(one, str | os.PathLike) and Path(one).is_fifo():
+            raise InputError(f"{one} is a pipe, which can be read only once. Give --interval, such as 30min.")
     seconds = Source(inputs, settings, Clock(timezone, 30)).usual_seconds() or 1800
     if seconds in (60 * minutes for minutes in MINUTES):
         return seconds // 60

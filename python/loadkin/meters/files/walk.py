@@ -39,6 +39,8 @@ from loadkin.meters.files.state import ImportState
 from loadkin.settings.reading import FileSettings
 
 Item = Document | Sheet
+# This many of a table's meters are enough to compare its clock with the store's.
+_CLOCK_METERS = 3
 
 
 class Walk:
@@ -105,11 +107,14 @@ class Walk:
             account.begin(sheet.name, sheet.word)
             before = account.last_line
             days: Array | None = None if reader.timer.points else np.zeros(0, np.int64)
+            sample: set[int] = set()
             batches = reader.batches(*(one.index for one in suspects(draft)))
             for parsed in borne_out((self._parsed(reader, batch) for batch in batches), reader, draft):
                 account.unused |= dict.fromkeys(parsed.batch.new_columns)
                 rows = reader.rows(parsed)
                 days = None if days is None or "seconds" in rows else _with_days(days, rows["at"])
+                if reader.timer.assumed_zone and len(sample) < _CLOCK_METERS:
+                    sample.update(pl.Series(rows["meter"]).unique(maintain_order=True).head(_CLOCK_METERS))
                 yield rows
             if not reader.timer.stamps.timed and state.kind != "inputs":
                 raise _too_coarse(draft)
@@ -117,8 +122,7 @@ class Walk:
             state.daily_lines.extend([before + 1, account.last_line + 1])
         if reader.timer.assumed_zone:
             account.assumed_zone = True
-            # A few meters are enough to compare with the store.
-            state.guesses["clock"] = set(state.meters.ids[:3])
+            state.guesses.setdefault("clock", set()).update(state.meters.ids[meter] for meter in sample)
             account.note(
                 f"the times name no clock, so the store's was assumed: {state.timezone}. "
                 "If they are on another, give --file-timezone"

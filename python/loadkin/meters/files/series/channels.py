@@ -32,7 +32,7 @@ class Channels:
         """A column's name says that it is import, though it has the first channel."""
 
     def number(self, channel: Channel) -> int:
-        if len(self._numbers) > _MOST:
+        if channel not in self._numbers and len(self._numbers) > _MOST:
             raise InputError(f"The files name more than {_MOST} channels, the last being {channel.name!r}.")
         return self._numbers.setdefault(channel, len(self._numbers))
 
