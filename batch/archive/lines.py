@@ -98,10 +98,17 @@ def default_line(store: Store, as_of: datetime | None = None) -> str | None:
         pl.min("run"), pl.max("data_until"), pl.first("intraday", "settings"), days=pl.n_unique("day")
     )
     line, data_until = pl.col("line"), pl.col("data_until")
+    setting = pl.col("settings").str.json_path_match
+    trial = (
+        (setting("$.model") != "auto")
+        | setting("$.experts").is_not_null()
+        | setting("$.grouping").str.starts_with("groups ")
+        # A run from format 1 says so in its kind.
+        | setting("$.kind").str.ends_with(", own groups")
+    )
     ranked = lines.sort(
         "intraday",
-        (pl.col("settings").str.json_path_match("$.model") != "auto")
-        | line.str.contains(", (own groups|groups |with )"),
+        trial.fill_null(False),
         data_until.max() - data_until > pl.duration(days=_GIVEN_UP_DAYS),
         (line != "auto") & (pl.col("days") == 1),
         "run",

@@ -118,6 +118,16 @@ def test_no_trial_displaces_the_default_line(store, plain_first):
     assert_frame_equal(latest_forecast(store).frame(), plain)
 
 
+@pytest.mark.parametrize(
+    ("line", "groups", "default"),
+    [("pilot", halves(8), "auto"), ("desk, with margin", None, "desk, with margin")],
+)
+def test_a_trial_is_known_by_its_settings_whatever_its_name(store, line, groups, default):
+    forecast_days(store, [DAY, DAY + 1], groups=groups, model="auto", line=line)
+    loadkin.forecast(store, ForecastSettings(line="auto"))
+    assert default_line(store) == default
+
+
 def test_a_trial_of_a_day_far_ahead_does_not_displace_the_default_line(store):
     (first,) = loadkin.forecast(store)["timestamp"].dt.date().head(1)
     loadkin.forecast(store, ForecastSettings(quantiles=[0.5]), day=first + timedelta(days=12))
