@@ -33,10 +33,9 @@ class Status(Collector):
     cluster_meters: dict[int, int] = field(default_factory=dict)
     churn: float | None = None
     clustered_at: float | None = None
-    forecast_at: float | None = None
     scores: dict[str, float] = field(default_factory=dict)
     run: Run | None = None
-    """The current run of the service's own line, which `forecast_at` and `scores` are about too."""
+    """The current run of the service's own line, which `scores` is about too."""
     overdue_days: int = 0
     """Days after that run's which are due and have none."""
 
@@ -44,12 +43,13 @@ class Status(Collector):
         def age(since: float | None) -> float | None:
             return since and time.time() - since
 
+        forecast_at = self.run.made_at.timestamp() if self.run else None
         for name, value, meaning in (
             ("data_age_seconds", age(self.reported_until), "Age of the time that the readings have reached."),
             ("active_meters", self.active_meters, "Meters that reported in the 14 days before that time."),
             ("cluster_churn_ratio", self.churn, "Share of meters that moved at the last reclustering."),
             ("clustering_age_seconds", age(self.clustered_at), "Time since the last reclustering."),
-            ("forecast_age_seconds", age(self.forecast_at), "Time since the newest forecast was made."),
+            ("forecast_age_seconds", age(forecast_at), "Time since the newest forecast was made."),
             ("forecast_error_ratio", self.scores.get("wape"), "WAPE of the total over 7 days."),
             ("forecast_bias_ratio", self.scores.get("bias"), "Signed error of the total; + is too high."),
             ("forecast_coverage_ratio", self.scores.get("coverage"), "Share of load between q10 and q90."),

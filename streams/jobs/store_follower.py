@@ -35,8 +35,10 @@ class StoreFollower:
             self._status.cluster_meters = dict(zip(*(each.tolist() for each in sizes), strict=True))
             self._status.churn = float(clustering.moved.sum() / max((clustering.previous >= 0).sum(), 1))
             self._status.clustered_at = clustering_versions(self._store)["created_at"][-1].timestamp()
-        if self._changed(RUNS) and (run := current_run(self._store, line=self._line)):
-            self._status.run, self._status.forecast_at = run, run.made_at.timestamp()
+        # The health check goes by this run, so a read that fails is tried again at the next look.
+        if (version := self._store.table(RUNS).version()) != self._versions.get(RUNS.name):
+            self._status.run = current_run(self._store, line=self._line) or self._status.run
+            self._versions[RUNS.name] = version
         self._status.scores = {name: float(x) for name, x in (self._store.scratch.load(SCORES) or {}).items()}
 
     def _look_at_readings(self, own: Commit | None) -> None:
