@@ -46,7 +46,7 @@ class Status(Collector):
         forecast_at = self.run.made_at.timestamp() if self.run else None
         for name, value, meaning in (
             ("data_age_seconds", age(self.reported_until), "Age of the time that the readings have reached."),
-            ("active_meters", self.active_meters, "Meters that reported in the 14 days before that time."),
+            ("active_meters", self.active_meters, "Meters that reported lately, or whose feed has failed."),
             ("cluster_churn_ratio", self.churn, "Share of meters that moved at the last reclustering."),
             ("clustering_age_seconds", age(self.clustered_at), "Time since the last reclustering."),
             ("forecast_age_seconds", age(forecast_at), "Time since the newest forecast was made."),
