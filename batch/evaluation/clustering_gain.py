@@ -64,7 +64,7 @@ def error_by_clusters(
         )
 
     # A meter without features goes with the largest super-consumer.
-    consumer = np.full(len(recent.meters), pool.consumers.sizes.argmax())
+    consumer = np.full(len(recent), pool.consumers.sizes.argmax())
     rows = recent.rows_of(pool.meters)
     known = (rows >= 0) & ~pool.placed
     consumer[rows[known]] = pool.consumers.labels[known]

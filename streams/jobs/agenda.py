@@ -30,7 +30,7 @@ _REST = 10
 class Task:
     due: Due
     versions: Versions
-    """Of the store when it fell due."""
+    """Of the store when it fell due. A reclustering has only that of the readings."""
     history: int = 0
     """For a reclustering, the slots of readings before its origin."""
 
@@ -69,13 +69,13 @@ class Agenda:
         if not (complete := self._completion.complete) or not self._streaming.triggers or self._aggregates:
             return None
         with self._lock:
-            versions, origin = current_versions(self._store), self._schedule.origin(complete.day)
+            versions = Versions(readings=self._store.readings.snapshot().version)
+            origin = self._schedule.origin(complete.day)
             clustered_day, clustered = self._clustered()
             due = replace(due_on(self._streaming, complete.day, origin, clustered_day), forecast=False)
             outgrown = complete.active > _GROWTH * clustered
             if (last := self._reclustering) and last.complete.day == complete.day:
-                readings_only = Versions(readings=versions.readings)
-                if not self._ripe(last.changes, readings_only, now):
+                if not self._ripe(last.changes, versions, now):
                     return None
                 # Meters that began after the origin count as active too, and no repeat would take them in.
                 outgrown &= complete.active > _GROWTH_SINCE_ATTEMPT * last.complete.active
@@ -122,7 +122,7 @@ class Agenda:
                     # The day's last update rests on what this run has just replaced.
                     self._updated = 0
             elif complete := self._completion.complete:
-                changes = Changes(due.origin, Versions(readings=task.versions.readings), not_before)
+                changes = Changes(due.origin, task.versions, not_before)
                 self._reclustering = _Reclustering(replace(complete, day=due.day), task.history, changes)
 
     def owed(self, now: float) -> list[int]:

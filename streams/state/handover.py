@@ -10,8 +10,8 @@ from uuid import uuid4
 import numpy as np
 
 from loadkin.batch.features.rolling import Features, Window, joined
-from loadkin.batch.population.screening import screened
 from loadkin.meters.store import Store
+from loadkin.meters.store.schemas.exclusions import EXCLUSIONS
 from loadkin.settings.clustering import ClusterSettings
 from loadkin.streams.state.writer import Kept, StateWriter
 
@@ -42,7 +42,7 @@ class Handover:
 
     def answer(self, request: Request, writer: StateWriter, partitions: Collection[int]) -> None:
         """The features go under the first partition, and an empty file under each other."""
-        exclusions = screened(self._store).exclusions_version
+        exclusions = self._store.table(EXCLUSIONS).version()
         kept, (first, *others) = writer.kept(request.origin), sorted(partitions)
         fields = kept.features and {
             "meters": np.frombuffer("\n".join(kept.features.meters).encode(), np.uint8),
@@ -64,7 +64,7 @@ class Handover:
         for partition in range(partitions):
             self._scratch.delete(request.file(partition))
         kept, shares = Kept(self._store.readings.snapshot(), None), []
-        basis = self._basis(request, kept, screened(self._store, kept.readings).exclusions_version)
+        basis = self._basis(request, kept, self._store.table(EXCLUSIONS).version())
         taken: set[str] = set()
         for answer in answers:
             if not answer or not answer["meters"].size or answer["basis"] != basis:

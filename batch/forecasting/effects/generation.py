@@ -39,8 +39,12 @@ _Shapes = dict[str, NDArray[np.floating]]
 def generation_regressors(weather: Weather, found: Capacities) -> list[Regressor]:
     constants, kinds = weather.history.priors.constants["generation"], []
     if found.solar is not None and found.lag is not None:
-        kinds.append((SOLAR, found.solar, _solar(weather, found.lag), constants["solar_spread"]))
-        kinds.append((SOLAR, found.solar, _cloudless(weather, found.lag), 0))
+        ghi, observed = (
+            _delayed(each.clip(0) / 1000, found.lag)
+            for each in (weather.values["ghi"], weather.history.weather["ghi"].observed)
+        )
+        kinds.append((SOLAR, found.solar, _solar(weather, ghi, observed), constants["solar_spread"]))
+        kinds.append((SOLAR, found.solar, _cloudless(weather, ghi, observed), 0))
     if found.wind is not None and (height := weather.first_of("wind_100m_ms", "wind_ms")):
         kinds.append((TURBINES, found.wind, _wind(weather, height), constants["wind_spread"]))
     unfitted = weather.history.priors.coefficients["set"]
@@ -51,13 +55,13 @@ def generation_regressors(weather: Weather, found: Capacities) -> list[Regressor
     ]
 
 
-def _solar(weather: Weather, lag: Float32s) -> _Shapes:
+def _solar(weather: Weather, ghi: Float32s, observed: Float32s) -> _Shapes:
     history, values, sun = weather.history, weather.values, weather.history.calendar.sun
-    clear, ghi = clear_sky(sun), _delayed(values["ghi"].clip(0) / 1000, lag)
+    clear = clear_sky(sun)
     clearness = np.minimum(ghi / (clear + _TWILIGHT), _CLEAREST)
     of_day, as_observed = (
         np.minimum(each.sum(axis=2, keepdims=True) / (clear.sum(axis=1, keepdims=True) + 1e-3), _CLEAREST)
-        for each in (ghi, _delayed(history.weather["ghi"].observed.clip(0) / 1000, lag))
+        for each in (ghi, observed)
     )
     nearby = smoother(history.slots, _CLOUD_HOURS)
     shapes: _Shapes = {
@@ -80,12 +84,9 @@ def _solar(weather: Weather, lag: Float32s) -> _Shapes:
     return shapes
 
 
-def _cloudless(weather: Weather, lag: Float32s) -> _Shapes:
+def _cloudless(weather: Weather, ghi: Float32s, observed: Float32s) -> _Shapes:
     """Signs that a sky is quite clear. Modelled irradiance hardly tells that from broken cloud."""
-    history, values = weather.history, weather.values
-    ghi, brightest = (
-        _delayed(each.clip(0) / 1000, lag) for each in (values["ghi"], history.weather["ghi"].observed)
-    )
+    history, values, brightest = weather.history, weather.values, observed
     # By doubling, this is the highest at each time of day over the 16 days before.
     for days in (1, 2, 4, 8):
         brightest = np.maximum(brightest, earlier(brightest, days))

@@ -39,10 +39,10 @@ def read_weather(store: Store, where: pl.Expr | None = None) -> pl.DataFrame:
     )
 
 
-def read_inputs(store: Store) -> pl.DataFrame:
+def read_inputs(store: Store, where: pl.Expr | None = None) -> pl.DataFrame:
     """The last value sent for each name, time and issue, in the order of `read_weather`."""
     keys = ["name", "timestamp", "issued_at"]
-    rows = store.table(INPUTS).read().sort(*keys, "received_at", nulls_last=True, maintain_order=True)
+    rows = store.table(INPUTS).read(where).sort(*keys, "received_at", nulls_last=True, maintain_order=True)
     return rows.unique(keys, keep="last", maintain_order=True)
 
 

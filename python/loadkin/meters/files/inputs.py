@@ -104,8 +104,10 @@ def _json(item: Document, layout: Layout, lines: list[str], note: Callable[[str]
         return [open_meteo.open_meteo_sheet(item.name, content, path, note)]
     if isinstance(content, dict) and content.get("error") is True:
         raise InputError(f"it is a server's error, and holds no data: {str(content.get('reason'))[:200]!r}")
-    # An object with no table in it is one row.
-    content = content if json_document.table_paths(content) else [content]
-    paths = [path] if path else json_document.table_paths(content)[:50]
+    if not (paths := json_document.table_paths(content)):
+        # An object with no table in it is one row.
+        content = [content]
+        paths = json_document.table_paths(content)
+    paths = [path] if path else paths[:50]
     names = [f"{item.name} [{each}]" if len(paths) > 1 else item.name for each in paths]
     return [json_document.json_sheet(name, content, each) for name, each in zip(names, paths, strict=True)]

@@ -37,7 +37,7 @@ def read_day_weather(store: Store, run: Run, day: int) -> DayWeather:
     first, stop = (clock.time(clock.midnight(day + days)) for days in (-2, 3))
     near = pl.col("timestamp").is_between(first, stop)
     rows = read_weather(store, near)
-    records = Records.of(rows, read_inputs(store).filter(near))
+    records = Records.of(rows, read_inputs(store, near))
 
     def in_time(record: Record) -> Bools:
         """The forecasts that were issued by the run's issue time, or else by the time that it was made."""
