@@ -39,9 +39,14 @@ def series_rows(forecast: Forecast, members: Members, content: str) -> pl.DataFr
     return rows.select(pl.col(name).cast(kind) for name, kind in RUN_SERIES.schema.items())
 
 
+def of_run(run: Run) -> pl.Expr:
+    """Picks a run's rows."""
+    return (pl.col("day") == day_date(run.day)) & (pl.col("content") == run.content)
+
+
 def read_forecast(store: Store, run: Run, series: Sequence[str] | int | None = None) -> Forecast:
     """The run's numbers. `series` names those that are wanted, or says how many from the first."""
-    where = (pl.col("day") == day_date(run.day)) & (pl.col("content") == run.content)
+    where = of_run(run)
     if isinstance(series, int):
         where &= pl.col("position") < series
     elif series is not None:

@@ -8,7 +8,7 @@ from loadkin.arrays import Bools, Int32s, Int64s
 from loadkin.batch.clustering.chunks import Pool
 from loadkin.batch.clustering.identity import match_labels
 from loadkin.batch.clustering.names import EQUIPMENT, Portrait, cluster_names, kind_of
-from loadkin.batch.clustering.result import NEVER, Clustering, at_rows, cluster_medians, nearest_centre
+from loadkin.batch.clustering.result import NEVER, Clustering, cluster_medians, nearest_centre
 from loadkin.batch.clustering.rounds import pool_chunks
 from loadkin.batch.clustering.second_stage import mean_between
 from loadkin.batch.clustering.super_consumers import second_stage, sum_rows
@@ -17,6 +17,7 @@ from loadkin.batch.features.rolling import Features, Window
 from loadkin.batch.features.temperature import Celsius
 from loadkin.batch.features.traits import SIGNS, TRAITS
 from loadkin.batch.features.weekly import LEAST_PRESENT
+from loadkin.batch.population.meter_lists import at_rows
 from loadkin.meters.panel import Readings
 from loadkin.meters.store.scratch import Scratch
 from loadkin.settings.clustering import ClusterSettings
@@ -190,7 +191,7 @@ def _clustered(
 def _held(previous: Clustering, rows: Int32s, pool: Pool, origin: int) -> Clustering:
     """The same clusters for the meters now active. The few that report would not stand for the silent."""
     consumers, old = pool.consumers, at_rows(previous.labels, rows, -1)
-    nearest = np.append(previous.nearest(consumers.shapes), np.int32(-1))[consumers.labels]
+    nearest = at_rows(previous.nearest(consumers.shapes), consumers.labels, -1)
     nearest[pool.placed] = previous.nearest(pool.featureless)
     labels = np.where(old < 0, nearest, old)
     kept = np.flatnonzero(np.isin(previous.ids, labels))

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -11,15 +11,13 @@ import polars as pl
 from loadkin.arrays import Bools, Float32s, Float64s, Int32s
 from loadkin.batch.features.traits import TRAITS
 from loadkin.batch.population.groups import Groups
-from loadkin.batch.population.meter_lists import places_in
+from loadkin.batch.population.meter_lists import PerMeter, at_rows, places_in
 from loadkin.batch.population.recent import Recent, require_enough, unit_shapes
 
 NEVER = -(2**31)
 """In place of a day."""
 # About the variance of homes' unit shapes along the line between two centres.
 _SHAPE_VARIANCE = 0.005
-
-PerMeter = TypeVar("PerMeter", Bools, Int32s)
 
 
 @dataclass(frozen=True)
@@ -144,11 +142,6 @@ class Clustering:
         clusters = pl.DataFrame({"cluster": self.ids, "name": self.names, "meters": self.sizes.astype(int)})
         medians = cluster_medians(self.labels, [self.traits], TRAITS, self.min_size)
         return clusters.join(medians, "cluster", "left", maintain_order="left")
-
-
-def at_rows(values: PerMeter, rows: Int32s, absent: int) -> PerMeter:
-    """`values[rows]`, with `absent` for row -1."""
-    return np.append(values, values.dtype.type(absent))[rows]
 
 
 def cluster_medians(

@@ -17,6 +17,7 @@ from loadkin.batch.clustering.second_stage import MOST_CLUSTERS, SecondStage
 from loadkin.batch.clustering.warm_start import memberships
 from loadkin.batch.clustering.wer import wer_distances
 from loadkin.batch.features.energies import wavelet_energies
+from loadkin.batch.population.meter_lists import at_rows
 from loadkin.settings.clustering import ClusterSettings
 
 # The typical distance that WER adds to that of the points, and that it has where it stands alone.
@@ -64,7 +65,7 @@ class SuperConsumers:
         """Add up the super-consumers of each group."""
         curves, shapes, points = (sum_rows(rows, groups) for rows in (self.curves, self.shapes, self.points))
         curves[:, np.isnan(self.curves).any(axis=0)] = np.nan
-        labels = np.append(groups, np.int32(-1))[self.labels]
+        labels = at_rows(groups, self.labels, -1)
         return replace(self, curves=curves, shapes=shapes, points=points, leaders=leaders, labels=labels)
 
     def as_one(self, shapes: Float32s) -> "SuperConsumers":

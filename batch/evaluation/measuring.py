@@ -9,7 +9,7 @@ import polars as pl
 
 from loadkin.arrays import Bools, Float64s, Int64s
 from loadkin.batch.archive.groupings import Members, read_grouping
-from loadkin.batch.archive.run_series import read_forecast
+from loadkin.batch.archive.run_series import of_run, read_forecast
 from loadkin.batch.archive.runs import Run
 from loadkin.batch.evaluation.actual import actual_load
 from loadkin.batch.population.completeness import reported_until
@@ -68,8 +68,9 @@ class Measurer:
         return self._kept(run) is not None
 
     def rows(self, run: Run, series: Chosen) -> pl.DataFrame:
-        of_run = (pl.col("day") == day_date(run.day)) & (pl.col("content") == run.content)
-        listed = self._store.table(RUN_SERIES).read(of_run, ["position", "series", "meters"]).sort("position")
+        listed = (
+            self._store.table(RUN_SERIES).read(of_run(run), ["position", "series", "meters"]).sort("position")
+        )
         if listed.is_empty():
             # Its numbers were lost with a damaged file.
             return pl.DataFrame(schema=OUTCOME_SCHEMA)
@@ -148,12 +149,12 @@ class Measurer:
         if there are at least `fewest` of them.
         """
         names, register = members.groups.names, self._register.on(run.day)
-        supplied, left = (set(register.filter(on_supply=state)["meter_id"]) for state in (True, False))
+        supplied, left = (register.filter(on_supply=state)["meter_id"].implode() for state in (True, False))
         labels, rows = np.full(len(recent), -1, np.int32), recent.rows_of(members.meters)
         labels[rows[rows >= 0]] = members.groups.labels[rows >= 0]
-        leavers = np.array([meter in left for meter in members.meters], bool)
+        leavers = members.meters.is_in(left).to_numpy()
         change = -np.bincount(members.groups.labels[leavers], minlength=len(names))
-        joiners = [row for row in np.flatnonzero(labels < 0).tolist() if recent.meters[row] in supplied]
+        joiners = np.flatnonzero((labels < 0) & recent.meter_ids.is_in(supplied).to_numpy())
         if len(joiners) >= fewest:
             labels[joiners], change = len(names), np.append(change, len(joiners))
             names = [*names, BETWEEN_LEVELS.join("\0" for _ in members.groups.levels)]

@@ -20,7 +20,8 @@ from loadkin.batch.forecasting.result import by_series, joined
 from loadkin.batch.forecasting.summary import read_ratings, summarize
 from loadkin.batch.jobs.doubtful_register import mark_doubtful_register
 from loadkin.batch.jobs.order import Order
-from loadkin.batch.jobs.target import origin_now, reached_by
+from loadkin.batch.jobs.target import origin_now
+from loadkin.batch.population.completeness import reached_by
 from loadkin.batch.population.groups import Groups
 from loadkin.batch.population.kept_sums import KeptSums
 from loadkin.batch.population.recent import Recent, require_enough

@@ -4,10 +4,9 @@ from datetime import date, datetime, timedelta
 
 from loadkin.batch.calendar.schedule import Schedule
 from loadkin.batch.forecasting.result import Forecast
-from loadkin.batch.population.completeness import SLACK_MINUTES, reported_until
+from loadkin.batch.population.completeness import first_open_day
 from loadkin.errors import NotEnoughDataError, SettingError
 from loadkin.meters.clock import Clock, day_date, day_number
-from loadkin.meters.panel import Readings
 from loadkin.settings.forecasting import DataLimits, parse_date
 
 LONGEST_LEAD_DAYS = 31
@@ -24,23 +23,16 @@ def named_day(day: date | str, clock: Clock) -> int:
     return day_number(given)
 
 
-def reached_by(readings: Readings) -> int:
-    """The slot up to which enough meters have reported to estimate the rest."""
-    if (reached := reported_until(readings)) is None:
-        raise NotEnoughDataError("The store has no readings yet. Add some with `loadkin import`.")
-    return reached
-
-
 def due_day(schedule: Schedule, reached: int) -> int:
     """The last day whose origin the readings have reached. A day that is all but complete counts as whole."""
     if not schedule.settings.intraday:
-        reached = max(reached, schedule.clock.midnight(_first_open_day(reached, schedule.clock)))
+        reached = max(reached, schedule.clock.midnight(first_open_day(reached, schedule.clock)))
     return schedule.due_day(reached)
 
 
 def under_way(day: int, reached: int, clock: Clock) -> bool:
     """Whether the readings end inside `day`, and before its last hours."""
-    return clock.midnight(day) < reached and _first_open_day(reached, clock) == day
+    return clock.midnight(day) < reached and first_open_day(reached, clock) == day
 
 
 def origin_now(schedule: Schedule, day: int, reached: int) -> int:
@@ -84,7 +76,3 @@ def check_limits(forecast: Forecast, limits: DataLimits) -> None:
         ]
     if faults:
         raise NotEnoughDataError(f"No forecast for {day_date(forecast.day)}. {' '.join(faults)}")
-
-
-def _first_open_day(reached: int, clock: Clock) -> int:
-    return clock.day_of(reached + SLACK_MINUTES // clock.minutes)

@@ -153,9 +153,18 @@ def _quorum(meters: int) -> float:
     return max(_QUORUM * meters, 2 if meters > 2 else 1)
 
 
+def reached_by(readings: Readings) -> int:
+    """The slot up to which enough meters have reported to estimate the rest."""
+    if (reached := reported_until(readings)) is None:
+        raise NotEnoughDataError("The store has no readings yet. Add some with `loadkin import`.")
+    return reached
+
+
+def first_open_day(reached: int, clock: Clock) -> int:
+    """The local day after the last that is complete, or all but complete, at a slot."""
+    return clock.day_of(reached + SLACK_MINUTES // clock.minutes)
+
+
 def next_day(readings: Readings) -> int:
     """The local day after the last one that enough meters have all but completed."""
-    reached = reported_until(readings, all_but=True)
-    if reached is None:
-        raise NotEnoughDataError("The store has no readings yet. Add some with `loadkin import`.")
-    return readings.clock.day_of(reached)
+    return first_open_day(reached_by(readings), readings.clock)

@@ -8,12 +8,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
-from loadkin.arrays import Bools, Float64s, Int32s, Int64s
+from loadkin.arrays import Bools, Float64s, Int32s, Int64s, stretches
 from loadkin.batch.population import chunks
 from loadkin.batch.population.adding import Added, Errand, add_up
 from loadkin.batch.population.completeness import ACTIVE_DAYS
 from loadkin.batch.population.executor import Executor
 from loadkin.batch.population.groups import Groups
+from loadkin.batch.population.meter_lists import at_rows
 from loadkin.batch.population.recent import Recent
 from loadkin.batch.population.salvage import salvage
 from loadkin.batch.population.screening import UNSETTLED_DAYS, Screened
@@ -70,7 +71,7 @@ class KeptSums:
         add, count = partial(add_up, readings, len(groups.names), run), len(groups.names)
         rows, before = recent.rows_of(self._meters), np.full(len(recent), -1, np.int32)
         before[rows[rows >= 0]] = self._labels[rows >= 0]
-        going = (self._labels >= 0) & (np.append(groups.labels, np.int32(-1))[rows] != self._labels)
+        going = (self._labels >= 0) & (at_rows(groups.labels, rows, -1) != self._labels)
         coming = np.where(groups.labels != before, groups.labels, np.int32(-1))
 
         # Kept sums have the meters that have left in them, and an errand's sums do not.
@@ -82,7 +83,7 @@ class KeptSums:
             valid[-len(fresh) :], kept[-len(fresh) :] = True, False
             observed[:, -len(fresh) :] = errand.added.load
             known_gaps += errand.added.gaps
-        for low, high in _stretches(kept) + first:
+        for low, high in stretches(kept) + first:
             part = observed[:, low - first : high - first]
             part += self._observed[:, low - self._first : high - self._first]
             part -= add(self._meters, np.where(rows < 0, self._labels, -1), range(low, high)).load
@@ -91,12 +92,12 @@ class KeptSums:
         gaps = [staying[~going[staying[:, 0]]] for staying in known_gaps]
         for staying in gaps:
             staying[:, 0] = rows[staying[:, 0]]
-        for low, high in _stretches(valid) + first:
+        for low, high in stretches(valid) + first:
             slots, part = range(low, high), observed[:, low - first : high - first]
             part -= add(self._meters, np.where(going & (rows >= 0), self._labels, -1), slots).load
             part += (added := add(recent.meter_ids, coming, slots)).load
             gaps += added.gaps
-        for low, high in _stretches(~valid) + first:
+        for low, high in stretches(~valid) + first:
             added = add(recent.meter_ids, groups.labels, range(low, high))
             observed[:, low - first : high - first] = added.load
             gaps += added.gaps
@@ -146,11 +147,6 @@ class KeptSums:
 def _settled(readings: Readings) -> int:
     """The first slot whose verdict a longer view could still change."""
     return readings.clock.midnight(readings.clock.day_of(readings.span.stop) - UNSETTLED_DAYS)
-
-
-def _stretches(chosen: Bools) -> Int64s:
-    """Rows of (first, stop) for each stretch of `True`."""
-    return np.flatnonzero(np.diff(chosen, prepend=False, append=False)).reshape(-1, 2)
 
 
 def _joined(gaps: Int64s) -> Int64s:

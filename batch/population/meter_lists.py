@@ -1,12 +1,16 @@
 """Look-ups in lists of meter IDs that may be millions long."""
 
+from typing import TypeVar
+
 import numpy as np
 import polars as pl
 
-from loadkin.arrays import Int32s
+from loadkin.arrays import Bools, Int32s
 from loadkin.meters.buckets import buckets_of
 
 _IDS_AT_ONCE = 50_000
+
+PerMeter = TypeVar("PerMeter", Bools, Int32s)
 
 
 def places_in(meters: pl.Series, wanted: pl.Series | list[str]) -> Int32s:
@@ -27,6 +31,11 @@ def places_in(meters: pl.Series, wanted: pl.Series | list[str]) -> Int32s:
         if np.array_equal((meters.gather(places) == asked).to_numpy(), found):
             return np.where(found, places, np.int32(-1))
         seed += 1
+
+
+def at_rows(values: PerMeter, rows: Int32s, absent: int) -> PerMeter:
+    """`values[rows]`, with `absent` for row -1."""
+    return np.append(values, values.dtype.type(absent))[rows]
 
 
 def buckets_in(meters: pl.Series) -> Int32s:

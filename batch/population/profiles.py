@@ -12,7 +12,7 @@ from loadkin.batch.population.adding import Added, Adder, Errand
 from loadkin.batch.population.chunks import Chunk, by_chunk
 from loadkin.batch.population.completeness import ACTIVE_DAYS
 from loadkin.batch.population.executor import Executor
-from loadkin.batch.population.meter_lists import places_in
+from loadkin.batch.population.meter_lists import at_rows, places_in
 from loadkin.meters.panel import Readings
 
 # How many meters show how the weeks of a silent meter's last readings ran, beside the present ones.
@@ -51,7 +51,7 @@ def read_profiles(
     frame, work = meters.to_frame("meter_id"), partial(_read_chunk, stop=stop, few=few)
     if errand:
         numbers = places_in(errand.meters, meters)
-        frame = frame.with_columns(label=np.append(errand.labels, np.int32(-1))[numbers], number=numbers)
+        frame = frame.with_columns(label=at_rows(errand.labels, numbers, -1), number=numbers)
         work = partial(work, sums_of=(len(errand.added.load), errand.added.slots))
     for part, added in by_chunk(work, readings, frame, run):
         if errand and added:

@@ -20,6 +20,7 @@ from loadkin import _core
 from loadkin.arrays import Bools, Float32s, Int64s
 from loadkin.batch.population.completeness import ACTIVE_DAYS
 from loadkin.batch.population.groups import Groups
+from loadkin.batch.population.meter_lists import at_rows
 from loadkin.batch.population.recent import Recent
 from loadkin.batch.population.screening import Screened
 from loadkin.batch.population.screening.report import REASONS, code_of
@@ -75,7 +76,7 @@ def salvage(readings: Screened, recent: Recent, groups: Groups, slots: range) ->
 def _worth_reading(findings: pl.DataFrame, recent: Recent, groups: Groups, clock: Clock) -> pl.DataFrame:
     """The findings in those groups that lose a notable share of a day's load to them."""
     rows = findings["row"].to_numpy()
-    grouped = np.append(groups.labels, -1)[rows] >= 0
+    grouped = at_rows(groups.labels, rows, -1) >= 0
     findings, rows = findings.filter(grouped), rows[grouped]
     days = (findings["stop"] - findings["first"]).to_numpy() / clock.slots_per_day
     lost = np.bincount(groups.labels[rows], days * recent.sizes[rows], len(groups.names))

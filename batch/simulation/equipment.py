@@ -47,7 +47,7 @@ class Equipment:
     def _car(self, homes: Households) -> Float64s:
         """It charges on two to four nights a week, from around midnight, for one to five hours."""
         # A night belongs to the day on which it ends, and its hours are counted from that day's midnight.
-        lengths = np.diff([self.clock.midnight(day) for day in range(self.days.start, self.days.stop + 1)])
+        lengths = np.diff(self.clock.midnights(self.days))
         evening = self._hours >= 12
         night = np.repeat(np.arange(len(self.days)), lengths) + evening
         hour, step = self._hours - 24 * evening, self.clock.minutes / 60

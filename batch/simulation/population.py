@@ -79,7 +79,7 @@ class Population:
         """Blocks of bounded size, by default of all homes and days. A silent meter has a row of NaN."""
         (first_day, stop_day), clock = self._days(first_day, stop_day), self.clock
         dates = range(first_day, stop_day)
-        midnights = np.array([clock.midnight(day) for day in range(first_day, stop_day + 1)])
+        midnights = clock.midnights(range(first_day, stop_day))
         first, stop = int(midnights[0]), int(midnights[-1])
         days = np.stack([np.array(dates), days_off(dates, self.holidays), np.diff(midnights)], axis=1)
         equipment = Equipment(clock, dates, self._climate)

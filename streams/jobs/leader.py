@@ -8,7 +8,8 @@ from datetime import date
 
 from loadkin.batch.archive.saving import Saved
 from loadkin.batch.calendar.schedule import Schedule
-from loadkin.batch.jobs.target import due_day, named_day, reached_by
+from loadkin.batch.jobs.target import due_day, named_day
+from loadkin.batch.population.completeness import reached_by
 from loadkin.batch.population.screening import screened
 from loadkin.errors import NotEnoughDataError
 from loadkin.meters.clock import day_date

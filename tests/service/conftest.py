@@ -3,7 +3,9 @@ from contextlib import closing
 import pytest
 from kafka import KafkaAdminClient
 
+from loadkin.meters.store import Store
 from tests.service.broker import Broker
+from tests.service.processes import Service
 
 
 @pytest.fixture(scope="session")
@@ -16,3 +18,11 @@ def broker(tmp_path_factory):
 def admin(broker):
     with closing(KafkaAdminClient(bootstrap_servers=broker.address)) as client:
         yield client
+
+
+@pytest.fixture(scope="module")
+def service(tmp_path_factory):
+    store = Store.create(tmp_path_factory.mktemp("store"), "Europe/London")
+    with Service(store, "--no-triggers") as running:
+        running.store = store
+        yield running

@@ -20,7 +20,6 @@ from loadkin.batch.archive.clusterings import read_clustering
 from loadkin.meters.panel import PanelReadings, long_frame
 from loadkin.meters.portfolio.register import Register
 from loadkin.meters.runs import now_micros
-from loadkin.meters.store import Store
 from loadkin.meters.store.schemas.clusters import CLUSTERINGS
 from loadkin.meters.store.schemas.service import FEED, JOINERS, REJECTED
 from loadkin.meters.weather import read_inputs, read_weather
@@ -31,14 +30,6 @@ from tests.service.processes import Service, encoded
 
 GOOD = {"meter_id": "A1", "timestamp": "2024-03-04T00:00:00Z", "kwh": 0.5}
 SLOT = LONDON.midnight(MONDAY)
-
-
-@pytest.fixture(scope="module")
-def service(tmp_path_factory):
-    store = Store.create(tmp_path_factory.mktemp("store"), "Europe/London")
-    with Service(store, "--no-triggers") as running:
-        running.store = store
-        yield running
 
 
 def send_days(service, panel, first, stop, folder, cli, *options):

@@ -8,13 +8,12 @@ from contextlib import ExitStack
 
 import pytest
 
-from loadkin.meters.store import Store
 from loadkin.settings.service import WebSettings
 from loadkin.web import server
 from loadkin.web.intake import MAX_BYTES
 from tests.loads import held
 from tests.service.broker import certificate, wait_for
-from tests.service.processes import Service, encoded
+from tests.service.processes import encoded
 
 GOOD = {"meter_id": "A1", "timestamp": "2024-03-04T00:00:00Z", "kwh": 0.5}
 HEAD = f"POST /v1/readings HTTP/1.1\r\nHost: localhost\r\nContent-Length: {MAX_BYTES}\r\n\r\n".encode()
@@ -22,12 +21,9 @@ DESCRIPTORS = 256
 
 
 @pytest.fixture(scope="module")
-def service(tmp_path_factory):
-    store = Store.create(tmp_path_factory.mktemp("store"), "Europe/London")
-    with Service(store, "--no-triggers") as running:
-        resource.prlimit(running.process.pid, resource.RLIMIT_NOFILE, (DESCRIPTORS, DESCRIPTORS))
-        running.store = store
-        yield running
+def service(service):
+    resource.prlimit(service.process.pid, resource.RLIMIT_NOFILE, (DESCRIPTORS, DESCRIPTORS))
+    return service
 
 
 def test_requests_past_the_limits_are_refused_whole(service):

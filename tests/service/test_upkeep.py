@@ -6,26 +6,16 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import polars as pl
-import pytest
 
 from loadkin.api.upkeep import forget
-from loadkin.meters.store import Store
 from loadkin.meters.store.schemas.register import REGISTER
 from loadkin.meters.store.schemas.service import REJECTED
 from loadkin.streams.intake.rejects import delete_old_rows
 from tests.loads import held
 from tests.service.broker import wait_for
-from tests.service.processes import Service, encoded
+from tests.service.processes import encoded
 
 DAY = {"meter_id": "A1", "timestamp": "2024-03-04T00:00:00Z", "kwh": [0.5] * 48}
-
-
-@pytest.fixture(scope="module")
-def service(tmp_path_factory):
-    store = Store.create(tmp_path_factory.mktemp("store"), "Europe/London")
-    with Service(store, "--no-triggers") as running:
-        running.store = store
-        yield running
 
 
 def test_an_erased_meter_leaves_memory_and_is_not_stored_again(service):

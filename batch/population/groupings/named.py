@@ -9,6 +9,7 @@ from loadkin.batch.population.groupings.pooling import POOLED, distinct_rows, po
 from loadkin.batch.population.groups import BETWEEN_LEVELS, Groups
 from loadkin.batch.population.recent import Recent, require_enough
 from loadkin.errors import InputError
+from loadkin.phrases import first_few
 
 OTHER = "other"
 MOST_GROUPS = 100_000
@@ -33,11 +34,10 @@ def named_groups(levels: pl.DataFrame, prefixes: Sequence[str], recent: Recent, 
     for own, column, before, after in zip(names, levels, given.T, codes.T, strict=True):
         if lacking := column.null_count():
             notes.append(f"{own[POOLED]!r} holds the meters that have no {column.name}: {lacking:,}.")
-        if pooled := [repr(own[code]) for code in np.unique(before[before != after])]:
-            more = f" and {len(pooled) - _NAMED_IN_NOTES:,} more" if len(pooled) > _NAMED_IN_NOTES else ""
+        if pooled := [own[code] for code in np.unique(before[before != after])]:
             notes.append(
                 f"So that no series or difference of series has fewer than {fewest} meters, "
-                f"{own[POOLED]!r} takes in {', '.join(pooled[:_NAMED_IN_NOTES])}{more}."
+                f"{own[POOLED]!r} takes in {first_few(pooled, _NAMED_IN_NOTES, quoted=True)}."
             )
 
     # Counting from the first named series puts `other` last.

@@ -7,7 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from loadkin import _core
-from loadkin.arrays import Bools, Float32s, Int32s, Int64s
+from loadkin.arrays import Bools, Float32s, Int32s, Int64s, stretches
 from loadkin.batch.population.screening.report import code_of
 
 REFERENCE_DAYS, UNSETTLED_DAYS = 16, 3
@@ -39,8 +39,7 @@ def _shifts(codes: NDArray[np.uint8], first: int, stop: int) -> list[range]:
     shifted = codes[first:stop] == code_of("shift")
     if shifted.all() or not shifted.any():
         return []
-    edges = first + np.flatnonzero(np.diff(shifted, prepend=False, append=False))
-    return [range(*ends) for ends in edges.reshape(-1, 2).tolist()]
+    return [range(*ends) for ends in (first + stretches(shifted)).tolist()]
 
 
 def _comes_daily(kwh: Float32s, calendar: Calendar, day: int, stretch: range) -> bool:

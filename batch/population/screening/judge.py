@@ -133,7 +133,7 @@ class Judge:
 
     def _by_day(self, findings: pl.DataFrame, energy: Float64s, days: range, end: int) -> Memory:
         findings = findings.sort("first", maintain_order=True)
-        midnights = [self.readings.clock.midnight(day) for day in range(days.start, days.stop + 1)]
+        midnights = self.readings.clock.midnights(days)
         rows = pairwise(np.searchsorted(findings["first"].to_numpy(), midnights).tolist())
         return {
             self.key(day, end): Verdict(findings[low:high], own)
@@ -169,7 +169,7 @@ class Judge:
 
 
 def _calendar(clock: Clock, days: range) -> Calendar:
-    midnights = np.array([clock.midnight(day) for day in range(days.start, days.stop + 1)], np.int64)
+    midnights = clock.midnights(days)
     return (
         midnights - midnights[0],
         clock.time_of_day(int(midnights[0]), int(midnights[-1])),

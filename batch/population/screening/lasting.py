@@ -48,7 +48,7 @@ class _Days:
 
     @classmethod
     def of(cls, kwh: Float32s, clock: Clock, days: range) -> "_Days":
-        midnights = np.array([clock.midnight(day) for day in range(days.start, days.stop + 1)])
+        midnights = clock.midnights(days)
         midnights -= midnights[0]
         starts, sizes, per_kwh = midnights[:-1], np.fmax(np.abs(kwh), 0), 60 // clock.minutes
 
@@ -152,7 +152,7 @@ class Lasting:
 def lasting_faults(readings: Readings, sample: Readings, panel: Panel, days: range) -> Lasting:
     """For the `days` of `panel`. The further past is read only for suspects."""
     clock = readings.clock
-    midnights = np.array([clock.midnight(day) for day in range(days.start, days.stop + 1)]) - panel.first
+    midnights = clock.midnights(days) - panel.first
     suspects = {panel.meters[row]: row for row in _suspects(panel.kwh, midnights, clock).tolist()}
     seen, found = range(days.start - LONG_LOOK_DAYS, days.stop + 1), [NO_RULINGS]
     first, stop = clock.midnight(seen.start), clock.midnight(seen.stop)

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from loadkin.meters.clock import Clock, day_date
+from loadkin.phrases import count
 
 # In the order of the kernel's codes, which start at 1.
 WORDS = {
@@ -54,14 +55,12 @@ class Cause:
         return self.share >= _MATERIAL_SHARE or self.reason in _GRAVE
 
     def describe(self, *, named: bool) -> str:
-        count = len(self.meters)
-        text = (
-            f"{_percent(self.share)} for {WORDS[self.reason]} in {count:,} meter{'' if count == 1 else 's'}"
-        )
+        meters = len(self.meters)
+        text = f"{_percent(self.share)} for {WORDS[self.reason]} in {count(meters, 'meter')}"
         if not named:
             return text
         names = ", ".join(map(repr, self.meters[:_METERS_NAMED]))
-        text += f" ({names}{' and others' if count > _METERS_NAMED else ''})"
+        text += f" ({names}{' and others' if meters > _METERS_NAMED else ''})"
         if not self.material:
             return text
         first, last = day_date(self.days[0]), day_date(self.days[-1])
@@ -130,7 +129,7 @@ def _main_days(findings: pl.DataFrame, clock: Clock) -> range:
     """The odd dropout on other days does not hide when a fault was."""
     firsts = findings["first"].to_numpy()
     days = range(clock.day_of(int(firsts.min())), clock.day_of(int(firsts.max())) + 1)
-    places = np.searchsorted([clock.midnight(day) for day in days], firsts, "right") - 1
+    places = np.searchsorted(clock.midnights(days)[:-1], firsts, "right") - 1
     lost = np.bincount(places, findings["usual"].to_numpy())
     main = np.flatnonzero(lost >= _MAIN_SHARE * lost.max())
     return days[main[0] : main[-1] + 1]

@@ -19,8 +19,8 @@ from loadkin.batch.forecasting.experts.interface import Expert
 from loadkin.batch.forecasting.result import Forecast
 from loadkin.batch.jobs.forecast import ForecastJob, Made
 from loadkin.batch.jobs.order import Order
-from loadkin.batch.jobs.target import check_limits, due_day, named_day, reached_by, under_way
-from loadkin.batch.population.completeness import ACTIVE_DAYS, left_behind
+from loadkin.batch.jobs.target import check_limits, due_day, named_day, under_way
+from loadkin.batch.population.completeness import ACTIVE_DAYS, left_behind, reached_by
 from loadkin.batch.population.groupings.choice import GroupsInput
 from loadkin.batch.population.screening import screened
 from loadkin.meters.clock import day_date

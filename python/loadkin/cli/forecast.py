@@ -41,7 +41,7 @@ class MoreFiles:
         write_table(result.rows, out)
 
 
-_LISTS = Parameter(consume_multiple=True, negative_iterable=())
+_LISTS = Parameter(consume_multiple=True)
 ForecastOptions = Annotated[ForecastSettings | None, flat("Forecasting"), _LISTS]
 MarketOptions = Annotated[MarketSettings | None, flat("Output"), _LISTS]
 MoreFilesOptions = Annotated[MoreFiles | None, flat("Output")]

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from loadkin.cli.options import StoreOption, flat
+from loadkin.cli.options import DryRunOption, StoreOption, flat
 from loadkin.settings.reading import ReadSettings
 
 FilesArgument = Annotated[list[str], Parameter(help="Files, folders or glob patterns.", negative=())]
@@ -18,7 +18,7 @@ def import_(
     /,
     *,
     store: StoreOption,
-    dry_run: Annotated[bool, Parameter(help="Show how the files would be read, and store nothing.")] = False,
+    dry_run: DryRunOption = False,
     overwrite: Annotated[
         bool,
         Parameter(help="Replace stored readings even with files that seem to hold only part of the load."),

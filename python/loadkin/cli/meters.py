@@ -5,7 +5,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from loadkin.cli.importing import FilesArgument
-from loadkin.cli.options import StoreOption, flat
+from loadkin.cli.options import DryRunOption, StoreOption, flat
 from loadkin.settings.reading import ListSettings
 
 
@@ -17,7 +17,7 @@ def meters(
     replace: Annotated[
         bool, Parameter(help="Take these rows as all that is known of their meters, and drop the rest.")
     ] = False,
-    dry_run: Annotated[bool, Parameter(help="Show how the files would be read, and store nothing.")] = False,
+    dry_run: DryRunOption = False,
     reading: Annotated[
         ListSettings | None, flat("What the files do not say"), Parameter(consume_multiple=True)
     ] = None,

@@ -9,6 +9,7 @@ StoreOption = Annotated[str, Parameter(help="The store's folder, or its s3:// UR
 OutOption = Annotated[
     Path | None, Parameter(help="A .csv or .parquet file to write. Without it, CSV goes to standard output.")
 ]
+DryRunOption = Annotated[bool, Parameter(help="Show how the files would be read, and store nothing.")]
 
 
 def flat(group: str) -> Parameter:

@@ -5,10 +5,8 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from loadkin.cli.importing import FilesArgument
-from loadkin.cli.options import StoreOption, flat
+from loadkin.cli.options import DryRunOption, StoreOption, flat
 from loadkin.settings.reading import InputSettings, WeatherSettings
-
-_DryRun = Annotated[bool, Parameter(help="Show how the files would be read, and store nothing.")]
 
 
 def weather(
@@ -16,7 +14,7 @@ def weather(
     /,
     *,
     store: StoreOption,
-    dry_run: _DryRun = False,
+    dry_run: DryRunOption = False,
     reading: Annotated[
         WeatherSettings | None, flat("What the files do not say"), Parameter(consume_multiple=True)
     ] = None,
@@ -36,7 +34,7 @@ def inputs(
     /,
     *,
     store: StoreOption,
-    dry_run: _DryRun = False,
+    dry_run: DryRunOption = False,
     reading: Annotated[
         InputSettings | None, flat("What the files do not say"), Parameter(consume_multiple=True)
     ] = None,

@@ -7,8 +7,8 @@ A slot is an interval's number, counted from 1970 in UTC. A day is a local date'
 import re
 from bisect import bisect_left
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, time, timedelta
-from functools import cache, cached_property, lru_cache
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from functools import cache, cached_property, lru_cache, partial
 from importlib.resources import files
 from typing import TYPE_CHECKING, TypeVar
 from zoneinfo import ZoneInfo
@@ -97,14 +97,15 @@ def _offsets(micros: "pl.Series", timezone: str) -> Int64s:
     return found
 
 
+def offset_at(zone: tzinfo, at: int) -> int:
+    """The seconds by which a zone is ahead of UTC, at a time in seconds since 1970."""
+    return int((datetime.fromtimestamp(at, zone).utcoffset() or timedelta()).total_seconds())
+
+
 @lru_cache(maxsize=1 << 15)
 def _offsets_of_day(timezone: str, day: int) -> list[tuple[int, int]]:
     """Each offset in force on a UTC day, after the second from which it holds."""
-
-    def offset(second: int) -> int:
-        local = datetime.fromtimestamp(second, zone_named(timezone))
-        return int((local.utcoffset() or timedelta()).total_seconds())
-
+    offset = partial(offset_at, zone_named(timezone))
     seconds = range(86_400 * day, 86_400 * (day + 1))
     first, last = offset(seconds[0]), offset(seconds[-1])
     if first == last:
@@ -169,6 +170,10 @@ class Clock:
     def midnight(self, day: int) -> int:
         """The first slot of a local day."""
         return _midnight(self, int(day))
+
+    def midnights(self, days: range) -> Int64s:
+        """The first slot of each local day, and then the slot after the last day."""
+        return np.array([self.midnight(day) for day in range(days.start, days.stop + 1)], np.int64)
 
     def time_of_day(self, first: int, stop: int) -> Int32s:
         """Each slot's place on the local clock face, from 0 to `slots_per_day - 1`."""

@@ -110,10 +110,10 @@ class Account:
             rejection.lines = sorted({*rejection.lines, *np.unique(lines)[:_PLACES_KEPT].tolist()})
             del rejection.lines[_PLACES_KEPT:]
 
-    def set_aside(self, rows: Rows, faulty: Bools, reason: str) -> Rows:
+    def set_aside(self, rows: Rows, faulty: Bools, reason: str, *, sound: bool = False) -> Rows:
         """Reject some rows and return the others. A missing value has been counted already."""
         if faulty.any():
-            self.reject(reason, rows["line"][faulty & ~np.isnan(rows["value"])])
+            self.reject(reason, rows["line"][faulty & ~np.isnan(rows["value"])], sound=sound)
         return rows.without(faulty)
 
     def collide(self, lines: Array, later: Array) -> None:

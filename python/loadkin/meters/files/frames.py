@@ -141,6 +141,4 @@ def _of_station(rows: Rows, station: str | None, stem: str, walk: Walk) -> Rows:
         raise SettingError(f"--station cannot be {station!r}.")
     if not rows["meter"].any() or ("{file}" in station and (rows["meter"] == rows["meter"][0]).all()):
         return rows.replace(meter=np.full(len(rows), number, np.int32))
-    other = rows["meter"] != number
-    walk.state.account.reject("of other stations", rows["line"][other & ~np.isnan(rows["value"])], sound=True)
-    return rows.without(other)
+    return walk.state.account.set_aside(rows, rows["meter"] != number, "of other stations", sound=True)

@@ -10,7 +10,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from loadkin.arrays import Float64s
+from loadkin.arrays import Float64s, stretches
 from loadkin.web.display.axes import Axis, Tick, round_values
 from loadkin.web.display.wording import decimals, prefix
 
@@ -113,7 +113,7 @@ def _outline(style: Style, rows: Float64s, ground: Float64s) -> str:
             for at, bottom, top in zip(x[known], low[known], high[known], strict=True)
         )
     pieces = []
-    for first, stop in np.flatnonzero(np.diff(known, prepend=False, append=False)).reshape(-1, 2):
+    for first, stop in stretches(np.asarray(known)):
         # A point between two gaps is drawn as wide as its cell.
         across = x[first:stop] if stop - first > 1 else x[first] + np.array([-0.4, 0.4]) * cell
         edges = [

@@ -9,7 +9,7 @@ from typing import Any
 import polars as pl
 
 from loadkin.batch.archive.lines import default_line, intraday_line, line_names
-from loadkin.batch.archive.run_series import read_forecast
+from loadkin.batch.archive.run_series import of_run, read_forecast
 from loadkin.batch.archive.runs import Run, list_runs, scored_runs
 from loadkin.batch.forecasting.result import Forecast
 from loadkin.batch.population.groupings.choice import EachMeter
@@ -166,5 +166,4 @@ def read_day_runs(store: Store, line: str, day: int) -> DayRuns:
 
 
 def _read(store: Store, run: Run, columns: list[str]) -> pl.DataFrame:
-    of_run = (pl.col("day") == day_date(run.day)) & (pl.col("content") == run.content)
-    return store.table(RUN_SERIES).read(of_run, columns)
+    return store.table(RUN_SERIES).read(of_run(run), columns)

@@ -2,13 +2,13 @@
 
 from bisect import bisect_left
 from dataclasses import dataclass
-from datetime import datetime, timedelta, timezone, tzinfo
+from datetime import timedelta, timezone, tzinfo
 from functools import lru_cache
 
 import numpy as np
 
 from loadkin.arrays import Bools, Int64s
-from loadkin.meters.clock import zone_named
+from loadkin.meters.clock import offset_at, zone_named
 from loadkin.meters.files.cells.dates import NONE, offset_seconds
 from loadkin.meters.files.rows import Array
 
@@ -68,10 +68,6 @@ def localise(wall: Int64s, zone: tzinfo, *, ends: bool = False) -> Instants:
             if after < before:
                 lone[wall == at + after], lone[wall == at + before] = -1, 1
     return Instants(seconds, fold, lone, jump > 0)
-
-
-def offset_at(zone: tzinfo, at: int) -> int:
-    return int((datetime.fromtimestamp(at, zone).utcoffset() or timedelta()).total_seconds())
 
 
 @lru_cache(maxsize=1024)

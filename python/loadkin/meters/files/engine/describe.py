@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from loadkin.meters.files.engine.head import Field, Fields, Head
 from loadkin.meters.files.layouts.model import Layout, Role
+from loadkin.phrases import count
 
 _LABELS: dict[Role, str] = {"channel": "channels", "flow": "directions", "unit": "units", "flag": "flags"}
 _OTHERS: dict[Role, str] = {
@@ -22,7 +23,7 @@ def described(head: Head, fields: Fields, layout: Layout) -> str:
             "a day a row" if by_day else "a meter a column" if values[0].column.meter else "a reading a row"
         )
     if head.skip:
-        words.append(f"{head.skip} {sheet.word}{'s' if head.skip > 1 else ''} above the table")
+        words.append(f"{count(head.skip, sheet.word)} above the table")
     words += [f"{field.column.role}s in {field.key!r}" for field in fields.every("meter", "station")]
     if values:
         words += _times(fields, layout, by_day)

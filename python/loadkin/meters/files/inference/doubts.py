@@ -13,10 +13,11 @@ import polars as pl
 
 from loadkin.arrays import Int64s
 from loadkin.errors import InputError
+from loadkin.meters.clock import offset_at
 from loadkin.meters.files.cells.dates import NONE, Stamp, stamp, stamp_as
 from loadkin.meters.files.cells.distinct import as_text, taken, trimmed
 from loadkin.meters.files.cells.numbers import BLANKS
-from loadkin.meters.files.cells.zones import EARLIEST, LATEST, localise, offset_at, zone_of
+from loadkin.meters.files.cells.zones import EARLIEST, LATEST, localise, zone_of
 from loadkin.meters.files.draft import Draft
 from loadkin.meters.files.engine.table import Parsed, TableReader
 from loadkin.meters.files.engine.timing import Timer, day_edges, integers
@@ -153,8 +154,8 @@ def _left_out(batches: Batches, reader: TableReader, draft: Draft) -> Batches:
     alike = {one for one in columns if one.decimals >= draft.having("value")[0].decimals}
     for parsed in batches:
         batch, at = parsed.batch, parsed.timing.instants.seconds
+        meter = meters if columns and (meters := reader.meters(batch)).ndim == 1 else 0
         for one in columns:
-            meter = meters if (meters := reader.meters(batch)).ndim == 1 else 0
             rows = pl.DataFrame({"cell": as_text(batch.columns[one.index]), "meter": meter, "key": one.key})
             rows = rows.with_columns(at=at.reshape(len(at), -1)[:, 0])
             rows = rows.filter(pl.col("at") > EARLIEST, pl.col("cell") != "")

@@ -10,7 +10,7 @@ from loadkin.arrays import Bools
 from loadkin.errors import InputError
 from loadkin.meters.clock import Clock
 from loadkin.meters.files.account import Account
-from loadkin.meters.files.rows import Array, Rows, groups
+from loadkin.meters.files.rows import Array, Rows, changes, groups
 from loadkin.meters.files.series.steps import LONGEST, lengths
 from loadkin.meters.registers import energy_between
 
@@ -41,7 +41,7 @@ def storable(rows: Rows, clock: Clock, exports: Bools) -> Bools:
     steps, _ = lengths(rows["at"], begins, clock.step)
     fits = (clock.step % steps == 0) & ((rows["at"].astype(np.int64) - clock.phase) % steps == 0)
     fits &= (steps >= 60) & (steps <= LONGEST) & ~exports[rows["channel"]]
-    firsts, counts = groups(Rows(meter=rows["meter"]).begins())
+    firsts, counts = groups(changes(rows["meter"]))
     mostly = 10 * np.add.reduceat(fits, firsts, dtype=np.int64) >= 9 * counts
     return np.repeat(mostly & (np.add.reduceat(begins, firsts, dtype=np.int64) == 1), counts)
 
