@@ -73,6 +73,12 @@ def weekly(panel: Panel, first_day: int, stop_day: int) -> Iterator[Clustering]:
         yield last
 
 
+def once(panel: Panel, first_day: int, stop_day: int) -> Clustering:
+    """The first clustering of a store that holds those days."""
+    origin = CLOCK.midnight(NEW_YEAR + stop_day)
+    return recluster(since(panel, first_day), origin, DEFAULTS, celsius=london_celsius())
+
+
 def scores(homes: Planted, found: Clustering) -> dict[str, float]:
     return f1_scores([homes.kinds[meter] for meter in found.meters], found.labels)
 
@@ -85,8 +91,7 @@ def planted() -> None:
         for seed in SEEDS:
             homes = plant(HOMES, planting, seed)
             for span, (first, stop) in SPANS.items():
-                origin = CLOCK.midnight(NEW_YEAR + stop)
-                clusters = recluster(since(homes.panel, first), origin, DEFAULTS, celsius=london_celsius())
+                clusters = once(homes.panel, first, stop)
                 found[span].append({"clusters": len(clusters.ids), **scores(homes, clusters)})
         for span, draws in found.items():
             counts, *kinds = pl.DataFrame(draws)
@@ -96,6 +101,15 @@ def planted() -> None:
                 f"{counts.min()}-{counts.max()}",
                 *(f"{f.mean():.2f} ({f.min():.2f})" for f in kinds),
             )
+
+
+def spread() -> None:
+    """How far the F1 of the hardest kind, heaters in 3% of the homes, varies over twenty draws."""
+    row("readings", "mean", "least", "draws under 0.9")
+    for span in ("5 weeks, January", "5 weeks, April", "29 weeks, to July"):
+        draws = (plant(HOMES, PLANTINGS["3%, 15%, 3%"], seed) for seed in range(902, 922))
+        found = np.array([scores(homes, once(homes.panel, *SPANS[span]))["heaters"] for homes in draws])
+        row(span, found.mean(), found.min(), int((found < 0.9).sum()))
 
 
 def simulated_readings(population: Population) -> tuple[Screened, Celsius]:
@@ -227,7 +241,7 @@ def chunks() -> None:
 
 
 if __name__ == "__main__":
-    studies = {study.__name__: study for study in (planted, archetypes, stability, gains, chunks)}
+    studies = {study.__name__: study for study in (planted, spread, archetypes, stability, gains, chunks)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="+", choices=studies)
     for wanted in parser.parse_args().names:
