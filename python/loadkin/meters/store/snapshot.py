@@ -1,14 +1,15 @@
 """The readings of one table version, as panels."""
 
-from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import compress
+from typing import TypeVar
 
 import numpy as np
 
-from loadkin.arrays import Bools, Float64s
+from loadkin.arrays import Bools, Float64s, Int32s
 from loadkin.meters.buckets import ALL_BUCKETS, aligned_shares, buckets_of, inside, overlap
 from loadkin.meters.clock import Clock
 from loadkin.meters.merge import Overlay, merge, overlay, period_slots
@@ -21,6 +22,7 @@ from loadkin.meters.store.segments import Segment
 from loadkin.threads import map_ahead
 
 _PANEL_VALUES, _FINEST_CUT = 16 << 20, 4
+_Part = TypeVar("_Part", Segment, RowGroup)
 
 
 @dataclass(frozen=True)
@@ -84,11 +86,10 @@ class Snapshot:
         slots = range(first, stop)
         visible = range(first, min(stop, self.stop))
         segments = [s for s in self.segments if overlap(self.reach(s), visible)]
-        if meters is not None:
-            own = np.sort(buckets_of(list(map(normal_id, meters))))
-            segments = [
-                s for s in segments if np.diff(own.searchsorted([s.buckets.start, s.buckets.stop]))[0]
-            ]
+        wanted = None if meters is None else frozenset(map(normal_id, meters))
+        if wanted is not None:
+            own = buckets_of(list(wanted))
+            segments = holding(segments, own)
         groups = [group for segment in segments for group in self.files.row_groups(segment)]
         if not groups:
             return
@@ -96,9 +97,8 @@ class Snapshot:
         count, groups = _meters_in(groups) * share, [g for g in groups if overlap(g.buckets, self.buckets)]
         # A scan of a population that is too large to be kept would only push out what is kept.
         view = replace(self, keep=4 * sum(map(self._values_in, groups)) <= CACHE_BYTES * share)
-        wanted = None if meters is None else frozenset(map(normal_id, meters))
         if wanted is not None:
-            count, groups = min(count, len(wanted)), holding(groups, list(wanted))
+            count, groups = min(count, len(wanted)), holding(groups, own)
         # A row group may have to be decoded whole, however few of its slots are wanted.
         least = max(count * len(slots), sum(group.values for group in groups)) / _PANEL_VALUES
         if wanted is None and not view.keep:
@@ -218,10 +218,12 @@ class Snapshot:
         return panel.reporting()
 
 
-def holding(groups: Sequence[RowGroup], meters: Sequence[str]) -> list[RowGroup]:
-    """The row groups that may hold any of `meters`."""
-    buckets = sorted(buckets_of(meters).tolist())
-    return [g for g in groups if bisect_left(buckets, g.buckets.start) < bisect_left(buckets, g.buckets.stop)]
+def holding(parts: Sequence[_Part], buckets: Int32s) -> list[_Part]:
+    """The segments or row groups that may hold a meter of any of `buckets`."""
+    ordered = np.sort(buckets)
+    starts = ordered.searchsorted([part.buckets.start for part in parts])
+    stops = ordered.searchsorted([part.buckets.stop for part in parts])
+    return list(compress(parts, starts < stops))
 
 
 def _of_meters(runs: Runs, meters: frozenset[str] | None) -> Runs:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from loadkin.meters.buckets import ALL_BUCKETS, overlap
+from loadkin.meters.buckets import ALL_BUCKETS, buckets_of, overlap
 from loadkin.meters.merge import merge, period_slots
 from loadkin.meters.runs import Runs, Tally
 from loadkin.meters.store.compaction import Period, by_period, for_each, rewrite
@@ -110,7 +110,8 @@ class Staging:
         """What `segments` hold for `meters`."""
         if not (segments and meters):
             return []
-        groups = holding([g for s in segments for g in self._stored.files.row_groups(s)], list(meters))
+        groups = [g for s in segments for g in self._stored.files.row_groups(s)]
+        groups = holding(groups, buckets_of(list(meters)))
         return [
             part for part in self._stored.runs(groups, ALL_BUCKETS, meters, precedences=True) if len(part)
         ]
